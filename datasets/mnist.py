@@ -10,7 +10,7 @@ from shardwright.errors import SourceError
 from shardwright.features import ClassLabel, Image
 from shardwright.features.columns import Columns
 from shardwright.sources.idx import read_idx
-from shardwright.sources.kinds import Download
+from shardwright.sources.source import Download
 
 # Each unit unpacks the whole file, so they are few.
 _UNITS = 2

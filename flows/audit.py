@@ -8,10 +8,11 @@ from prefect.client.schemas.objects import State
 from shardwright import settings
 from shardwright.flows import names
 from shardwright.flows.base import flow
-from shardwright.flows.findings import FAILED, Finding, conclude, failure
-from shardwright.flows.prepare import options_of
+from shardwright.flows.results import FAILED, Finding, conclude, failure
 from shardwright.flows.schedule import read_schedule
-from shardwright.tasks import upkeep
+from shardwright.options import Options
+from shardwright.tasks import scheduled
+from shardwright.versions.bucket import Bucket
 
 
 @flow(names.dated)
@@ -26,22 +27,26 @@ def audit(schedule: str) -> list[Finding]:
         settings.bucket(settings.data_dir(each.get("data_dir")), each.get("publish"))
         for each in read.datasets
     )
-    findings = [finding for root in roots for finding in _verify(root)]
+    findings = [finding for root in roots for finding in _verify(Bucket(root))]
     for each in read.datasets:
         name = names.run_name(each)
-        checked = upkeep.check_sources(name, each["dataset"], options_of(each), return_state=True)
+        checked = scheduled.check_sources(
+            name, each["dataset"], Options.from_parameters(each), return_state=True
+        )
         findings.append(_finding(name, checked, "sources reachable"))
     return conclude(findings, read.notify)
 
 
-def _verify(root: str) -> Iterator[Finding]:
-    listed = upkeep.list_published(root, return_state=True)
-    if failed := failure(root, listed):
+def _verify(bucket: Bucket) -> Iterator[Finding]:
+    listed = scheduled.list_published(bucket, return_state=True)
+    if failed := failure(bucket.root, listed):
         yield failed
         return
-    for folder in listed.result():
-        name = folder.removeprefix(f"{root}/datasets/")
-        yield _finding(folder, upkeep.verify_published(name, folder, return_state=True), "intact")
+    for reference in listed.result():
+        name, folder = reference.path, bucket.folder(reference)
+        yield _finding(
+            folder, scheduled.verify_published(name, folder, return_state=True), "intact"
+        )
 
 
 def _finding(subject: str, check: State[Any], if_well: str) -> Finding:

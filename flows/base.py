@@ -7,7 +7,7 @@ from prefect import Flow
 from pydantic_core import to_jsonable_python
 
 from shardwright.sources.urls import public_url
-from shardwright.tasks.stopping import ending_cancelled, pass_on_interrupt
+from shardwright.tasks.cancellation import ending_cancelled, pass_on_interrupt
 from shardwright.tasks.text import storable
 
 P = ParamSpec("P")

@@ -6,10 +6,11 @@ from prefect import get_run_logger
 
 from shardwright.flows import names
 from shardwright.flows.base import flow
-from shardwright.flows.findings import FAILED, Finding, conclude, failure
-from shardwright.flows.prepare import options_of, prepare
+from shardwright.flows.prepare import prepare
+from shardwright.flows.results import FAILED, Finding, conclude, failure
 from shardwright.flows.schedule import read_schedule
-from shardwright.tasks import upkeep
+from shardwright.options import Options
+from shardwright.tasks import scheduled
 
 
 @flow(names.dated)
@@ -25,7 +26,9 @@ def refresh(schedule: str) -> list[Finding]:
 
 def _refresh(parameters: dict[str, Any]) -> Finding:
     name = names.run_name(parameters)
-    due = upkeep.why_due(name, parameters["dataset"], options_of(parameters), return_state=True)
+    due = scheduled.why_due(
+        name, parameters["dataset"], Options.from_parameters(parameters), return_state=True
+    )
     if failed := failure(name, due):
         return failed
     if (reason := due.result()) is None:

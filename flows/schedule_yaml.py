@@ -6,8 +6,8 @@ from typing import Any
 
 import yaml
 
-from shardwright.catalog.own.tables.text import read_text
 from shardwright.errors import UsageError
+from shardwright.layouts.tables.text import read_text
 
 
 class _Loader(yaml.BaseLoader):

@@ -1,4 +1,4 @@
-"""From sources to shards."""
+"""The tasks that lead from sources to shards."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -7,58 +7,64 @@ from contextlib import contextmanager
 from prefect.context import FlowRunContext
 from prefect.futures import PrefectFuture
 
-from shardwright.building import Built, Job, Options, planning, steps
-from shardwright.formats.manifest import SourceRecord
-from shardwright.sources.kinds import Source
+from shardwright import api, quality
+from shardwright.build import fetch, plan_text, run
+from shardwright.build.plan import Plan
+from shardwright.build.preflight import preflight
+from shardwright.build.result import BuildResult
+from shardwright.options import Options
+from shardwright.publish import check_can_publish
+from shardwright.sources.source import Source, SourceRecord
+from shardwright.tasks.progress import progress
 from shardwright.tasks.step import alongside, finish, step
-from shardwright.tasks.watching import progress
 
 _log = logging.getLogger("shardwright")
 
 
 @step("plan")
-def plan(dataset: str, options: Options, suites: Sequence[str]) -> Job:
-    """Refuse now whatever would otherwise fail after hours of work."""
-    from shardwright.quality import check_suites, preload
-    from shardwright.storage.publishing import check_destination
-
-    job = Job.create(dataset, options)
-    made = planning.make_plan(job)
-    made.check()
-    _log.info("%s", made.describe())
+def make_plan(dataset: str, options: Options, suites: Sequence[str]) -> Plan:
+    """Plan the build, and refuse now whatever would otherwise fail after hours of work."""
+    plan = api.plan(dataset, options)
+    needs = preflight(plan)
+    needs.check()
+    _log.info("%s", plan_text.describe(plan, needs))
     context = FlowRunContext.get()
     if context and context.flow_run and context.flow_run.deployment_id:
-        preload()  # The process is this run's alone.
-    own = [job.dataset.expectations] if job.dataset.expectations else []
-    check_suites([*own, *suites])  # In the gate's order, where the user's amend the definition's.
-    check_destination(job.bucket)
-    return job
+        quality.preload()  # The process is this run's alone.
+    own = plan.job.dataset.expectations
+    quality.check_suites([own, *suites] if own else suites)  # The user's amend the definition's.
+    check_can_publish(plan.job.bucket)
+    return plan
 
 
 @step("download")
-def download(job: Job) -> dict[Source, str]:
-    return steps.download(job, progress())
+def download(plan: Plan) -> dict[Source, str]:
+    """Fetch the sources, and give the location of each."""
+    return fetch.download(plan, progress())
 
 
 @step("verify checksums")
-def verify_checksums(job: Job, found: dict[Source, str]) -> list[SourceRecord]:
-    return steps.verify_checksums(job, progress(), found, hash_unpinned=not job.is_partial)
+def verify_checksums(plan: Plan, found: dict[Source, str]) -> list[SourceRecord]:
+    """Check the pinned sources, and hash the others for the provenance."""
+    return fetch.verify_checksums(plan, found, progress(), hash_unpinned=not plan.job.is_partial)
 
 
 @contextmanager
-def verifying(job: Job, found: dict[Source, str]) -> Iterator[PrefectFuture[list[SourceRecord]]]:
-    """Large sources are hashed during the block, so that one pass over the disk can serve both."""
-    with alongside(verify_checksums, job, found) as verified:
-        if not steps.can_verify_while_generating(job, found):
+def verifying(plan: Plan, found: dict[Source, str]) -> Iterator[PrefectFuture[list[SourceRecord]]]:
+    """Verify checksums: large sources during the block, so that one read can serve both."""
+    with alongside(verify_checksums, plan, found) as verified:
+        if not fetch.should_verify_in_background(plan, found):
             finish(verified)
         yield verified
 
 
 @step("check manual files")
-def check_manual_files(job: Job) -> None:
-    steps.check_manual_files(job)
+def check_manual_files(plan: Plan) -> None:
+    """Fail, with instructions, if the user has yet to supply a file."""
+    fetch.check_manual_files(plan)
 
 
 @step("generate")
-def generate(job: Job) -> Built:
-    return steps.generate(job, progress())
+def generate(plan: Plan) -> BuildResult:
+    """Run the plan, and commit the version."""
+    return run.run(plan, progress())

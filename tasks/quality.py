@@ -1,17 +1,18 @@
 """Statistics and the gate."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from prefect import get_run_logger
 
-from shardwright import quality
-from shardwright.building import Built, Job
+from shardwright import api, quality
+from shardwright.build.job import Job
+from shardwright.options import GateOptions
 from shardwright.quality.report import describe
 from shardwright.tasks import artifacts
+from shardwright.tasks.progress import progress
 from shardwright.tasks.step import step
-from shardwright.tasks.watching import progress
+from shardwright.versions.version import Version
 
 _log = logging.getLogger("shardwright")
 
@@ -25,23 +26,15 @@ class Validated:
 
 
 @step("statistics")
-def statistics(built: Built) -> None:
+def statistics(built: Version) -> None:
     quality.compute_statistics(built.folder, progress())
 
 
 @step("validate")
-def validate(
-    job: Job, built: Built, suites: Sequence[str], thumbnails: bool, data_docs: str | None
-) -> Validated:
-    report = quality.validate(
-        built.folder,
-        bucket=job.bucket,
-        definition=job.dataset,
-        suites=suites,
-        deep=job.options.deep,
-        thumbnails=thumbnails,
-        data_docs=data_docs,
-        progress=progress(),
+def validate(job: Job, built: Version, gate: GateOptions) -> Validated:
+    """Run the gate, post the report as artifacts, and fail if the gate does."""
+    report = api.validate(
+        built.folder, job.bucket, gate, progress(), definition=job.dataset, deep=job.options.deep
     )
     reference = built.info.reference
     # A slice has a history of its own.

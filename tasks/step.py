@@ -16,8 +16,8 @@ from prefect.futures import PrefectFuture
 from prefect.runtime import task_run
 
 from shardwright.errors import TransientError, UsageError, from_os_error
-from shardwright.tasks import logs, watching
-from shardwright.tasks.stopping import RunCancelled, ending_cancelled, pass_on_interrupt
+from shardwright.tasks import logs, progress
+from shardwright.tasks.cancellation import RunCancelled, ending_cancelled, pass_on_interrupt
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -42,7 +42,7 @@ class _Step(Task[P, R]):
 @contextmanager
 def alongside(task: Task[..., R], *args: Any) -> Iterator[PrefectFuture[R]]:
     """Run a task in a thread. The block's end waits for it; an error in the block cancels it."""
-    with watching.stoppable() as stop:
+    with progress.stoppable() as stop:
         future = task.submit(*args)
     try:
         yield future
@@ -70,7 +70,7 @@ def step(name: str, run_name: str | None = None) -> Callable[[Callable[P, R]], T
     def decorate(function: Callable[P, R]) -> Task[P, R]:
         @wraps(function)
         def run(*args: P.args, **kwargs: P.kwargs) -> R:
-            with logs.sent_to_prefect(), watching.watch():
+            with logs.sent_to_prefect(), progress.watch():
                 try:
                     return function(*args, **kwargs)
                 except OSError as error:

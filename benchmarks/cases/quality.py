@@ -20,9 +20,9 @@ from shardwright.features.stored import dump_features
 from shardwright.formats import names, profile
 from shardwright.formats.arrow_columns import buffers_of
 from shardwright.formats.dataset_info import SplitInfo, StoredInfo
-from shardwright.formats.manifest import Manifest, SplitRecord
 from shardwright.formats.tfrecord import TFRecordWriter
-from shardwright.storage.hashing import hash_file
+from shardwright.stores.hashing import hash_file
+from shardwright.versions.manifest import Manifest, SplitRecord
 
 SHARES = {"train": 0.895, "validation": 0.035, "test": 0.07}
 SHARDS = {"train": 1024, "validation": 64, "test": 128}

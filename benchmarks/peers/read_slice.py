@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import shardwright
-from shardwright.storage import store_for
+from shardwright.stores import store_for
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 
 def build(file: Path, folder: Path) -> None:
-    from shardwright import Dataset, building, features
+    from shardwright import Dataset, api, features
+    from shardwright.options import Options
 
     class Recording(Dataset):
         name = "recording"
@@ -17,7 +18,7 @@ def build(file: Path, folder: Path) -> None:
         def examples(self, split, files):
             yield file.name, {"take": file}
 
-    building.build(Recording(), building.Options(data_dir=str(folder), offline=True))
+    api.build(Recording(), Options(data_dir=str(folder), offline=True))
 
 
 def build_with_tfds(file: Path, folder: Path) -> None:

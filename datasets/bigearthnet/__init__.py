@@ -8,7 +8,7 @@ import numpy as np
 from shardwright.datasets.bigearthnet import layouts, patches
 from shardwright.definition import Dataset, Files, Split, Unit
 from shardwright.features import ClassLabel, Image, Sequence, Tensor, Text
-from shardwright.sources.kinds import Download
+from shardwright.sources.source import Download
 
 _PATCHES = 590_326
 _BYTES = {"rgb": 15_100_000_000, "all": 189_700_000_000}

@@ -14,8 +14,8 @@ from shardwright.sources.archives.batches import batches
 from shardwright.sources.archives.folders import is_folder
 from shardwright.sources.archives.grouping import grouped
 from shardwright.sources.archives.names import is_litter
-from shardwright.storage import store_for
-from shardwright.storage.span import Span, keeping_files_open
+from shardwright.stores import store_for
+from shardwright.stores.span import Span, keeping_files_open
 
 PATCHES_PER_UNIT = 250
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from shardwright.datasets.bigearthnet.tiff import read_band
 from shardwright.definition import Example
 from shardwright.errors import SetAside, brief
-from shardwright.storage.span import Span
+from shardwright.stores.span import Span
 
 #: Pixels along a side, for bands with 60, 10 and 20 metres to the pixel.
 SIDES = {

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from shardwright.datasets.dgs_corpus import choices, examples, index
 from shardwright.definition import Dataset, Files, Split, Unit
-from shardwright.sources.kinds import Download
+from shardwright.sources.source import Download
 
 _SPLITS = ("train", "validation", "test")
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 from shardwright.errors import SetAside, brief
-from shardwright.storage import store_for
+from shardwright.stores import store_for
 
 #: Tiers that give another name for each gloss.
 GLOSS_NAMES = ("Lexeme_Sign", "Gebärde", "Sign")

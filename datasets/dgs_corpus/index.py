@@ -7,7 +7,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
-from shardwright.sources.kinds import Download
+from shardwright.sources.source import Download
 
 CORPUS = "https://www.sign-lang.uni-hamburg.de/meinedgs"
 # The misspelling is the host's.

@@ -16,7 +16,7 @@ from shardwright.datasets.dgs_corpus.choices import FPS
 from shardwright.datasets.dgs_corpus.json_stream import JsonStream
 from shardwright.errors import SetAside, brief
 from shardwright.features.media import pose_files
-from shardwright.storage import store_for
+from shardwright.stores import store_for
 
 POINTS = 137
 _MOST_FRAMES = 6 * 3600 * FPS

@@ -6,7 +6,7 @@ from typing import Any
 from shardwright.datasets.imagenet2012 import labels, layouts
 from shardwright.definition import Dataset, Files, Split, Unit
 from shardwright.features import ClassLabel, Image, Text
-from shardwright.sources.kinds import Manual
+from shardwright.sources.source import Manual
 
 _INSTRUCTIONS = (
     "Register at https://image-net.org/download-images and download the ILSVRC 2012 images. "

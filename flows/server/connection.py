@@ -9,7 +9,7 @@ from typing import Any
 
 from shardwright.engine.tuning import loading_fast
 from shardwright.errors import ShardwrightError
-from shardwright.flows.server import notice
+from shardwright.flows.server import server_file
 from shardwright.flows.server.process import ServerProcess, prefect_home
 from shardwright.sources.urls import public_url
 
@@ -37,7 +37,7 @@ def connect(
     """
     embedded = ui_port is None
     with ExitStack() as stack:
-        address = notice.announced()
+        address = server_file.announced()
         server = refusal = None
         if not (address or os.environ.get("PREFECT_API_URL")):
             # Started on a guess: asking Prefect for its settings takes seconds.
@@ -60,7 +60,7 @@ def connect(
             server.wait_until_ready()
             address = server.address
             if not embedded:
-                stack.enter_context(notice.announcing(address))
+                stack.enter_context(server_file.announcing(address))
         yield stack.enter_context(_using(address, has_ui=not (server and address and embedded)))
 
 

@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from shardwright import archives as archives
     from shardwright import features as features
+    from shardwright.api import data_source as data_source
+    from shardwright.api import dataset_info as dataset_info
+    from shardwright.api import load as load
     from shardwright.definition import Dataset as Dataset
     from shardwright.definition import Split as Split
     from shardwright.definition import Unit as Unit
@@ -13,32 +16,29 @@ if TYPE_CHECKING:
     from shardwright.errors import ShardwrightError as ShardwrightError
     from shardwright.errors import Skip as Skip
     from shardwright.formats.splits import even_splits as even_splits
-    from shardwright.reading.data_source import data_source as data_source
-    from shardwright.reading.load import dataset_info as dataset_info
-    from shardwright.reading.load import load as load
-    from shardwright.reading.stock_tfds import enable_tfds_try_gcs as enable_tfds_try_gcs
-    from shardwright.sources.kinds import Download as Download
-    from shardwright.sources.kinds import Manual as Manual
-    from shardwright.storage.span import Span as Span
+    from shardwright.read.stock_tfds import enable_tfds_try_gcs as enable_tfds_try_gcs
+    from shardwright.sources.source import Download as Download
+    from shardwright.sources.source import Manual as Manual
+    from shardwright.stores.span import Span as Span
 
 __version__ = "0.1.0"
 
 # Imported on first use, so that `import shardwright` costs next to nothing.
 _HOMES = {
     "Dataset": "definition",
-    "Download": "sources.kinds",
-    "Manual": "sources.kinds",
+    "Download": "sources.source",
+    "Manual": "sources.source",
     "SetAside": "errors",
     "ShardwrightError": "errors",
     "Skip": "errors",
-    "Span": "storage.span",
+    "Span": "stores.span",
     "Split": "definition",
     "Unit": "definition",
-    "data_source": "reading.data_source",
-    "dataset_info": "reading.load",
-    "enable_tfds_try_gcs": "reading.stock_tfds",
+    "data_source": "api",
+    "dataset_info": "api",
+    "enable_tfds_try_gcs": "read.stock_tfds",
     "even_splits": "formats.splits",
-    "load": "reading.load",
+    "load": "api",
 }
 _MODULES = ("archives", "features")
 

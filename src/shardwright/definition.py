@@ -1,14 +1,15 @@
-"""What a dataset definition states."""
+"""What a dataset definition states, and all that a build may ask of one."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import Any, ClassVar
 
 from shardwright.errors import DefinitionError, UsageError
 from shardwright.formats.names import Reference
 from shardwright.formats.sharding import Key
-from shardwright.sources.kinds import Source
+from shardwright.sources.source import Download, Source, SourceDirs
 
 Example = Mapping[str, Any]
 #: The location (a path or a gs:// URL) of each source, by the name that `sources` gave it.
@@ -52,7 +53,7 @@ class Unit:
 
 
 class Dataset:
-    """Subclass this, and write `features` and one of `examples` and `units`."""
+    """A dataset definition. Subclass it, and write `features` and one of `examples` and `units`."""
 
     name: str = ""
     version: str = "1.0.0"
@@ -94,23 +95,83 @@ class Dataset:
         return Reference(self.name, self.config, self.version)
 
     def features(self) -> Mapping[str, Any]:
-        """Features by name: those of `shardwright.features`, NumPy dtypes, or dicts of them."""
+        """Give the features by name: those of `shardwright.features`, NumPy dtypes, or dicts."""
         raise DefinitionError(f"{self.name} states no features. Give it a `features` method.")
 
     def sources(self, split: str) -> Mapping[str, Source]:
-        """The files that every build of the split needs, under names of your choice."""
+        """Give the files that every build of the split needs, under names of your choice."""
         return {}
 
     def stamp(self) -> str:
-        """Changes when input that `sources` does not state changes. Keep it quick."""
+        """Give a text that changes when input outside `sources` changes. Keep it quick."""
         return ""
 
     def examples(self, split: str, files: Files) -> Iterable[tuple[Key, Example]]:
-        """The plain way: yield a unique key with each example."""
+        """Yield each example with a unique key. This is the plain way."""
         raise DefinitionError(
             f"{self.name} gives no examples. Give it an `examples` or a `units` method."
         )
 
     def units(self, split: str, files: Files) -> Iterable[Unit]:
-        """The fast way: independent units with unique names."""
+        """Give independent units of work with unique names. This is the fast way."""
         return [Unit(split, partial(self.examples, split, files), sequential=True)]
+
+
+#: Gives the location of each download, fetched and checked.
+Fetch = Callable[[Sequence[Download]], list[str]]
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What is known so far of a dataset that only its own code can describe: a TFDS builder."""
+
+    #: The builder's own name and version, which `--as` does not change.
+    builder: str
+    #: features.json and the other small files of the version, by name.
+    files: Mapping[str, bytes]
+    #: Empty while they are not known.
+    splits: Sequence[str] = ()
+    downloads: Sequence[Download] = ()
+
+
+class BuildHooks:
+    """What a build also asks of the definitions that layouts make. Others get these defaults.
+
+    They are kept apart from Dataset, so that they never clash with a name in a user's subclass.
+    """
+
+    #: The user's code, where it is not in the definition's own file.
+    code_files: Sequence[Path] = ()
+    #: Lines for `plan`, and further entries for dataset_info.json.
+    remarks: Sequence[str] = ()
+    extra_info: Mapping[str, Any] = {}
+    #: With an outline, a build calls `discover` before it asks for units, and `finish` after.
+    outline: Outline | None = None
+
+    def input_paths(self) -> Iterable[str]:
+        """List the files and folders that are read outside `sources`, which a build must spare."""
+        return ()
+
+    def changed_file(self) -> str | None:
+        """Name an input file that has changed since the definition was resolved."""
+        return None
+
+    def with_outline(self, outline: Outline, assumed_splits: Sequence[str] = ()) -> Dataset:
+        """Give a copy of the definition that states this outline."""
+        raise NotImplementedError
+
+    def discover(self, source_dirs: SourceDirs, fetch: Fetch, cap: int | None) -> Dataset:
+        """Give a copy with the true outline. `cap` is the most examples that a split must give."""
+        raise NotImplementedError
+
+    def finish(self) -> Dataset:
+        """Give a copy with the outline as it is after the examples have been made."""
+        raise NotImplementedError
+
+    def close(self) -> None:
+        """Free what the build used, whether or not it had anything to do."""
+
+
+def hooks_of(dataset: Dataset) -> BuildHooks:
+    """Give a definition's hooks, or the defaults."""
+    return dataset if isinstance(dataset, BuildHooks) else BuildHooks()

@@ -1,6 +1,7 @@
 """Where things are, from arguments and the environment."""
 
 import os
+from urllib.parse import unquote, urlsplit
 
 Pathish = str | os.PathLike[str]
 
@@ -11,8 +12,6 @@ def location(given: Pathish) -> str:
     """A URL without its last slash, or an absolute path."""
     text = os.fspath(given)
     if text.startswith("file://"):
-        from urllib.parse import unquote, urlsplit
-
         text = unquote(urlsplit(text).path)
     return text.rstrip("/") if "://" in text else os.path.abspath(os.path.expanduser(text))
 

@@ -13,8 +13,10 @@ from typing import Any
 import numpy as np
 
 from shardwright import settings
-from shardwright.building import Built, Job, Options, build, inputs
-from shardwright.engine.blame import explained
+from shardwright.api import build, data_source
+from shardwright.build import inputs
+from shardwright.build.job import Job
+from shardwright.engine.user_errors import wrap_user_errors
 from shardwright.errors import DefinitionError, SetAside, Skip, brief
 from shardwright.features import ClassLabel, Image, Tensor, dtypes
 from shardwright.features.base import Leaf
@@ -22,17 +24,17 @@ from shardwright.features.decoder import Decoder
 from shardwright.features.encoder import Serialized
 from shardwright.formats import example, names
 from shardwright.formats.sharding import key_text
+from shardwright.options import Options
 from shardwright.progress import silent
-from shardwright.reading.data_source import data_source
-from shardwright.reading.opening import features_in
-from shardwright.storage.span import Span
+from shardwright.stores.span import Span
+from shardwright.versions.version import Version
 
 __all__ = ["check_definition"]
 
 _BUILD = """
 import pickle, sys
-from shardwright import building, progress
-building.build(*pickle.load(sys.stdin.buffer), progress.silent)
+from shardwright import api, progress
+api.build(*pickle.load(sys.stdin.buffer), progress.silent)
 """
 
 
@@ -71,7 +73,7 @@ def check_definition(
         return {split: _check_round_trip(job, built, split) for split in built.info.splits}
 
 
-def _build_elsewhere(dataset: str, options: Options, first: Built) -> Built | None:
+def _build_elsewhere(dataset: str, options: Options, first: Version) -> Version | None:
     """In a new process with another hash seed, so that the order of a set shows."""
     seed = "2" if os.environ.get("PYTHONHASHSEED") == "1" else "1"
     result = subprocess.run(
@@ -84,10 +86,10 @@ def _build_elsewhere(dataset: str, options: Options, first: Built) -> Built | No
     if result.returncode:
         cause = result.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise DefinitionError(f"{dataset} builds here, but not in a new process: {cause}")
-    return Built.at(f"{options.data_dir}/{first.folder.rpartition('/first/')[2]}")
+    return Version.at(f"{options.data_dir}/{first.folder.rpartition('/first/')[2]}")
 
 
-def _check_same(first: Built, second: Built | None) -> None:
+def _check_same(first: Version, second: Version | None) -> None:
     one, other = (b.manifest.all_files() if b and b.manifest else {} for b in (first, second))
     differing = sorted(name for name in one | other if one.get(name) != other.get(name))
     if differing := [name for name in differing if not name.startswith(f"{names.QUALITY}/")]:
@@ -97,13 +99,13 @@ def _check_same(first: Built, second: Built | None) -> None:
         )
 
 
-def _check_round_trip(job: Job, built: Built, split: str) -> int:
+def _check_round_trip(job: Job, built: Version, split: str) -> int:
     import pyarrow.parquet as pq
 
     profile = pq.ParquetFile(f"{built.folder}/{names.profile_name(split)}")
     positions = {key: at for at, key in enumerate(profile.read(["key"])["key"].to_pylist())}
     records = data_source(built.folder, split=split, deserialize_method="raw_bytes")
-    features = features_in(built.folder)
+    features = built.features
     decoder = Decoder(features)
     for key, given in _given_examples(job, split, positions):
         loaded = decoder.leaves(example.parse(records[positions[key]]))
@@ -124,12 +126,12 @@ def _check_round_trip(job: Job, built: Built, split: str) -> int:
 
 def _given_examples(job: Job, split: str, stored: Mapping[str, int]) -> Iterator[tuple[str, Any]]:
     def located(sources: Mapping[str, Any]) -> dict[str, str]:
-        found = inputs.obtain(job, sources.values(), silent)
+        found = inputs.fetch_all(job, sources.values(), silent)
         return {name: found[source] for name, source in sources.items()}
 
-    for pick in inputs.picks_of(job, split, located(inputs.sources_of(job, split))):
+    for pick in inputs.select_units(job, split, located(inputs.sources_of(job, split))):
         unit, files = pick.unit, located(inputs.with_pins(job, pick.unit.sources))
-        with explained(f"reading {brief(unit.name)}"):
+        with wrap_user_errors(f"reading {brief(unit.name)}"):
             for key, item in islice(unit.items(), pick.limit):
                 if key_text(key) in stored and not isinstance(item, SetAside | Skip):
                     yield key_text(key), unit.example(item, **files) if unit.example else item

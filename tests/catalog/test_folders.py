@@ -6,8 +6,8 @@ import pytest
 
 import shardwright
 from shardwright import catalog
-from shardwright.catalog.own import listing
 from shardwright.errors import SetAside, Skip, SourceError, StorageError, UsageError
+from shardwright.layouts import listing
 from support.own_data import examples, jpeg, resolve, wav
 from support.packing import pack, put
 from support.toys import make, stored_examples, tree

@@ -9,11 +9,11 @@ import pytest
 
 import shardwright
 from shardwright import catalog
-from shardwright.catalog.own import splitting
-from shardwright.catalog.own.row_content import content_of_rows
-from shardwright.catalog.own.tables import parquet
-from shardwright.catalog.own.tables import text as text_files
 from shardwright.errors import DefinitionError, SetAside, SourceError, UsageError
+from shardwright.layouts import splitting
+from shardwright.layouts.row_content import content_of_rows
+from shardwright.layouts.tables import parquet
+from shardwright.layouts.tables import text as text_files
 from support.oracle import plain, stock_examples
 from support.own_data import column, examples, jpeg, manifest, resolve, wav
 from support.packing import pack, put

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shardwright.catalog.own.tables import text as text_files
 from shardwright.errors import SourceError
+from shardwright.layouts.tables import text as text_files
 from support.own_data import column, examples, manifest
 
 CLEAN = "id,name,weight,label\n1,Zoë,4.5,cat\n2,Rex,1200.25,chèvre\n3,Tom,-3,cat\n"

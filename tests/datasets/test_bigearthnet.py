@@ -11,9 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from shardwright.building import Options, build
+from shardwright.api import build
 from shardwright.datasets.bigearthnet import layouts, patches, tiff
 from shardwright.formats import names
+from shardwright.options import Options
 from shardwright.sources.archives import grouping, stream
 from support.oracle import stock_builder, stock_examples
 from support.packing import pack, put

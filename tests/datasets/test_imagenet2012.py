@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from shardwright.building import Options, build
+from shardwright.api import build
 from shardwright.datasets.imagenet2012 import Imagenet2012, labels, layouts
 from shardwright.errors import ShardwrightError, SourceError
 from shardwright.formats import names
+from shardwright.options import Options
 from support.oracle import stock_examples
 from support.packing import pack, put, tar_bytes
 from support.stock_builds import assert_same_metadata, build_with_tfds

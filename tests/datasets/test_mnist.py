@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import shardwright
-from shardwright.building import Options, build
+from shardwright.api import build
 from shardwright.errors import SourceError
+from shardwright.options import Options
 from support.packing import put
 from support.stock_builds import assert_same_metadata, build_with_tfds, columns
 

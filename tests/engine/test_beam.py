@@ -50,7 +50,7 @@ def dask_options(traced, tmp_path):
 
 
 def test_fn_api_runner_writes_the_same_bytes_from_and_to_a_bucket(traced, undisturbed, gcs):
-    from shardwright.storage import store_for
+    from shardwright.stores import store_for
 
     store_for(gcs.root).write(f"{gcs.root}/manual/payloads.bin", PAYLOADS)
     places = ["--data-dir", f"{gcs.root}/data", "--manual-dir", f"{gcs.root}/manual"]

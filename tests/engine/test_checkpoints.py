@@ -3,7 +3,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from shardwright.building import Options, build
+from shardwright.api import build
+from shardwright.options import Options
 from support.toys import Numbers, make, tree
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 SCRIPT = """
 import sys
 from shardwright.progress import silent
-from shardwright.storage.publishing import publish
-from shardwright.storage.verdict import write_verdict
+from shardwright.api import publish
+from shardwright.versions.verdict import write_verdict
 from support.toys import Numbers, make
 
 make(Numbers(), sys.argv[1], split=["train"], num_shards=2)

@@ -37,12 +37,11 @@ def test_every_prefect_setting_in_the_files_exists():
 
 
 def test_the_roles_cover_each_folder_that_a_publish_writes():
-    from shardwright.formats.names import Reference
-    from shardwright.storage.publishing.destination import Destination
+    from shardwright.versions.bucket import Bucket
 
-    to = Destination("", Reference("a", None, "1.0.0"))
+    to = Bucket("")
     roles = (INFRA / "terraform/roles.tf").read_text()
-    for location in (to.folder, to.metadata, to.claim):
+    for location in (to.datasets, to.metadata, to.claims):
         assert f'"{location.split("/")[1]}"' in roles
     assert f"${{local.objects}}{to.staging.split('/')[1]}/" in roles
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 import shardwright
-from shardwright.building import Options
 from shardwright.errors import GateError, TransientError, UsageError
+from shardwright.options import Options
 from support.file_server import Fault
 
 STEPS = [
@@ -45,11 +45,12 @@ def prepare(in_prefect, tmp_path):
 
 
 def test_every_option_is_a_documented_parameter_with_the_same_default():
-    from shardwright.flows.prepare import options_of, prepare
+    from shardwright.flows.prepare import prepare
 
     parameters = inspect.signature(prepare.fn).parameters
     assert {field.name for field in fields(Options)} <= parameters.keys()
-    assert options_of({name: each.default for name, each in parameters.items()}) == Options()
+    defaults = {name: each.default for name, each in parameters.items()}
+    assert Options.from_parameters(defaults) == Options()
     assert all(each.get("description") for each in prepare.parameters.properties.values())
 
 

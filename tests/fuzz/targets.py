@@ -29,12 +29,13 @@ from shardwright.features.media.content import UnreadableError
 from shardwright.features.stored import dump_features, parse_features
 from shardwright.formats import example, offsets, splits, tfrecord
 from shardwright.formats.dataset_info import SplitInfo, StoredInfo
-from shardwright.formats.manifest import FileRecord, Manifest, SplitRecord
-from shardwright.reading.decoding import small_pngs
-from shardwright.reading.decoding.entries import Picker
+from shardwright.read.decoding import small_pngs
+from shardwright.read.decoding.entries import Picker
 from shardwright.sources.archives import members, stream
 from shardwright.sources.idx import read_idx
 from shardwright.sources.pins import read_pins
+from shardwright.stores.hashing import FileRecord
+from shardwright.versions.manifest import Manifest, SplitRecord
 from support.encoding import encode
 from support.packing import tar_bytes
 

@@ -13,7 +13,7 @@ import shardwright
 from shardwright.errors import UsageError
 from shardwright.progress import silent
 from shardwright.quality import own_suite
-from shardwright.storage.publishing import verify
+from shardwright.versions.verify import verify
 from support.quality_data import validated
 from support.toys import Numbers, make
 

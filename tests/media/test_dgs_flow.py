@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 
 import shardwright
-from shardwright import building, progress, quality
-from shardwright.building import Job, Options, planning
+from shardwright import api, progress, quality
+from shardwright.build import plan_text
+from shardwright.build.preflight import preflight
 from shardwright.datasets.dgs_corpus import DgsCorpus, index
 from shardwright.formats import profile
-from shardwright.storage import publishing
+from shardwright.options import Options
+from shardwright.versions.verify import verify
 from support import dgs
 from support.dgs_media import plain_decode
 from support.file_server import FileServer
@@ -41,7 +43,7 @@ def mirror(corpus, monkeypatch):
 def build(mirror, tmp_path):
     def run(dataset, **options):
         options = Options(data_dir=str(tmp_path), mirror=[mirror.url], workers=1, **options)
-        return building.build(dataset, options, progress.silent)
+        return api.build(dataset, options, progress.silent)
 
     return run
 
@@ -49,7 +51,7 @@ def build(mirror, tmp_path):
 def publish(folder, root):
     quality.compute_statistics(folder, progress.silent)
     quality.validate(folder, bucket=root, progress=progress.silent).raise_if_failed()
-    publishing.publish(folder, root, progress.silent)
+    api.publish(folder, root, progress.silent)
 
 
 def notes(folder, kind):
@@ -124,7 +126,7 @@ def test_sentences_are_clips_of_shared_files_in_a_bucket(pose, build, gcs):
     assert len(list(Path(built.folder, "assets").iterdir())) == 20
     publish(built.folder, gcs.root)
     remote = f"{gcs.root}/datasets/{built.manifest.reference.path}"
-    assert publishing.verify(remote, progress.silent) == []
+    assert verify(remote, progress.silent) == []
     for example in shardwright.load(remote, split="train[:4]"):
         document, sentence = BY_ID[example["document_id"].decode()], example["sentence"]
         signer = sentence["participant"].decode().lower()
@@ -195,7 +197,8 @@ def test_a_slice_of_all_406_documents_fetches_only_its_own(build, mirror):
 def test_the_plan_adds_up_a_slice_and_shows_the_licence(mirror, tmp_path):
     def plan(*split):
         options = Options(data_dir=str(tmp_path), mirror=[mirror.url], split=split)
-        return planning.make_plan(Job.create(DgsCorpus("holistic"), options)).describe()
+        made = api.plan(DgsCorpus("holistic"), options)
+        return plan_text.describe(made, preflight(made))
 
     whole, part = plan(), plan("train[:2%]")
     assert "156.3 GB" in whole

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from shardwright.errors import DamagedError, DefinitionError, SetAside, UsageError
 from shardwright.features import Clip, Sequence, Video, VideoFrames, video_frames
 from shardwright.features.base import MisfitError
-from shardwright.storage.span import Span
+from shardwright.stores.span import Span
 from support.dgs_media import Shelf, plain_decode, video, wav
 from support.file_server import FileServer
 

@@ -11,7 +11,7 @@ from shardwright.errors import DamagedError, SetAside, StorageError
 from shardwright.features.base import MisfitError
 from shardwright.features.decoder import Decoder
 from shardwright.features.stored import from_json, read_features
-from shardwright.storage.span import Span
+from shardwright.stores.span import Span
 from support.dgs_media import pose, video, wav
 from support.oracle import plain
 

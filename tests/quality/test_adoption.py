@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from shardwright import features, quality
+from shardwright.api import publish
 from shardwright.progress import silent
 from shardwright.quality.findings.drift import compare_folders
-from shardwright.storage.publishing import publish
 from support.oracle import plain, stock_builder, stock_examples
 from support.quality_data import built, patch_features, patches, unmet, validated
 from support.toys import tree

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from shardwright.api import publish
 from shardwright.progress import silent
 from shardwright.quality.findings import partitions
 from shardwright.quality.findings.drift import classify
 from shardwright.quality.findings.near_duplicates import earlier_twins
-from shardwright.storage.publishing import publish
 from support.commands import shardwright
 from support.quality_data import built, patch_features, patches, unmet, validated
 

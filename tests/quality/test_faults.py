@@ -11,11 +11,11 @@ import pytest
 from PIL import Image
 
 from shardwright import SetAside, features
+from shardwright.api import publish
 from shardwright.errors import GateError
 from shardwright.progress import silent
 from shardwright.quality.findings import partitions
-from shardwright.storage.publishing import publish
-from shardwright.storage.verdict import read_verdict
+from shardwright.versions.verdict import read_verdict
 from support.quality_data import built, patches, suite_file, unmet, validated
 from support.toys import stored_examples, tree
 

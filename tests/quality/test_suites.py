@@ -8,7 +8,7 @@ from shardwright import expectations, features, quality
 from shardwright.errors import UsageError
 from shardwright.quality import own_suite, version
 from shardwright.quality.gate import engine, frames, screening, suites
-from shardwright.storage.verdict import read_verdict
+from shardwright.versions.verdict import read_verdict
 from support.quality_data import CLASSES, FewDigits, built, patches, suite_file, unmet, validated
 from support.toys import make
 

@@ -45,12 +45,12 @@ def python_names():
 
 
 def flows():
-    from shardwright.flows import audit, deployments, findings, prepare, refresh, schedule
+    from shardwright.flows import audit, deployments, prepare, refresh, results, schedule
 
     for flow in (prepare.prepare, refresh.refresh, audit.audit):
         yield f"{flow.fn.__module__}.{flow.name}()", parameters(flow.fn)
     yield "shardwright.flows.schedule.for_prefect_yaml()", parameters(schedule.for_prefect_yaml)
-    for title, result in (("prepare", prepare.Prepared), ("refresh, audit", findings.Finding)):
+    for title, result in (("prepare", prepare.Prepared), ("refresh, audit", results.Finding)):
         yield f"result of {title}", [field.name for field in dataclasses.fields(result)]
     Path("schedule.yaml").write_text("datasets: [mnist]")
     yield (
@@ -79,13 +79,13 @@ def command_line():
 
 def users_files(found):
     """The words of definitions, suites and schedules in YAML."""
-    from shardwright.catalog.own import choices, yaml_file
     from shardwright.flows import schedule
+    from shardwright.layouts import options, yaml_file
     from shardwright.quality.gate import columns, suites
 
     yield "entries of a YAML definition", yaml_file._ENTRIES
-    yield "column types", choices.TYPES
-    yield "layouts", choices.LAYOUTS
+    yield "column types", options.TYPES
+    yield "layouts", options.LAYOUTS
     yield "entries of a schedule", schedule._KEYS
     yield "keys of an expectation", suites._KEYS
     yield "severities and conditions", [*suites.SEVERITIES, *suites.CONDITIONS]

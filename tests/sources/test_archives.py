@@ -17,7 +17,7 @@ from shardwright.sources.archives import (
     open_decompressed,
     stream,
 )
-from shardwright.storage import store_for
+from shardwright.stores import store_for
 from support.packing import COMPRESSORS, KINDS, archive_bytes, pack, put, tar_bytes
 
 FILES = {"a/one.txt": b"1" * 700, "a/ü.bin": random.Random(0).randbytes(600_000), "z": b""}

@@ -5,13 +5,12 @@ from pathlib import Path
 import pytest
 
 from shardwright.errors import DefinitionError, SourceError
-from shardwright.formats.manifest import SourceRecord
 from shardwright.progress import silent
 from shardwright.sources import checksums
 from shardwright.sources.checksums import stamp, verify
 from shardwright.sources.download import download_all
-from shardwright.sources.kinds import Download, Manual
 from shardwright.sources.pins import pinned, read_pins, write_pins
+from shardwright.sources.source import Download, Manual, SourceRecord
 from support.packing import pack, put
 
 SHA = hashlib.sha256(b"data").hexdigest()

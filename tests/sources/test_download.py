@@ -13,8 +13,8 @@ from shardwright.errors import SourceError, TransientError
 from shardwright.progress import silent
 from shardwright.sources import cache, checksums
 from shardwright.sources.download import check_reachable, download_all, locate_download
-from shardwright.sources.kinds import Download
-from shardwright.storage import store_for
+from shardwright.sources.source import Download
+from shardwright.stores import store_for
 from support.file_server import Fault
 from support.packing import pack, put
 

@@ -4,15 +4,17 @@ from pathlib import Path
 
 import pytest
 
-from shardwright.building import Options, build, layout
-from shardwright.building.gc import collect
+from shardwright.api import build
+from shardwright.build.gc import collect
 from shardwright.definition import Dataset
 from shardwright.errors import TransientError
+from shardwright.options import Options
 from shardwright.progress import silent
 from shardwright.sources import cache
 from shardwright.sources.download import download_all
-from shardwright.sources.kinds import Download
-from shardwright.storage import store_for
+from shardwright.sources.source import Download
+from shardwright.stores import store_for
+from shardwright.versions import data_dir
 from support.commands import shardwright
 from support.file_server import Fault
 from support.packing import put
@@ -39,7 +41,7 @@ def data(tmp_path, places, file_server, monkeypatch):
     cut = file_server.add("cut", b"data", Fault(cut_at=2), *[Fault(status=503)] * 4)
     with pytest.raises(TransientError):
         download_all([Download(cut)], places, silent)
-    put(Path(layout.work_folder(str(tmp_path), "other@1.0.0"), "spill"), bytes(1000))
+    put(Path(data_dir.work_folder(str(tmp_path), "other@1.0.0"), "spill"), bytes(1000))
     put(tmp_path / "downloads/manual/mine.tar", b"mine")
     put(tmp_path / "downloads/of-tfds.gz", b"theirs")
     return str(tmp_path)
@@ -75,7 +77,7 @@ def test_a_whole_build_makes_its_slices_and_downloads_unneeded(data):
 
 
 def test_a_running_build_keeps_its_work_and_all_downloads(data):
-    with layout.locked(data, "other@1.0.0", silent):
+    with data_dir.locked(data, "other@1.0.0", silent):
         assert unneeded(data, free=True, everything=True) == ["slice"]
     assert unneeded(data, everything=True) == ["cut", "used", "work"]
 
@@ -88,7 +90,7 @@ def test_a_running_download_is_kept(data):
 
 
 def test_work_in_a_bucket_may_be_another_machines(gcs, tmp_path):
-    spill = layout.work_folder(gcs.root, "other@1.0.0") + "/spill"
+    spill = data_dir.work_folder(gcs.root, "other@1.0.0") + "/spill"
     store_for(spill).write(spill, b"x")
     collect(gcs.root, str(tmp_path), free=True)
     assert store_for(spill).stat(spill)

@@ -13,7 +13,7 @@ from shardwright.errors import SourceError, TransientError
 from shardwright.progress import silent
 from shardwright.sources.checksums import verify
 from shardwright.sources.download import download_all, public_url
-from shardwright.sources.kinds import Download
+from shardwright.sources.source import Download
 from shardwright.sources.urls import identity
 from support.file_server import Fault, FileServer
 

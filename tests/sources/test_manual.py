@@ -5,9 +5,9 @@ import pytest
 
 from shardwright.errors import SourceError
 from shardwright.sources import manual as manual_module
-from shardwright.sources.kinds import Manual
 from shardwright.sources.manual import locate_manual, require_manual
-from shardwright.storage import store_for
+from shardwright.sources.source import Manual
+from shardwright.stores import store_for
 from support.packing import pack, put, tar_bytes
 
 INNER = tar_bytes({"x": b"x"})

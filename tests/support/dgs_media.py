@@ -14,7 +14,7 @@ from shardwright.features.base import Context
 from shardwright.features.decoder import Decoder
 from shardwright.features.encoder import Encoder
 from shardwright.features.stored import dump_features, read_features
-from shardwright.storage.span import Span
+from shardwright.stores.span import Span
 from support.encoding import encode
 
 

@@ -18,6 +18,6 @@ def gcs(gcs_server, monkeypatch):
     gcs_server.reset()
     for name, value in gcs_server.environment.items():
         monkeypatch.setenv(name, value)
-    monkeypatch.setattr("shardwright.storage.gcs.failures.FIRST_WAIT", 0.0001)
+    monkeypatch.setattr("shardwright.stores.gcs.failures.FIRST_WAIT", 0.0001)
     yield gcs_server
     gcs_server.heal()

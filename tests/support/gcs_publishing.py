@@ -5,12 +5,13 @@ from typing import ClassVar
 import numpy as np
 
 from shardwright import features
-from shardwright.building import Options, build
+from shardwright.api import build
 from shardwright.definition import Dataset, Split
 from shardwright.formats.names import Reference
-from shardwright.storage import store_for
-from shardwright.storage.verdict import write_verdict
-from shardwright.storage.versions import find_version
+from shardwright.options import Options
+from shardwright.stores import store_for
+from shardwright.versions.finder import find_version
+from shardwright.versions.verdict import write_verdict
 
 REFERENCE = Reference("words", "plain", "1.0.0")
 SIZES = {"train": 24, "test": 6}
@@ -57,7 +58,7 @@ def words(salt="a", splits=SIZES):
 def visible(parent):
     """The folder of the version that Shardwright's readers would take, if any."""
     found = find_version(parent, Reference("words"))
-    return found and f"{parent}/{found.path}"
+    return found and found.folder
 
 
 def contents(folder):

@@ -6,7 +6,7 @@ import wave
 from PIL import Image
 
 from shardwright import catalog
-from shardwright.storage.span import Span
+from shardwright.stores.span import Span
 
 
 def jpeg(number):

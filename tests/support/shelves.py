@@ -10,7 +10,7 @@ from shardwright import features as f
 from shardwright.features.stored import dump_features
 from shardwright.formats import names, offsets, shards
 from shardwright.formats.dataset_info import SplitInfo, StoredInfo
-from shardwright.storage import store_for
+from shardwright.stores import store_for
 from support.encoding import encode
 
 

@@ -18,7 +18,7 @@ def file_server(monkeypatch):
 
 @pytest.fixture
 def places(tmp_path):
-    from shardwright.sources.kinds import Places
+    from shardwright.sources.source import SourceDirs
 
     (tmp_path / "downloads/manual").mkdir(parents=True)
-    return Places(str(tmp_path / "downloads"), str(tmp_path / "downloads/manual"))
+    return SourceDirs(str(tmp_path / "downloads"), str(tmp_path / "downloads/manual"))

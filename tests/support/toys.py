@@ -7,13 +7,14 @@ import cloudpickle
 import numpy as np
 
 from shardwright import Dataset, SetAside, Split, Unit, features
-from shardwright.building import Options, build
+from shardwright.api import build
 from shardwright.features.decoder import Decoder
 from shardwright.features.stored import read_features
 from shardwright.formats.shards import read_records
+from shardwright.options import Options
 from shardwright.progress import silent
-from shardwright.storage import store_for
-from shardwright.storage.versions import read_info
+from shardwright.stores import store_for
+from shardwright.versions.version import read_info
 
 cloudpickle.register_pickle_by_value(__import__("sys").modules[__name__])
 

@@ -1,6 +1,6 @@
 import pytest
 
-from shardwright.catalog.tfds import process
+from shardwright.layouts.tfds import process
 
 
 @pytest.fixture(autouse=True)

@@ -7,9 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from shardwright import progress, quality
-from shardwright.building import Job, Options, build, planning, steps
+from shardwright import api, progress, quality
+from shardwright.api import build
+from shardwright.build import fetch, plan_text, run
+from shardwright.build.decide import Action
+from shardwright.build.preflight import preflight
 from shardwright.errors import NotFoundError, SourceError, UsageError
+from shardwright.options import Options
 from support import oracle, tfds_sources
 from support.tfds_oracle import assert_same_build, prepare_with_tfds, shards, small_files
 
@@ -50,21 +54,24 @@ def test_gives_what_tfds_gives(name, tmp_path):
 def test_a_plan_changes_nothing(tmp_path):
     options = options_for("media_sum", tmp_path, split=["val"])
     before = files_in(tmp_path)
-    plan = planning.make_plan(Job.create("tfds:media_sum", options))
+    plan = api.plan("tfds:media_sum", options)
+    needs = preflight(plan)
     assert files_in(tmp_path) == before
-    assert (plan.actions, plan.problems) == ({}, [])
-    assert "known once it runs" in plan.describe()
-    assert "news_dialogue.json" in plan.describe()
+    assert (plan_text.to_json(plan, needs)["actions"], needs.problems) == ({}, [])
+    assert "known once it runs" in plan_text.describe(plan, needs)
+    assert "news_dialogue.json" in plan_text.describe(plan, needs)
 
 
 def test_the_download_step_finds_splits_and_classes(tmp_path):
-    job = Job.create("tfds:cifar10", options_for("cifar10", tmp_path))
-    steps.download(job, progress.silent)
-    assert job.splits == ["train", "test"]
-    assert job.features["label"].names[3] == "kind 3"
-    (record,) = set(steps.verify_checksums(job, progress.silent, hash_unpinned=True))
+    plan = api.plan("tfds:cifar10", options_for("cifar10", tmp_path))
+    found = fetch.download(plan, progress.silent)
+    later = api.plan("tfds:cifar10", plan.job.options)
+    assert later.decision.to_generate == ["train", "test"]
+    assert later.job.features["label"].names[3] == "kind 3"
+    assert not plan.knows_splits  # A definition never changes.
+    (record,) = set(fetch.verify_checksums(plan, found, progress.silent, hash_unpinned=True))
     assert record.name == "cifar-10-binary.tar.gz"
-    assert steps.generate(job, progress.silent).info.splits["train"].num_examples == 30
+    assert run.run(plan, progress.silent).info.splits["train"].num_examples == 30
 
 
 @pytest.mark.usefixtures("in_prefect")
@@ -84,8 +91,8 @@ def test_a_rerun_does_not_start_tfds(tmp_path, forbid_tfds):
     assert [build("tfds:cifar10", each).outcome for each in (options, capped)] == ["built"] * 2
     forbid_tfds()
     assert [build("tfds:cifar10", each).outcome for each in (options, capped)] == ["reused"] * 2
-    plan = planning.make_plan(Job.create("tfds:cifar10", options))
-    assert plan.actions == {"train": "keep", "test": "keep"}
+    plan = api.plan("tfds:cifar10", options)
+    assert plan.decision.actions == {"train": Action.KEEP, "test": Action.KEEP}
     shutil.rmtree(tmp_path / "ours" / ".shardwright")
     assert build("tfds:cifar10", options).outcome == "reused"
 

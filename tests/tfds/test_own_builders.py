@@ -12,11 +12,13 @@ from pathlib import Path
 import psutil
 import pytest
 
-from shardwright import progress
-from shardwright.building import Job, Options, build, steps
-from shardwright.catalog.tfds import naming
+from shardwright import api, progress
+from shardwright.api import build
+from shardwright.build import fetch
 from shardwright.errors import DefinitionError, ShardwrightError, SourceError, StorageError
-from shardwright.sources.kinds import Download
+from shardwright.layouts.tfds import file_names
+from shardwright.options import Options
+from shardwright.sources.source import Download
 from support import oracle, toys
 from support.commands import BIN, shardwright
 from support.processes import is_gone
@@ -112,7 +114,7 @@ def test_a_builders_error_is_named(fault, message):
 def test_offline_holds_for_what_a_builder_fetches_by_itself(file_server):
     option = {"fault": "fetches", "place": file_server.add("file", b"")}
     with pytest.raises(SourceError, match=r"reach 127\.0\.0\.1 by itself"):
-        steps.download(Job.create(FAULTY, Options(option=option, offline=True)), progress.silent)
+        fetch.download(api.plan(FAULTY, Options(option=option, offline=True)), progress.silent)
     assert not file_server.requests
 
 
@@ -143,7 +145,7 @@ def test_the_builder_dies_with_a_build_that_never_imported_tensorflow(tmp_path):
     while not is_gone(builder.pid):
         time.sleep(0.05)
     assert not scratch.exists()
-    assert "shardwright.catalog.tfds.process" in (tmp_path / "imports").read_text()
+    assert "shardwright.layouts.tfds.process" in (tmp_path / "imports").read_text()
     assert "tensorflow" not in (tmp_path / "imports").read_text()
 
 
@@ -157,10 +159,10 @@ def test_a_builder_that_writes_its_own_shards_is_refused(tmp_path):
 
 def test_urls_that_end_alike_are_told_apart():
     first, second = (Download(f"http://127.0.0.1/{part}/data.zip") for part in ("train", "test"))
-    apart = naming.told_apart([first, second], pins_hold=True)
+    apart = file_names.told_apart([first, second], pins_hold=True)
     assert [each.file_name for each in apart] == ["train/data.zip", "test/data.zip"]
     pinned = [replace(first, sha256="a" * 64), replace(second, sha256="b" * 64)]
-    assert naming.told_apart(pinned, pins_hold=True)[0].file_name == "data.zip"
-    assert naming.told_apart(pinned, pins_hold=False)[0].file_name == "train/data.zip"
+    assert file_names.told_apart(pinned, pins_hold=True)[0].file_name == "data.zip"
+    assert file_names.told_apart(pinned, pins_hold=False)[0].file_name == "train/data.zip"
     with pytest.raises(SourceError, match="would stand for both"):
-        naming.check_distinct({first: "/m/data.zip", second: "/m/data.zip"}, pins_hold=True)
+        file_names.check_distinct({first: "/m/data.zip", second: "/m/data.zip"}, pins_hold=True)

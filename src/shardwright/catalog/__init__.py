@@ -1,6 +1,6 @@
 """From what a user types to a dataset definition."""
 
-from shardwright.catalog.resolving import resolve
-from shardwright.catalog.shelves import available
+from shardwright.catalog.registry import available
+from shardwright.catalog.resolver import resolve
 
 __all__ = ["available", "resolve"]

@@ -9,7 +9,7 @@ from shardwright.definition import Dataset, Split
 from shardwright.errors import DefinitionError, UsageError, brief
 from shardwright.features.containers import as_feature
 from shardwright.formats.names import Reference, is_version
-from shardwright.formats.splits import SPLIT_NAME
+from shardwright.formats.splits import split_name_problem
 
 
 def check(dataset: Dataset) -> None:
@@ -43,14 +43,6 @@ def check_version(dataset: Dataset) -> None:
             f"The version of {dataset.name} is {brief(dataset.version)}. Write three numbers as "
             'text, such as "1.0.0".'
         )
-
-
-def split_name_problem(name: object) -> str | None:
-    if not isinstance(name, str) or not SPLIT_NAME.fullmatch(name):
-        return f"{brief(name)} cannot name a split: use letters, digits, _ and -"
-    if name.lower() == "all":
-        return f"{name!r} cannot name a split, since it stands for all splits together"
-    return None
 
 
 def _parses_as(reference: Reference) -> bool:

@@ -1,30 +1,33 @@
-"""`shardwright build`"""
+"""`shardwright build`: build datasets without Prefect."""
 
 import logging
+from contextlib import closing
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from shardwright import progress
+from shardwright import api, progress, quality
+from shardwright.build import fetch, outline, result
+from shardwright.build.job import Job
 from shardwright.cli import tfds_flags
-from shardwright.cli.build_flags import with_build_flags
+from shardwright.cli.flag_groups import with_options
 from shardwright.cli.flags import AsJson, print_json
 from shardwright.engine.tuning import loading_fast
 from shardwright.errors import StorageError, UsageError
-
-if TYPE_CHECKING:
-    from shardwright.building import Built, Job, Options
+from shardwright.options import GateOptions, Options
+from shardwright.publish import check_can_publish
+from shardwright.versions.version import is_finished
 
 _log = logging.getLogger("shardwright")
 #: What was done, for programs and for people.
 _Result = tuple[dict[str, Any], str]
 
 
-@with_build_flags
+@with_options()
 @tfds_flags.refusing_other_tfds_flags
 def command(
     dataset: tfds_flags.Datasets = None,
     *,
-    options: "Options",
+    options: Options,
     datasets: tfds_flags.MoreDatasets = None,
     config: tfds_flags.Config = None,
     imports: tfds_flags.Imports = None,
@@ -38,9 +41,6 @@ def command(
 
     The flags of `tfds build` work too, with dashes or underscores.
     """
-    from shardwright.building import Job
-    from shardwright.storage.versions import is_finished
-
     given = [*(dataset or ()), *(datasets or ())]
     specs = tfds_flags.spelled_out(given, config, has_imports=bool(imports))
     if len(specs) > 1 and options.as_name:
@@ -50,9 +50,9 @@ def command(
     options = _with_tfds_flags(options, imports, publish_dir)
     documents = []
     for spec in specs:
-        job = Job.create(spec, options)
+        job = outline.recall(Job.create(spec, options))
         reference = job.dataset.reference
-        published = f"{job.bucket}/datasets/{reference.path}"
+        published = job.bucket.folder(reference)
         if fail_if_exists and is_finished(job.folder):
             raise StorageError(
                 f"{reference} is already built in {job.folder}, and --fail-if-exists was given."
@@ -74,7 +74,7 @@ def command(
         _log.warning("`build` only reads from --publish. To publish, use `shardwright prepare`.")
 
 
-def _with_tfds_flags(options: "Options", imports: str | None, root: str | None) -> "Options":
+def _with_tfds_flags(options: Options, imports: str | None, root: str | None) -> Options:
     if root and options.publish not in (None, root):
         raise UsageError("--publish and --publish-dir name different roots. Keep --publish-dir.")
     implies_beam = options.beam_pipeline_options and options.executor == "local"
@@ -86,11 +86,9 @@ def _with_tfds_flags(options: "Options", imports: str | None, root: str | None) 
     )
 
 
-def _warn_of_differences(job: "Job", spec: str) -> None:
-    from shardwright.catalog.late import LateDataset
-
+def _warn_of_differences(job: Job, spec: str) -> None:
     dataset = job.dataset
-    if not isinstance(dataset, LateDataset):
+    if job.hooks.outline is None:
         return
     if len(dataset.configs) > 1 and f"/{dataset.config}:" not in f"{spec}:":
         _log.warning(
@@ -105,52 +103,32 @@ def _warn_of_differences(job: "Job", spec: str) -> None:
         )
 
 
-def _download(job: "Job") -> _Result:
-    from shardwright.building import Job, discovery, steps
-
+def _download(job: Job) -> _Result:
     # Sources are wanted even if the dataset is built or published. Nothing is overwritten.
-    job = Job.create(job.dataset, replace(job.options, overwrite=True))
-    with discovery.closing(job):
-        records = list(dict.fromkeys(steps.verify_checksums(job, progress.console)))
+    plan = api.plan(job.dataset, replace(job.options, overwrite=True))
+    with closing(job.hooks):
+        found = fetch.download(plan, progress.console)
+        records = list(dict.fromkeys(fetch.verify_checksums(plan, found, progress.console)))
     name, count = str(job.dataset.reference), len(records)
     document = {"dataset": name, "outcome": "downloaded", "sources": list(map(asdict, records))}
     return document, f"{name}: {count:,} source{'s' * (count != 1)} at hand. Nothing was built."
 
 
-def _build(job: "Job", *, and_publish: bool) -> _Result:
-    from shardwright.building import build, summary
-
+def _build(job: Job, *, and_publish: bool) -> _Result:
     if and_publish:
-        from shardwright.storage.publishing import check_destination
-
-        check_destination(job.bucket)
-    built = build(job.dataset, job.options)
-    document, text = summary.to_json(built), summary.describe(built)
-    if and_publish:
-        added, lines = _publish(job, built)
-        document, text = document | added, f"{text}\n{lines}"
-    return document, text
-
-
-def _publish(job: "Job", built: "Built") -> _Result:
-    from shardwright import quality
-    from shardwright.building.completeness import why_unpublishable
-    from shardwright.storage import publishing
-
+        check_can_publish(job.bucket)
+    built = api.build(job.dataset, job.options)
+    document, text = result.to_json(built), result.describe(built)
+    if not and_publish:
+        return document, text
     with loading_fast():
         quality.preload()
-    quality.compute_statistics(built.folder, progress.console)
-    report = quality.validate(
-        built.folder, bucket=job.bucket, definition=job.dataset, deep=job.options.deep
+    report = api.validate(
+        built.folder, job.bucket, GateOptions(), definition=job.dataset, deep=job.options.deep
     )
     report.raise_if_failed()
-    location = None
-    if reason := why_unpublishable(built.folder, job.dataset):
-        outcome = f"Nothing was published. {reason}"
-    else:
-        published = publishing.publish(built.folder, job.bucket, progress.console)
-        location = published.location
-        done = "Already published" if published.no_op else "Published"
-        outcome = f"{done} at {location}; load it with data_dir={job.bucket}/datasets"
-    document = {"quality": report.summary, "report": report.html_location, "published": location}
-    return document, f"{report.summary}\n{outcome}"
+    location, message = api.publish_if_complete(job, built.folder)
+    if location:
+        message += f"; load it with data_dir={job.bucket.datasets}"
+    document |= {"quality": report.summary, "report": report.html_location, "published": location}
+    return document, f"{text}\n{report.summary}\n{message}"

@@ -1,21 +1,32 @@
+"""`shardwright diff`: compare two versions."""
+
 from dataclasses import asdict
 from typing import Annotated
 
 from typer import Argument, Option
 
-from shardwright import progress
+from shardwright import progress, settings
+from shardwright.catalog.lookup import find_built, find_published
 from shardwright.cli import flags
 from shardwright.cli.columns import print_columns, printable
-from shardwright.cli.places import Place
+from shardwright.cli.flag_groups import with_options
 from shardwright.errors import NotFoundError
+from shardwright.options import Options
+from shardwright.quality.findings.drift import compare_folders
+from shardwright.quality.report import FORMAT_VERSION
+from shardwright.quality.report.blocks import Table, Text
+from shardwright.quality.report.changes import drift_blocks
+from shardwright.versions.bucket import Bucket
+from shardwright.versions.version import Version
 
 _VERSION = "name[/config][:version], or a version's folder or gs:// URL."
 
 
+@with_options("data_dir")
 def command(
     before: Annotated[str, Argument(metavar="A", help=_VERSION, show_default=False)],
     after: Annotated[str, Argument(metavar="B", help=_VERSION, show_default=False)],
-    data_dir: flags.DataDir = None,
+    options: Options,
     bucket: Annotated[
         str | None,
         Option(
@@ -27,12 +38,8 @@ def command(
     as_json: flags.AsJson = False,
 ) -> None:
     """Show how B differs from A: schema, counts, distributions and examples. Changes nothing."""
-    from shardwright.quality.findings.drift import compare_folders
-    from shardwright.quality.report import FORMAT_VERSION
-    from shardwright.quality.report.blocks import Table, Text
-    from shardwright.quality.report.changes import drift_blocks
-
-    old, new = (_find(dataset, data_dir, bucket) for dataset in (before, after))
+    data_dir = settings.data_dir(options.data_dir)
+    old, new = (_find(dataset, data_dir, bucket).folder for dataset in (before, after))
     drift = compare_folders(old, new, progress.console)
     if as_json:
         flags.print_json({"format_version": FORMAT_VERSION, **asdict(drift)})
@@ -45,11 +52,11 @@ def command(
             print_columns([block.head, *block.rows])
 
 
-def _find(dataset: str, data_dir: str | None, bucket: str | None) -> str:
+def _find(dataset: str, data_dir: str, root: str | None) -> Version:
     try:
-        return Place.chosen(data_dir, None, published=False).find(dataset)
+        return find_built(dataset, data_dir)
     except NotFoundError as error:
         try:
-            return Place.chosen(data_dir, bucket, published=True).find(dataset)
+            return find_published(dataset, Bucket(settings.bucket(data_dir, root)))
         except (NotFoundError, ValueError):
             raise error from None

@@ -13,26 +13,12 @@ DatasetArgument = Annotated[
         show_default=False,
     ),
 ]
-DataDir = Annotated[
-    str | None,
-    Option(
-        metavar="DIR",
-        help="Where datasets are kept. [default: $SHARDWRIGHT_DATA_DIR, $TFDS_DATA_DIR or "
-        "~/tensorflow_datasets]",
-    ),
-]
-DownloadDir = Annotated[
-    str | None, Option(metavar="DIR", help="The download cache. [default: <data-dir>/downloads]")
-]
-Publish = Annotated[
-    str | None,
-    Option(
-        metavar="ROOT",
-        help="gs://bucket/prefix or a folder. [default: $SHARDWRIGHT_BUCKET or <data-dir>/.bucket]",
-    ),
+AsName = Annotated[
+    str | None, Option("--as", metavar="NAME", help="The name that it was built under.")
 ]
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
 
 def print_json(document: object) -> None:
+    """Print a command's result for programs."""
     print(json.dumps(document, indent=2))

@@ -1,15 +1,20 @@
-"""`shardwright gc`"""
+"""`shardwright gc`: free what builds left behind."""
 
 from typing import Annotated
 
 from typer import Option
 
 from shardwright import settings
+from shardwright.build.gc import collect
 from shardwright.cli import flags
+from shardwright.cli.flag_groups import with_options
+from shardwright.options import Options
 from shardwright.sizes import format_size
 
 
+@with_options("data_dir", "download_dir")
 def command(
+    options: Options,
     free: Annotated[bool, Option("--free", help="Delete what is unneeded.")] = False,
     everything: Annotated[
         bool,
@@ -17,18 +22,14 @@ def command(
             "--all", help="Count slices, unused downloads and work in a bucket as unneeded too."
         ),
     ] = False,
-    data_dir: flags.DataDir = None,
-    download_dir: flags.DownloadDir = None,
     as_json: flags.AsJson = False,
 ) -> None:
     """Show abandoned work and unneeded downloads, and free them on request.
 
     Manual files, finished datasets and running builds are never touched.
     """
-    from shardwright.building.gc import collect
-
-    data = settings.data_dir(data_dir)
-    downloads = settings.download_dir(data, download_dir)
+    data = settings.data_dir(options.data_dir)
+    downloads = settings.download_dir(data, options.download_dir)
     found = collect(data, downloads, free=free, everything=everything)
     total = sum(item.size for item in found if item.unneeded)
     if as_json:

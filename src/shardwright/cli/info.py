@@ -1,45 +1,47 @@
+"""`shardwright info`: describe a version."""
+
 from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
+from shardwright.catalog import available
 from shardwright.cli import flags
 from shardwright.cli.columns import print_columns, printable
-from shardwright.cli.places import AsName, Place, with_place_flags
+from shardwright.cli.search_path import SearchPath, with_search_flags
 from shardwright.errors import NotFoundError, UsageError
 from shardwright.formats import documents
 from shardwright.formats.names import Reference
+from shardwright.publish.extra_files import FORMAT_VERSION, PROVENANCE
 from shardwright.sizes import format_size
+from shardwright.versions.feature_table import read_outline
+from shardwright.versions.verdict import read_verdict
+from shardwright.versions.version import Version
 
 
-@with_place_flags
+@with_search_flags
 def command(
     dataset: flags.DatasetArgument,
-    place: Place,
-    as_name: AsName = None,
+    search: SearchPath,
+    as_name: flags.AsName = None,
     as_json: flags.AsJson = False,
 ) -> None:
     """Describe a built or published version, without reading its shards."""
     try:
-        folder = place.find(dataset, as_name)
+        version = search.find(dataset, as_name)
     except NotFoundError:
-        if place.root or as_name or not (facts := _from_catalog(dataset)):
+        if search.bucket or as_name or not (facts := _from_catalog(dataset)):
             raise
     else:
-        facts = _from_files(folder)
+        facts = _from_files(version)
     if as_json:
         flags.print_json(facts)
     else:
         _show(facts)
 
 
-def _from_files(folder: str) -> dict[str, Any]:
-    from shardwright.storage import store_for
-    from shardwright.storage.publishing.companions import FORMAT_VERSION, PROVENANCE
-    from shardwright.storage.publishing.outline import read_outline
-    from shardwright.storage.verdict import read_verdict
-    from shardwright.storage.versions import read_info, read_manifest
-
-    info, manifest, verdict = read_info(folder), read_manifest(folder), read_verdict(folder)
+def _from_files(version: Version) -> dict[str, Any]:
+    folder, info, manifest = version.folder, version.info, version.manifest
+    verdict = read_verdict(folder)
     fingerprint = manifest and manifest.fingerprint()
     records = manifest.splits if manifest else {}
     facts = {
@@ -65,16 +67,14 @@ def _from_files(folder: str) -> dict[str, Any]:
     }
     location = f"{folder}/{PROVENANCE}"
     with suppress(NotFoundError):
-        data = store_for(location).read(location)
+        data = version.read(PROVENANCE)
         with documents.parsing(data, location, newest_format=FORMAT_VERSION) as provenance:
             facts.update(provenance=provenance, sources=provenance["sources"])
     return facts
 
 
 def _from_catalog(dataset: str) -> dict[str, Any] | None:
-    """What the definition states, for a dataset that is not built yet."""
-    from shardwright.catalog import available
-
+    """Give what the definition states, for a dataset that is not built yet."""
     try:
         wanted = Reference.parse(dataset)
     except UsageError:

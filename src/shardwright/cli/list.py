@@ -1,45 +1,45 @@
+"""`shardwright list`: list versions and definitions."""
+
 import textwrap
 from typing import Any
 
+from shardwright.catalog import available
 from shardwright.cli import flags
 from shardwright.cli.columns import print_columns
-from shardwright.cli.places import Place, with_place_flags
+from shardwright.cli.search_path import SearchPath, with_search_flags
 from shardwright.errors import DamagedError
 from shardwright.formats.names import Reference
 from shardwright.sizes import format_size
+from shardwright.versions.finder import all_versions
+from shardwright.versions.version import Version
 
 
-@with_place_flags
-def command(place: Place, as_json: flags.AsJson = False) -> None:
+@with_search_flags
+def command(search: SearchPath, as_json: flags.AsJson = False) -> None:
     """List the versions in the data dir or in a bucket, and the datasets that can be built."""
-    from shardwright.catalog import available
-    from shardwright.storage.versions import all_versions
-
-    versions = [_version(place, reference) for reference in all_versions(place.parent)]
+    versions = [_version(search, reference) for reference in all_versions(search.parent)]
     catalog: list[dict[str, Any]] = [
         {"name": name, "version": d.version, "configs": [*d.configs], "description": d.description}
         for name, d in sorted(available().items())
     ]
     if as_json:
-        flags.print_json({"location": place.parent, "versions": versions, "catalog": catalog})
+        flags.print_json({"location": search.parent, "versions": versions, "catalog": catalog})
         return
-    where = f"published in {place.root}" if place.root else f"built in {place.parent}"
+    where = f"published in {search.bucket}" if search.bucket else f"built in {search.parent}"
     if versions:
         print(f"Versions {where}:")
         print_columns([("DATASET", "EXAMPLES", "SIZE", "SPLITS"), *map(_version_row, versions)])
     else:
         print(f"Nothing is {where}.")
-    if catalog and not place.root:
+    if catalog and not search.bucket:
         print("\nDatasets that `shardwright prepare NAME` can make:")
         print_columns([("NAME", "VERSION", "CONFIGS", "ABOUT"), *map(_catalog_row, catalog)])
 
 
-def _version(place: Place, reference: Reference) -> dict[str, Any]:
-    from shardwright.storage.versions import read_info
-
-    entry = {"dataset": str(reference), "location": f"{place.parent}/{reference.path}"}
+def _version(search: SearchPath, reference: Reference) -> dict[str, Any]:
+    entry = {"dataset": str(reference), "location": f"{search.parent}/{reference.path}"}
     try:
-        splits = read_info(entry["location"]).splits.values()
+        splits = Version(entry["location"]).info.splits.values()
     except DamagedError as error:
         return {**entry, "problem": str(error)}
     return {

@@ -1,9 +1,9 @@
-"""The `shardwright` command. Command modules import their heavy parts only when they run."""
+"""The `shardwright` command. Only the module of the command that is asked for is imported."""
 
 import importlib
-import inspect
 import logging
 import sys
+from collections.abc import Collection
 from typing import Annotated
 
 import typer
@@ -12,21 +12,22 @@ import shardwright
 from shardwright.engine.tuning import tune_memory
 from shardwright.errors import ShardwrightError, from_os_error
 
-_COMMANDS = (
-    "prepare",
-    "build",
-    "plan",
-    "validate",
-    "publish",
-    "verify",
-    "diff",
-    "list",
-    "info",
-    "new",
-    "gc",
-    "serve",
-    "demo",
-)
+#: Each command is the function `command` of the module of its name.
+_COMMANDS = {
+    "prepare": "Build, validate and publish a dataset, as a Prefect flow.",
+    "build": "Fetch, check and generate datasets, with no orchestrator.",
+    "plan": "Show what a build would do, and what it needs.",
+    "validate": "Run the quality gate and write the report.",
+    "publish": "Publish a built and validated version.",
+    "verify": "Check a version's files against their hashes.",
+    "diff": "Show how two versions differ.",
+    "list": "List versions, and the datasets that can be built.",
+    "info": "Describe a built or published version.",
+    "new": "Write a definition to start from.",
+    "gc": "Show or free what builds left behind.",
+    "serve": "Start the Prefect UI, with a deployment for each dataset.",
+    "demo": "Take an offline tour.",
+}
 
 
 def _show_version(asked: bool) -> None:
@@ -44,7 +45,8 @@ def _root(
     """Prepare, validate and publish datasets in the TensorFlow Datasets format."""
 
 
-def make_app() -> typer.Typer:
+def make_app(loaded: Collection[str] = _COMMANDS.keys()) -> typer.Typer:
+    """Make the command line. Commands outside `loaded` are only listed, which keeps it quick."""
     app = typer.Typer(
         callback=_root,
         add_completion=False,
@@ -57,22 +59,21 @@ def make_app() -> typer.Typer:
             "token_normalize_func": lambda token: token.replace("_", "-"),
         },
     )
-    for name in _COMMANDS:
-        command = importlib.import_module(f"shardwright.cli.{name}").command
-        # Left to itself, Typer cuts each summary off at the edge of the list.
-        summary = inspect.cleandoc(command.__doc__).partition("\n")[0]
-        app.command(name, short_help=summary)(command)
+    for name, summary in _COMMANDS.items():
+        module = importlib.import_module(f"shardwright.cli.{name}") if name in loaded else None
+        app.command(name, short_help=summary)(module.command if module else lambda: None)
     return app
 
 
 def main() -> None:
+    """Run the command, and show a failure as one message with no traceback."""
     tune_memory()
     log = logging.getLogger("shardwright")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     log.propagate = False
     try:
-        make_app()(prog_name="shardwright")
+        make_app(sys.argv[1:3])(prog_name="shardwright")
     except (ShardwrightError, OSError) as error:
         failure = from_os_error(error) if isinstance(error, OSError) else error
         print(f"Error: {failure}", file=sys.stderr)

@@ -1,6 +1,12 @@
+"""`shardwright new`: write a definition to start from."""
+
+from pathlib import Path
+from shlex import quote
 from typing import Annotated
 
 from typer import Argument, Option
+
+from shardwright.catalog.scaffold import write_scaffold
 
 
 def command(
@@ -10,11 +16,6 @@ def command(
     ] = ".",
 ) -> None:
     """Write a working definition to start from, with its suite, test and sample data."""
-    from pathlib import Path
-    from shlex import quote
-
-    from shardwright.catalog.scaffold import write_scaffold
-
     written = write_scaffold(name, Path(parent).expanduser())
     for path in written:
         print(f"Wrote {path}")

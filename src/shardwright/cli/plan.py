@@ -1,24 +1,22 @@
-"""`shardwright plan`"""
-
-from typing import TYPE_CHECKING
+"""`shardwright plan`: show what a build would do."""
 
 import typer
 
-from shardwright.cli.build_flags import with_build_flags
+from shardwright import api
+from shardwright.build import plan_text
+from shardwright.build.preflight import preflight
+from shardwright.cli.flag_groups import with_options
 from shardwright.cli.flags import AsJson, DatasetArgument, print_json
-
-if TYPE_CHECKING:
-    from shardwright.building import Options
+from shardwright.options import Options
 
 
-@with_build_flags
-def command(dataset: DatasetArgument, options: "Options", as_json: AsJson = False) -> None:
+@with_options()
+def command(dataset: DatasetArgument, options: Options, as_json: AsJson = False) -> None:
     """Show what a build would fetch, read and write, and the disk and memory it needs."""
-    from shardwright.building import Job, planning
-
-    plan = planning.make_plan(Job.create(dataset, options))
+    plan = api.plan(dataset, options)
+    needs = preflight(plan)
     if as_json:
-        print_json(plan.to_json())
+        print_json(plan_text.to_json(plan, needs))
     else:
-        print(plan.describe())
-    raise typer.Exit(1 if plan.problems else 0)
+        print(plan_text.describe(plan, needs))
+    raise typer.Exit(1 if needs.problems else 0)

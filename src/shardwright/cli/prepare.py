@@ -1,57 +1,37 @@
+"""`shardwright prepare`: run the main flow."""
+
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Option
-
-from shardwright.cli.build_flags import with_build_flags
+from shardwright.build import result
+from shardwright.cli.flag_groups import with_gate_options, with_options
 from shardwright.cli.flags import AsJson, DatasetArgument, print_json
+from shardwright.flows.launch import run_prepare
+from shardwright.options import GateOptions, Options
 
 if TYPE_CHECKING:
-    from shardwright.building import Built, Options
     from shardwright.flows.prepare import Prepared
 
 
-@with_build_flags
+@with_options()
+@with_gate_options
 def command(
-    dataset: DatasetArgument,
-    options: "Options",
-    expectations: Annotated[
-        list[str] | None,
-        Option(metavar="FILE", help="A suite to apply on top of the built-in ones. Repeatable."),
-    ] = None,
-    thumbnails: Annotated[bool, Option(help="Show sample images in the report.")] = True,
-    data_docs: Annotated[
-        str | None, Option(metavar="DIR", help="Also write Great Expectations' Data Docs there.")
-    ] = None,
-    as_json: AsJson = False,
+    dataset: DatasetArgument, options: Options, gate: GateOptions, as_json: AsJson = False
 ) -> None:
     """Build, validate and publish a dataset, as a Prefect flow."""
-    from shardwright.building import summary
-    from shardwright.flows.launching import run_prepare
-
-    prepared = run_prepare(
-        dataset, options, expectations=expectations, thumbnails=thumbnails, data_docs=data_docs
-    )
+    prepared = run_prepare(dataset, options, **asdict(gate))
     if as_json:
-        print_json(summary.to_json(_built(prepared)) | asdict(prepared))
+        built = result.BuildResult(prepared.location, prepared.outcome)
+        print_json(result.to_json(built) | asdict(prepared))
     else:
         show(prepared)
 
 
 def show(prepared: "Prepared") -> None:
-    from shardwright.building import summary
-
-    print(summary.describe(_built(prepared)))
+    """Print what a run built, the gate's verdict, and where the version and its report are."""
+    print(result.describe(result.BuildResult(prepared.location, prepared.outcome)))
     print(prepared.quality)
     print(prepared.message)
     print(f"The report: {prepared.report}")
     if prepared.report_url:
         print(f"In the Prefect UI: {prepared.report_url}")
-
-
-def _built(prepared: "Prepared") -> "Built":
-    from shardwright.building import Built
-
-    built = Built.at(prepared.location, prepared.outcome)
-    assert built
-    return built

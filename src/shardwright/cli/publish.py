@@ -1,21 +1,27 @@
+"""`shardwright publish`: publish a validated version."""
+
 from dataclasses import asdict
 from typing import Annotated
 
 from typer import Option
 
-from shardwright import progress, settings
+from shardwright import api, settings
+from shardwright.catalog.lookup import find_built
 from shardwright.cli import flags
-from shardwright.cli.places import AsName, Place
-from shardwright.errors import StorageError, UsageError
+from shardwright.cli.flag_groups import with_options
+from shardwright.errors import UsageError
 from shardwright.formats import names
+from shardwright.options import Options
+from shardwright.publish import claims
 from shardwright.sizes import format_size
+from shardwright.versions.bucket import Bucket
 
 
+@with_options("data_dir", "publish")
 def command(
     dataset: flags.DatasetArgument,
-    data_dir: flags.DataDir = None,
-    publish: flags.Publish = None,
-    as_name: AsName = None,
+    options: Options,
+    as_name: flags.AsName = None,
     release_claim: Annotated[
         bool,
         Option(
@@ -26,21 +32,16 @@ def command(
     as_json: flags.AsJson = False,
 ) -> None:
     """Publish a built and validated version, once and for good."""
-    from shardwright.building.completeness import why_unpublishable
-    from shardwright.storage import publishing
-
-    place = Place.chosen(data_dir, None, published=False)
-    root = settings.bucket(place.parent, publish)
+    data_dir = settings.data_dir(options.data_dir)
+    root = settings.bucket(data_dir, options.publish)
     if release_claim:
-        reference = _exact(dataset, as_name, place)
-        released = publishing.release_claim(root, reference)
+        reference = _exact(dataset, as_name, data_dir)
+        released = claims.release_claim(Bucket(root), reference)
         result = {"dataset": str(reference), "root": root, "released": released}
         done = "Released the claim" if released else "There is no claim"
         line = f"{done} on {reference} in {root}."
     else:
-        if reason := why_unpublishable(folder := place.find(dataset, as_name)):
-            raise StorageError(reason)
-        published = publishing.publish(folder, root, progress.console)
+        published = api.publish(find_built(dataset, data_dir, as_name).folder, root)
         result = asdict(published)
         line = f"Published {published.location} ({format_size(published.bytes_uploaded)} new)."
         if published.no_op:
@@ -51,14 +52,12 @@ def command(
         print(line)
 
 
-def _exact(dataset: str, as_name: str | None, place: Place) -> names.Reference:
-    """A claim may be released from a machine that never built the dataset."""
-    from shardwright.storage.versions import read_info
-
+def _exact(dataset: str, as_name: str | None, data_dir: str) -> names.Reference:
+    """Give the version meant. A machine that never built it may release its claim by name."""
     try:
         named = names.Reference.parse(dataset).renamed(as_name)
     except UsageError:
         named = None
     if named and named.version:
         return named
-    return read_info(place.find(dataset, as_name)).reference
+    return find_built(dataset, data_dir, as_name).reference

@@ -1,23 +1,24 @@
+"""`shardwright verify`: check a version's files."""
+
 from shardwright import progress
 from shardwright.cli import flags
 from shardwright.cli.columns import printable
-from shardwright.cli.places import AsName, Place, with_place_flags
+from shardwright.cli.search_path import SearchPath, with_search_flags
 from shardwright.errors import DamagedError
+from shardwright.formats import names
+from shardwright.stores import store_for
+from shardwright.versions.verify import verify
 
 
-@with_place_flags
+@with_search_flags
 def command(
     dataset: flags.DatasetArgument,
-    place: Place,
-    as_name: AsName = None,
+    search: SearchPath,
+    as_name: flags.AsName = None,
     as_json: flags.AsJson = False,
 ) -> None:
     """Check every file against its hash, and every record against its checksum."""
-    from shardwright.formats import names
-    from shardwright.storage import store_for
-    from shardwright.storage.publishing import verify
-
-    folder = place.find(dataset, as_name)
+    folder = search.find(dataset, as_name).folder
     problems = verify(folder, progress.console)
     hashed = store_for(folder).stat(f"{folder}/{names.MANIFEST}") is not None
     if as_json:

@@ -7,7 +7,7 @@ from itertools import islice
 
 from shardwright.datasets.imagenet2012.labels import label_of, synsets
 from shardwright.demo.pictures import SUBJECTS, draw
-from shardwright.storage import store_for
+from shardwright.stores import store_for
 
 _TRAIN_COUNTS = (72, 64, 52, 60, 48, 56, 68, 60)
 _VALIDATION_COUNT = 10

@@ -3,10 +3,9 @@
 import xxhash
 
 from shardwright.formats import names
-from shardwright.formats.manifest import FileRecord
-from shardwright.storage import store_for
-from shardwright.storage.hashing import hash_bytes, hash_file
-from shardwright.storage.span import Span
+from shardwright.stores import store_for
+from shardwright.stores.hashing import FileRecord, hash_bytes, hash_file
+from shardwright.stores.span import Span
 
 
 class Assets:

@@ -7,7 +7,7 @@ import xxhash
 
 from shardwright.errors import NotFoundError
 from shardwright.formats.documents import Json
-from shardwright.storage import store_for
+from shardwright.stores import store_for
 
 _MAGIC = b"SWCKPT\x00\x01"
 _HEAD_SIZE = len(_MAGIC) + 16

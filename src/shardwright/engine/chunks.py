@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shardwright.engine import checkpoints
-from shardwright.engine.work import Work
+from shardwright.engine.split_config import SplitConfig
 from shardwright.errors import DamagedError
 from shardwright.formats.documents import Json
-from shardwright.storage import store_for
+from shardwright.stores import store_for
 
 #: `size` is the record's; `offset`, `length` and `crc` are those of its entry in the spill, whose
 #: first `inline` bytes are the record, unless that is 0.
@@ -59,12 +59,12 @@ def index_location(folder: str, chunk_id: str) -> str:
     return f"{folder}/chunks/{chunk_id}.index"
 
 
-def finished_chunk(work: Work, chunk_id: str) -> Chunk | None:
+def finished_chunk(work: SplitConfig, chunk_id: str) -> Chunk | None:
     found = checkpoints.load(index_location(work.folder, chunk_id))
     return Chunk(*found[0]["chunk"]) if found else None
 
 
-def read_chunk(work: Work, chunk: Chunk) -> tuple[Json, Rows]:
+def read_chunk(work: SplitConfig, chunk: Chunk) -> tuple[Json, Rows]:
     found = checkpoints.load(index_location(work.folder, chunk.id), check_files=False)
     if found is None:
         raise forget(work.folder, chunk.id)

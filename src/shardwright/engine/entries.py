@@ -5,11 +5,11 @@ from dataclasses import astuple
 from typing import Any
 
 from shardwright.engine.assets import Assets
-from shardwright.engine.blame import explain
 from shardwright.engine.items import LEFT_OUT, Item
 from shardwright.engine.memo import Memo
 from shardwright.engine.spill import Entry, SpillWriter, make_entry
-from shardwright.engine.work import Depth, Work
+from shardwright.engine.split_config import Depth, SplitConfig
+from shardwright.engine.user_errors import explain
 from shardwright.errors import DefinitionError, SetAside, Skip, brief
 from shardwright.features.base import Context, MisfitError
 from shardwright.features.columns import ColumnEncoder, Columns, Values
@@ -17,7 +17,7 @@ from shardwright.features.encoder import Encoder, Serialized
 from shardwright.features.summary import Histograms
 from shardwright.formats.profile import Note
 from shardwright.formats.sharding import Key, key_text, key_texts, ranks_of
-from shardwright.storage.span import Span
+from shardwright.stores.span import Span
 
 _NO_ENTRY = Entry(b"", b"", 0)
 _ROWS_AT_ONCE = 512
@@ -28,7 +28,7 @@ class EntryMaker:
 
     def __init__(
         self,
-        work: Work,
+        work: SplitConfig,
         depth: Depth,
         example: Callable[[Any], Any] | None,
         memo: Memo | None,

@@ -12,8 +12,8 @@ import xxhash
 from shardwright.engine.chunks import Rows, forget, spill_location
 from shardwright.engine.spill import load_facts
 from shardwright.errors import NotFoundError
-from shardwright.storage import is_remote, store_for
-from shardwright.storage.span import Span
+from shardwright.stores import is_remote, store_for
+from shardwright.stores.span import Span
 
 _T = TypeVar("_T")
 _REQUESTS_AT_ONCE = 16

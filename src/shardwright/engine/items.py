@@ -8,8 +8,8 @@ from typing import Any
 
 import cloudpickle
 
-from shardwright.engine.blame import explained
-from shardwright.engine.work import Pick, in_ranges
+from shardwright.engine.split_config import UnitSelection, in_ranges
+from shardwright.engine.user_errors import wrap_user_errors
 from shardwright.errors import DefinitionError, SetAside, Skip, brief
 from shardwright.formats.sharding import Key, ranker
 
@@ -20,17 +20,17 @@ _BATCH_BYTES = 8_000_000
 _BATCH_ITEMS = (16, 16_384)
 
 
-def listing(pick: Pick) -> Iterable[tuple[Key, Any]]:
-    with explained(f"reading {brief(pick.unit.name)}"):
+def listing(pick: UnitSelection) -> Iterable[tuple[Key, Any]]:
+    with wrap_user_errors(f"reading {brief(pick.unit.name)}"):
         return pick.unit.items()
 
 
 def wanted_items(
-    pick: Pick, split: str, *, shuffled: bool, listed: Iterable[Any] | None = None
+    pick: UnitSelection, split: str, *, shuffled: bool, listed: Iterable[Any] | None = None
 ) -> Iterator[Item]:
     """The rank, the key and the item itself. `listed` is the unit's listing, if it is at hand."""
     rank_of, ranges = ranker(split, shuffled=shuffled), pick.ranges
-    with explained(f"reading {brief(pick.unit.name)}"):
+    with wrap_user_errors(f"reading {brief(pick.unit.name)}"):
         for pair in islice(listing(pick) if listed is None else listed, pick.limit):
             if not isinstance(pair, (tuple, list)) or len(pair) != 2:
                 raise DefinitionError(
@@ -63,7 +63,7 @@ def batches(items: Iterator[Item], unit: str) -> Iterator[bytes]:
     """
     fewest, most = _BATCH_ITEMS
     total = 0
-    with explained(f"passing the items of {brief(unit)} to the workers"):
+    with wrap_user_errors(f"passing the items of {brief(unit)} to the workers"):
         while True:
             batch = io.BytesIO()
             packer = _Packer(batch, protocol=5)

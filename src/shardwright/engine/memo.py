@@ -7,7 +7,7 @@ import xxhash
 
 from shardwright.engine import checkpoints
 from shardwright.engine.spill import Entry
-from shardwright.engine.work import Work, digest
+from shardwright.engine.split_config import SplitConfig, digest
 
 Notes = list[tuple[str, str, str]]
 
@@ -15,7 +15,7 @@ Notes = list[tuple[str, str, str]]
 class Memo:
     """Only recipes are kept: they are small, and their payload is still in the source."""
 
-    def __init__(self, work: Work, unit: str) -> None:
+    def __init__(self, work: SplitConfig, unit: str) -> None:
         self._location = f"{work.memo_folder}/{digest(work.split, unit)}"
         self._identity = work.memo_identity
         found = checkpoints.load(self._location) if work.recalls else None

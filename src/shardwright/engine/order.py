@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from shardwright.engine.chunks import ROW, Chunk, Rows, rank_order, read_chunk
-from shardwright.engine.work import Work
-from shardwright.storage import is_remote
+from shardwright.engine.split_config import SplitConfig
+from shardwright.stores import is_remote
 
 _SAMPLES_PER_PART = 256
 
@@ -18,7 +18,7 @@ class DuplicateRankError(Exception):
         self.rows = rows
 
 
-def sorted_rows(work: Work, chunks: Sequence[Chunk]) -> Iterator[Rows]:
+def sorted_rows(work: SplitConfig, chunks: Sequence[Chunk]) -> Iterator[Rows]:
     """All rows in their final order, in pieces. `chunk` is the position in `chunks`."""
     total = sum(chunk.examples for chunk in chunks)
     parts = _gathered(work, chunks) if total <= work.sort_rows else _ranges(work, chunks, total)
@@ -46,7 +46,7 @@ def cut(pieces: Iterable[Rows], lengths: Iterable[int]) -> Iterator[Iterator[Row
     return (take(length) for length in lengths)
 
 
-def _gathered(work: Work, chunks: Sequence[Chunk]) -> Iterator[Rows]:
+def _gathered(work: SplitConfig, chunks: Sequence[Chunk]) -> Iterator[Rows]:
     """Unsorted rows, about as many at a time as the budget allows."""
     waiting: list[Rows] = []
     count = 0
@@ -60,7 +60,7 @@ def _gathered(work: Work, chunks: Sequence[Chunk]) -> Iterator[Rows]:
             yield rows
 
 
-def _ranges(work: Work, chunks: Sequence[Chunk], total: int) -> Iterator[Rows]:
+def _ranges(work: SplitConfig, chunks: Sequence[Chunk], total: int) -> Iterator[Rows]:
     """Deal the rows into files by range of rank, then give each file's rows in turn."""
     count = -(-total * 5 // (work.sort_rows * 4))
     step = max(total // (count * _SAMPLES_PER_PART), 1)

@@ -1,73 +1,69 @@
-"""Scanning one chunk in a worker, and its checkpoint."""
+"""Handing a split's units to an executor, except those already scanned."""
 
-from collections.abc import Iterable
-from contextlib import nullcontext
-from typing import Any
+import logging
+from collections.abc import Iterator, Sequence
+from functools import partial
 
-from shardwright.engine import checkpoints
-from shardwright.engine.chunks import ROW, Chunk, index_location, spill_location
-from shardwright.engine.entries import EntryMaker
-from shardwright.engine.items import Item, listing, unpack, wanted_items
-from shardwright.engine.memo import Memo
-from shardwright.engine.spill import SpillWriter
-from shardwright.engine.work import Depth, Pick, Work, digest
-from shardwright.features.columns import Columns
-from shardwright.storage import store_for
-from shardwright.storage.span import keeping_files_open
+import xxhash
 
+from shardwright.engine.chunks import Chunk, finished_chunk
+from shardwright.engine.executors import Executor, Task
+from shardwright.engine.items import batches, wanted_items, without_payloads
+from shardwright.engine.scan_worker import scan_batch, scan_unit
+from shardwright.engine.split_config import Depth, SplitConfig, UnitSelection, digest
+from shardwright.progress import Advance
 
-def scan_unit(work: Work, depth: Depth, chunk_id: str, pick: Pick, example: Any) -> Chunk:
-    unit = pick.unit
-    is_whole = depth is Depth.ENCODE and pick.ranges is None and pick.limit is None
-    memo = Memo(work, unit.name) if unit.reusable and is_whole else None
-    with keeping_files_open():
-        items: Any = listing(pick)
-        if not (isinstance(items, Columns) and is_whole and example is None):
-            items = wanted_items(pick, work.split, shuffled=work.shuffled, listed=items)
-        return _scan(work, depth, chunk_id, unit.name, example, items, memo, not unit.stamp)
+_log = logging.getLogger("shardwright")
 
 
-def scan_batch(
-    work: Work, depth: Depth, chunk_id: str, unit: str, example: Any, batch: bytes
-) -> Chunk:
-    with keeping_files_open():
-        return _scan(work, depth, chunk_id, unit, example, unpack(batch))
-
-
-def _scan(
-    work: Work,
+def scan_all(
+    work: SplitConfig,
+    picks: Sequence[UnitSelection],
     depth: Depth,
-    chunk_id: str,
-    unit: str,
-    example: Any,
-    items: Iterable[Item] | Columns,
-    memo: Memo | None = None,
-    watch_files: bool = True,
-) -> Chunk:
-    """With `watch_files`, the checkpoint lapses when a file that its spans are in changes."""
-    location = spill_location(work.folder, chunk_id)
-    stores = depth is Depth.ENCODE
-    with store_for(location).writer(location, durable=False) if stores else nullcontext() as file:
-        spill = SpillWriter(file, work.buffer_bytes)
-        maker = EntryMaker(work, depth, example, memo, spill)
-        if isinstance(items, Columns):
-            maker.add_columns(items)
-        else:
-            maker.add_items(items)
-        spill.flush()
-    if memo:
-        memo.save()
-    watched = sorted(maker.span_files) if watch_files else []
-    content = digest(spill.total("crc"), [store_for(file).stat(file) for file in watched])
-    examples, reused = len(spill.index) // ROW.itemsize, memo.hits if memo else 0
-    chunk = Chunk(chunk_id, unit, examples, spill.total("size"), reused, maker.lost, content)
-    facts = {
-        "chunk": chunk,
-        "notes": maker.notes,
-        "histograms": maker.histograms.packed(),
-        "assets": maker.assets,
-    }
-    made = [location, *watched, *(f"{work.staged}/{name}" for name in maker.assets)]
-    index = index_location(work.folder, chunk_id)
-    checkpoints.save(index, facts, bytes(spill.index), made if stores else ())
-    return chunk
+    executor: Executor,
+    advance: Advance,
+    *,
+    by_unit: bool,
+) -> list[Chunk]:
+    """The chunks, in the order of their units whichever finished first."""
+    order: list[str] = []
+    chunks: dict[str, Chunk] = {}
+    kept = 0
+
+    def unfinished() -> Iterator[Task]:
+        nonlocal kept
+        for pick in picks:
+            for chunk_id, task in _tasks(work, pick, depth):
+                order.append(chunk_id)
+                if chunk := finished_chunk(work, chunk_id):
+                    chunks[chunk_id] = chunk
+                    kept += chunk.examples
+                    advance(1 if by_unit else chunk.examples)
+                else:
+                    yield task
+
+    for chunk in executor.run(unfinished(), partial(advance, 0)):
+        chunks[chunk.id] = chunk
+        advance(1 if by_unit else chunk.examples)
+    if kept and depth is Depth.ENCODE:
+        _log.info("%s: resumed; %s examples were already encoded.", work.split, f"{kept:,}")
+    if reused := sum(chunk.reused for chunk in chunks.values()):
+        _log.info("%s: %s unchanged examples were not checked again.", work.split, f"{reused:,}")
+    return [chunks[chunk_id] for chunk_id in order]
+
+
+def _tasks(work: SplitConfig, pick: UnitSelection, depth: Depth) -> Iterator[tuple[str, Task]]:
+    unit = pick.unit
+    example = partial(unit.example, **pick.files) if unit.example and pick.files else unit.example
+    identity = digest(depth.value, pick.identity())
+    title = f"the unit {unit.name!r} of {work.split}"
+    if not unit.sequential:
+        yield identity, Task(title, partial(scan_unit, work, depth, identity, pick, example))
+        return
+    items = wanted_items(pick, work.split, shuffled=work.shuffled)
+    if depth is Depth.LIST:
+        items, example = without_payloads(items), None
+    for number, batch in enumerate(batches(items, unit.name)):
+        chunk_id = digest(identity, number, xxhash.xxh3_128_hexdigest(batch))
+        run = partial(scan_batch, work, depth, chunk_id, unit.name, example, batch)
+        yield chunk_id, Task(f"batch {number + 1} of {title}", run)

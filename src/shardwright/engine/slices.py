@@ -9,8 +9,8 @@ import numpy as np
 from shardwright.engine import order
 from shardwright.engine.chunks import Chunk
 from shardwright.engine.items import wanted_items
-from shardwright.engine.work import Pick, RankRanges, Work
-from shardwright.engine.writing import duplicate_key, planned_lengths
+from shardwright.engine.split_config import RankRanges, SplitConfig, UnitSelection
+from shardwright.engine.write import duplicate_key, planned_lengths
 from shardwright.errors import SetAside, Skip
 from shardwright.formats.sharding import key_text
 from shardwright.formats.splits import Range, Term
@@ -18,15 +18,15 @@ from shardwright.formats.splits import Range, Term
 
 @dataclass(frozen=True)
 class Selection:
-    picks: list[Pick]
+    picks: list[UnitSelection]
     examples: int
     #: Where each term's examples will be in the partial build.
     positions: list[tuple[int, int]]
 
 
 def select(
-    work: Work,
-    picks: Sequence[Pick],
+    work: SplitConfig,
+    picks: Sequence[UnitSelection],
     listed: Sequence[Chunk],
     terms: Sequence[Term],
     lost: Collection[str],
@@ -62,9 +62,9 @@ def select(
     )
 
 
-def likely_picks(
-    picks: Sequence[Pick], split: str, terms: Sequence[Term], *, shuffled: bool
-) -> list[Pick]:
+def likely_selections(
+    picks: Sequence[UnitSelection], split: str, terms: Sequence[Term], *, shuffled: bool
+) -> list[UnitSelection]:
     """The units that a slice needs if nothing is set aside. This writes nothing."""
     if any(term.unit == "shard" for term in terms):
         return list(picks)
@@ -99,7 +99,7 @@ def within(stretches: Sequence[tuple[int, int]], part: Range) -> tuple[int, int]
     return first, first + len(part)
 
 
-def _key_of(work: Work, picks: Sequence[Pick], unit: str, wanted: bytes) -> str:
+def _key_of(work: SplitConfig, picks: Sequence[UnitSelection], unit: str, wanted: bytes) -> str:
     pick = next(pick for pick in picks if pick.unit.name == unit)
     items = wanted_items(
         replace(pick, ranges=((wanted, wanted),)), work.split, shuffled=work.shuffled

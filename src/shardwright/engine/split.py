@@ -7,13 +7,13 @@ from dataclasses import asdict, dataclass
 from shardwright.engine import checkpoints, slices
 from shardwright.engine.chunks import Chunk, LostWorkError, discard
 from shardwright.engine.executors import Executor
-from shardwright.engine.scanning import scan_all
-from shardwright.engine.work import Depth, Pick, Work, digest
-from shardwright.engine.writing import Written, write_all
-from shardwright.formats.manifest import FileRecord
+from shardwright.engine.scan import scan_all
+from shardwright.engine.split_config import Depth, SplitConfig, UnitSelection, digest
+from shardwright.engine.write import Written, write_all
 from shardwright.formats.splits import Term
 from shardwright.progress import Progress
-from shardwright.storage import store_for
+from shardwright.stores import store_for
+from shardwright.stores.hashing import FileRecord
 
 _log = logging.getLogger("shardwright")
 _MOST_REPAIRS = 20
@@ -27,15 +27,15 @@ Positions = list[tuple[int, int]]
 
 @dataclass(frozen=True, kw_only=True)
 class SplitBuild:
-    work: Work
-    picks: Sequence[Pick]
+    work: SplitConfig
+    picks: Sequence[UnitSelection]
     #: The slices wanted; none means the whole split.
     terms: Sequence[Term]
     #: Check every example before a slice is cut, and not only those inside it.
     survey: bool
     expected_examples: int | None
     #: Fetches the units' own sources.
-    supply: Callable[[Sequence[Pick]], list[Pick]]
+    supply: Callable[[Sequence[UnitSelection]], list[UnitSelection]]
     executor: Executor
     progress: Progress
 
@@ -98,7 +98,7 @@ class SplitBuild:
             return self._scan(self.supply(self.picks), Depth.SURVEY, self.expected_examples)
         return self._scan(self.picks, Depth.LIST, self.expected_examples)
 
-    def _scan(self, picks: Sequence[Pick], depth: Depth, total: int | None) -> list[Chunk]:
+    def _scan(self, picks: Sequence[UnitSelection], depth: Depth, total: int | None) -> list[Chunk]:
         verb = {Depth.LIST: "Listing", Depth.SURVEY: "Checking", Depth.ENCODE: "Scanning"}[depth]
         title = f"{verb} {self.work.split}"
         if total is None and not any(pick.unit.sequential for pick in picks):

@@ -1,143 +1,142 @@
-"""Writing one shard in a worker."""
+"""From a split's chunks to its shards and its files under quality/."""
 
-import pickle
-from collections.abc import Iterator
-from contextlib import ExitStack
-from dataclasses import astuple, dataclass
-from operator import attrgetter
-from typing import Any, BinaryIO
+import logging
+import threading
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
 
-import numpy as np
-
-from shardwright.engine import checkpoints, gather
-from shardwright.engine.chunks import ROW, LostWorkError, Rows
-from shardwright.engine.work import Work
+from shardwright.engine import gather, order
+from shardwright.engine.chunks import Chunk, read_chunk
+from shardwright.engine.executors import Executor, Task
+from shardwright.engine.split_config import SplitConfig, digest
+from shardwright.engine.write_worker import Shard, chunk_list_location, write_shard
+from shardwright.errors import DefinitionError, SourceError, brief
 from shardwright.features.encoder import Encoder
-from shardwright.formats import names, offsets, profile
-from shardwright.formats.manifest import FileRecord
-from shardwright.formats.sharding import RECORD_FRAMING
-from shardwright.formats.shards import ShardWriter, shard_writer
-from shardwright.storage import store_for
-from shardwright.storage.hashing import HashingWriter, hash_file
-from shardwright.storage.read_ahead import ReadAhead
-from shardwright.storage.span import keeping_files_open
+from shardwright.features.summary import Histograms
+from shardwright.formats import names, profile, sharding
+from shardwright.progress import Progress
+from shardwright.stores import store_for
+from shardwright.stores.hashing import FileRecord, hash_file
 
-_OBJECT_OVERHEAD = 400
-# They last from shard to shard, since what one found uncached the next will too.
-_spills_ahead, _spans_ahead = ReadAhead(), ReadAhead()
+_log = logging.getLogger("shardwright")
 
 
 @dataclass(frozen=True)
-class Shard:
-    work: Work
-    #: Of the chunks and the number of shards, which together decide every shard's content.
-    identity: str
-    index: int
-    count: int
-    examples: int
-
-    @property
-    def name(self) -> str:
-        work = self.work
-        return names.shard_name(work.name, work.split, work.file_format, self.index, self.count)
-
-    def location(self, kind: str) -> str:
-        """Of its plan (the sorted rows), its part of the profile, or its checkpoint."""
-        return f"{self.work.folder}/shards/{self.identity}-{self.index}.{kind}"
-
-    def finished_files(self) -> dict[str, FileRecord] | None:
-        found = checkpoints.load(self.location("done"))
-        if found is None or list(astuple(hash_file(self.location("profile")))) != found[0]["rows"]:
-            return None
-        return {name: FileRecord(*record) for name, record in found[0]["files"].items()}
-
-    def profile_groups(self) -> Iterator[profile.Group]:
-        location = self.location("profile")
-        with store_for(location).open(location) as file:
-            for _ in range(0, self.examples, profile.ROWS_PER_GROUP):
-                yield pickle.load(file)
+class Written:
+    shard_lengths: list[int]
+    num_bytes: int
+    files: dict[str, FileRecord]
+    notes: dict[str, int]
+    #: The names of the units that were scanned.
+    units: list[str]
 
 
-def chunk_list_location(work: Work) -> str:
-    return f"{work.folder}/shards/chunks.txt"
+def planned_lengths(work: SplitConfig, chunks: Sequence[Chunk]) -> list[int]:
+    examples = sum(chunk.examples for chunk in chunks)
+    if not examples:
+        raise nothing_to_write(work, chunks)
+    num_bytes = sum(chunk.num_bytes for chunk in chunks)
+    count = work.num_shards or sharding.shard_count(examples, num_bytes, work.largest_shard)
+    return sharding.shard_lengths(examples, min(count, examples))
 
 
-def write_shard(shard: Shard) -> tuple[Shard, dict[str, FileRecord]]:
-    work = shard.work
-    store = store_for(work.folder)
-    chunk_ids = store.read(chunk_list_location(work)).decode().split()
-    with ExitStack() as stack:
-        stack.enter_context(keeping_files_open())
-        plan = stack.enter_context(store.open(shard.location("plan")))
-        rows_out = HashingWriter(
-            stack.enter_context(store.writer(shard.location("profile"), durable=False))
-        )
-        outputs: dict[str, HashingWriter] = {}
-
-        def output(name: str) -> HashingWriter:
-            outputs[name] = HashingWriter(
-                stack.enter_context(store.writer(f"{work.staged}/{name}"))
+def nothing_to_write(work: SplitConfig, chunks: Sequence[Chunk]) -> Exception:
+    for chunk in chunks:
+        for _, key, _, reason in read_chunk(work, chunk)[0]["notes"]:
+            return SourceError(
+                f"The split {work.split!r} is empty: all its examples were left out, "
+                f"{brief(key)} among them ({reason}). Check the sources."
             )
-            return outputs[name]
-
-        starts = None
-        if work.file_format == "tfrecord":
-            starts = output(names.offsets_name(work.name, work.split, shard.index, shard.count))
-            starts.write(offsets.MAGIC + bytes(offsets.ENTRY_SIZE))
-        writer = shard_writer(work.file_format, output(shard.name))
-        measures, position = Encoder(work.features).columns, 0
-        for rows in _plan_groups(plan, shard):
-            profile_rows: list[Any] = []
-            blocks = _blocks(rows["length"], work.buffer_bytes)
-            runs = [gather.runs_of(work.folder, chunk_ids, rows[block]) for block in blocks]
-            for wanted in _spills_ahead.through(runs, attrgetter("spans")):
-                profile_rows += _copy(work, chunk_ids, wanted, writer)
-            rows_out.write(pickle.dumps(profile.pack(measures, profile_rows), 5))
-            if starts:
-                ends = position + np.cumsum(rows["size"].astype(np.int64) + RECORD_FRAMING)
-                starts.write(ends.astype(offsets.DTYPE).tobytes())
-                position = int(ends[-1])
-        writer.close()
-    files = {name: hashing.record() for name, hashing in outputs.items()}
-    facts = {"files": {n: astuple(r) for n, r in files.items()}, "rows": astuple(rows_out.record())}
-    made = [shard.location("profile"), *(f"{work.staged}/{name}" for name in files)]
-    checkpoints.save(shard.location("done"), facts, files=made)
-    return shard, files
+    return DefinitionError(
+        f"The split {work.split!r} is empty. Check its sources, or drop it from the definition."
+    )
 
 
-def _plan_groups(plan: BinaryIO, shard: Shard) -> Iterator[Rows]:
-    for start in range(0, shard.examples, profile.ROWS_PER_GROUP):
-        size = min(profile.ROWS_PER_GROUP, shard.examples - start) * ROW.itemsize
-        data = plan.read(size)
-        if len(data) != size:
-            raise LostWorkError(f"{shard.location('plan')} is cut short. Check the disk.")
-        yield np.frombuffer(data, ROW)
-
-
-def _blocks(sizes: Rows, buffer_bytes: int) -> Iterator[slice]:
-    filled = np.cumsum(sizes.astype(np.int64) + _OBJECT_OVERHEAD) // buffer_bytes
-    cuts = (np.flatnonzero(np.diff(filled)) + 1).tolist()
-    return map(slice, [0, *cuts], [*cuts, len(sizes)])
-
-
-def _copy(work: Work, chunk_ids: list[str], runs: gather.Runs, writer: ShardWriter) -> list[Any]:
-    """Writes the rows' records, and gives their profile rows."""
-    rows = runs.rows
-    records, crcs, facts = gather.read_entries(work.folder, chunk_ids, runs)
-    if all(records):
-        writer.write_many(records, crcs)
-        return facts
-    blocks = [range(len(rows))[block] for block in _blocks(rows["size"], work.buffer_bytes)]
-
-    def recipes(places: range) -> Iterator[Any]:
-        return (facts[at][1] for at in places if not records[at])
-
-    for places in _spans_ahead.through(blocks, lambda block: gather.spans_of(recipes(block))):
-        gather.fetch_remote_spans(recipes(places))
-        for at in places:
-            if record := records[at]:
-                writer.write((record,), len(record))
+def write_all(
+    work: SplitConfig, chunks: Sequence[Chunk], executor: Executor, progress: Progress
+) -> Written:
+    lengths = planned_lengths(work, chunks)
+    identity = digest([(chunk.id, chunk.content) for chunk in chunks], len(lengths))
+    shards = [Shard(work, identity, i, len(lengths), length) for i, length in enumerate(lengths)]
+    files: dict[str, FileRecord] = {}
+    with progress(f"Writing {work.split}", sum(lengths), "examples") as advance:
+        unfinished = []
+        for shard in shards:
+            if kept := shard.finished_files():
+                files.update(kept)
+                advance(shard.examples)
             else:
-                facts[at], recipe = facts[at]
-                writer.write(gather.follow_recipe(recipe, facts[at]), facts[at][1])
-    return facts
+                unfinished.append(shard)
+        if kept_count := len(shards) - len(unfinished):
+            _log.info("%s: resumed; %d shards were already written.", work.split, kept_count)
+        _write_plans(work, chunks, shards)
+        # The profile needs it next, and this process is idle while the shards are written.
+        loading = threading.Thread(target=import_module, args=["pyarrow.parquet"])
+        loading.start()
+        tasks = (Task(f"the shard {s.name}", partial(write_shard, s)) for s in unfinished)
+        for shard, made in executor.run(tasks, partial(advance, 0)):
+            files.update(made)
+            advance(shard.examples)
+    loading.join()
+    notes = _write_quality_files(work, chunks, shards, files)
+    units = list(dict.fromkeys(chunk.unit for chunk in chunks))
+    return Written(lengths, sum(chunk.num_bytes for chunk in chunks), files, notes, units)
+
+
+def _write_plans(work: SplitConfig, chunks: Sequence[Chunk], shards: Sequence[Shard]) -> None:
+    store = store_for(work.folder)
+    chunk_ids = [chunk.id for chunk in chunks]
+    store.write(chunk_list_location(work), "\n".join(chunk_ids).encode(), durable=False)
+    stretches = order.cut(order.sorted_rows(work, chunks), (shard.examples for shard in shards))
+    try:
+        for shard, pieces in zip(shards, stretches, strict=True):
+            with store.writer(shard.location("plan"), durable=False) as file:
+                for piece in pieces:
+                    file.write(piece.tobytes())
+    except order.DuplicateRankError as error:
+        runs = gather.runs_of(work.folder, chunk_ids, error.rows)
+        facts = gather.read_entries(work.folder, chunk_ids, runs).facts[0]
+        key = facts[0] if error.rows["inline"][0] else facts[0][0]
+        raise duplicate_key(work, key, [chunks[n].unit for n in error.rows["chunk"]]) from None
+
+
+def duplicate_key(work: SplitConfig, key: str, units: Sequence[str]) -> DefinitionError:
+    first, second = map(brief, units)
+    where = f"twice in {first}" if first == second else f"in both {first} and {second}"
+    return DefinitionError(
+        f"The key {brief(key)} of {work.split} is {where}. Each example of a split needs a key of "
+        "its own: remove one of them, or add the folder or row number to the key."
+    )
+
+
+def _write_quality_files(
+    work: SplitConfig,
+    chunks: Sequence[Chunk],
+    shards: Sequence[Shard],
+    files: dict[str, FileRecord],
+) -> dict[str, int]:
+    """Adds them, and the chunks' assets, to `files`. Gives the count of each kind of note."""
+    store = store_for(work.staged)
+    made = [
+        name(work.split) for name in (names.notes_name, names.histograms_name, names.profile_name)
+    ]
+    notes_file, histograms_file, profile_file = (f"{work.staged}/{name}" for name in made)
+    counts: Counter[str] = Counter()
+    histograms = Histograms()
+    with store.writer(notes_file) as file:
+        for chunk in chunks:
+            facts, _ = read_chunk(work, chunk)
+            histograms.merge(facts["histograms"])
+            files.update({name: FileRecord(*record) for name, record in facts["assets"].items()})
+            for note in map(profile.Note._make, facts["notes"]):
+                counts[note.kind] += 1
+                file.write(profile.dump_note(note))
+    store.write(histograms_file, profile.dump_histograms(histograms.sparse()))
+    with store.writer(profile_file) as file:
+        groups = (group for shard in shards for group in shard.profile_groups())
+        profile.write_profile(file, Encoder(work.features).columns, groups)
+    files.update({name: hash_file(f"{work.staged}/{name}") for name in made})
+    return dict(counts)

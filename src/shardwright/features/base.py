@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from shardwright.formats.documents import Json
 from shardwright.formats.example import Kind
-from shardwright.storage.span import Span
+from shardwright.stores.span import Span
 
 Shape = tuple[int | None, ...]
 #: For each field its stored value, and for each measure its value.

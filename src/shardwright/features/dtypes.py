@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from shardwright.errors import DefinitionError, brief
 from shardwright.features.base import MisfitError
-from shardwright.storage.span import Span
+from shardwright.stores.span import Span
 
 STRING = np.dtype(object)
 

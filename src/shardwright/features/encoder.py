@@ -12,7 +12,7 @@ from shardwright.features.decoder import FLAT_VALUES, ROW_LENGTHS, Decoder
 from shardwright.formats import example
 from shardwright.formats.example import LARGEST_RECORD, EntryWriter
 from shardwright.sizes import format_size
-from shardwright.storage.span import Span
+from shardwright.stores.span import Span
 
 
 class Serialized(NamedTuple):

@@ -17,8 +17,8 @@ from shardwright.features.containers import FeaturesDict
 from shardwright.features.media.content import Content, UnreadableError, file_bytes, size_of
 from shardwright.features.tensor import Tensor
 from shardwright.formats.documents import Json
-from shardwright.storage import is_remote, store_for
-from shardwright.storage.span import Span
+from shardwright.stores import is_remote, store_for
+from shardwright.stores.span import Span
 
 INLINE_LIMIT = 8 << 20
 #: Starts the `valueRange` of an entry in features.json. TFDS keeps that text and never reads it.

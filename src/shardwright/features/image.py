@@ -14,7 +14,7 @@ from shardwright.features.images import deep, pixels, png
 from shardwright.features.images.header import Header, read_header
 from shardwright.features.media.content import file_bytes, read_at, size_of
 from shardwright.formats.documents import Json
-from shardwright.storage.span import Span
+from shardwright.stores.span import Span
 
 _JPEG_QUALITY = 95
 

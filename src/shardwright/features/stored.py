@@ -14,7 +14,7 @@ from shardwright.features.file import MARK, MARK_VERSION, File
 from shardwright.features.labeled_image import LabeledImage
 from shardwright.formats import documents, names
 from shardwright.formats.documents import Json
-from shardwright.storage import store_for
+from shardwright.stores import store_for
 
 
 def dump_features(features: Feature) -> dict[str, bytes]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from shardwright.errors import UsageError
+from shardwright.errors import UsageError, brief
 
 ALL = "all"
 SPLIT_NAME = re.compile(r"[\w-]+")
@@ -130,3 +130,12 @@ def _parse_term(text: str) -> Term:
     if unit != "shard" or values[0] is None:
         raise ValueError("only a shard can be picked without a colon")
     return Term(name, values[0], values[0] + 1 or None, unit)
+
+
+def split_name_problem(name: object) -> str | None:
+    """Say why `name` cannot name a split, if it cannot."""
+    if not isinstance(name, str) or not SPLIT_NAME.fullmatch(name):
+        return f"{brief(name)} cannot name a split: use letters, digits, _ and -"
+    if name.lower() == "all":
+        return f"{name!r} cannot name a split, since it stands for all splits together"
+    return None

@@ -12,12 +12,12 @@ from shardwright.features.stored import read_features
 from shardwright.features.summary import Histograms
 from shardwright.formats import names, profile
 from shardwright.formats.dataset_info import StoredInfo
-from shardwright.formats.manifest import Manifest, SplitRecord
 from shardwright.progress import Advance, Progress
 from shardwright.quality.version import POSITIONAL_KEYS, Version, shard_records
-from shardwright.storage import store_for
-from shardwright.storage.hashing import hash_file
-from shardwright.storage.versions import read_info, read_manifest
+from shardwright.stores import store_for
+from shardwright.stores.hashing import hash_file
+from shardwright.versions.manifest import Manifest, SplitRecord
+from shardwright.versions.version import read_info, read_manifest
 
 _COMPANIONS = ("features.json", "metadata.json", "LICENSE", ".labels.txt", ".subwords", ".tokens")
 
@@ -59,6 +59,7 @@ def _measure(folder: str, into: str, progress: Progress) -> Manifest:
         splits=splits,
         files={name: hash_file(f"{folder}/{name}") for name in companions},
         settings=dict(POSITIONAL_KEYS),
+        origin="tfds",
     )
 
 

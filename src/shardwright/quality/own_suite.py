@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from shardwright.errors import NotFoundError, UsageError
 from shardwright.formats import names
-from shardwright.storage import store_for
-from shardwright.storage.local import TEMPORARY_SUFFIX
+from shardwright.stores import store_for
+from shardwright.stores.local import TEMPORARY_SUFFIX
 
 FOLDER = f"{names.QUALITY}/suite"
 

@@ -17,9 +17,9 @@ from shardwright.formats.documents import Json
 from shardwright.quality.distributions import Numbers
 from shardwright.quality.summary import FeatureSummary, SplitSummary, Summaries
 from shardwright.quality.version import Version
-from shardwright.storage import store_for
-from shardwright.storage.publishing.destination import is_published
-from shardwright.storage.versions import read_info
+from shardwright.stores import store_for
+from shardwright.versions.bucket import is_published
+from shardwright.versions.version import read_info
 
 _DECILES = [step / 10 for step in range(11)]
 _BINS = 10

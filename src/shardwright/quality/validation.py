@@ -26,11 +26,11 @@ from shardwright.quality.report.findings import make_findings
 from shardwright.quality.report.sections import make_sections
 from shardwright.quality.statistics import write_statistics
 from shardwright.quality.version import Version
-from shardwright.storage import store_for
-from shardwright.storage.publishing import verify
-from shardwright.storage.publishing.destination import is_published
-from shardwright.storage.verdict import VERDICT, write_verdict
-from shardwright.storage.versions import read_info, read_manifest
+from shardwright.stores import store_for
+from shardwright.versions.bucket import is_published
+from shardwright.versions.verdict import VERDICT, write_verdict
+from shardwright.versions.verify import verify
+from shardwright.versions.version import read_info, read_manifest
 
 _HTML, _JSON = f"{names.QUALITY}/report.html", f"{names.QUALITY}/report.json"
 _log = logging.getLogger("shardwright")

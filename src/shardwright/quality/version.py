@@ -14,10 +14,10 @@ from shardwright.features.base import Feature, Slot
 from shardwright.features.stored import read_features
 from shardwright.formats import names, profile
 from shardwright.formats.dataset_info import StoredInfo
-from shardwright.formats.manifest import Manifest
 from shardwright.formats.shards import read_records
-from shardwright.storage import store_for
-from shardwright.storage.versions import read_info
+from shardwright.stores import store_for
+from shardwright.versions.manifest import Manifest
+from shardwright.versions.version import read_info
 
 #: The manifest setting of a dataset whose keys were lost, so that positions stand in for them.
 POSITIONAL_KEYS = {"keys": "position"}

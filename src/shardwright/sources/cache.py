@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from shardwright.errors import DamagedError, NotFoundError, UsageError
 from shardwright.formats import documents
 from shardwright.formats.documents import Json
-from shardwright.sources.kinds import Download, Places
+from shardwright.sources.source import Download, SourceDirs
 from shardwright.sources.urls import identity, is_fetched
-from shardwright.storage import is_remote, store_for
+from shardwright.stores import is_remote, store_for
 
 FORMAT_VERSION = 1
 
@@ -53,7 +53,7 @@ class Entry:
             lock.release()
 
 
-def entry_for(download: Download, places: Places) -> Entry:
+def entry_for(download: Download, places: SourceDirs) -> Entry:
     if is_remote(places.download_dir):
         raise UsageError("The download cache must be on a local disk. Set --download-dir.")
     if pin := download.sha256 or download.content_sha256:
@@ -87,7 +87,7 @@ def hashes_location(download_dir: str, location: str) -> str:
     return f"{_root(download_dir)}/hashes/{digest(location)}.json"
 
 
-def fetched_by_tfds(download: Download, places: Places) -> list[str]:
+def fetched_by_tfds(download: Download, places: SourceDirs) -> list[str]:
     """TFDS ends a file's name with the SHA-256 of its bytes or, if it had none, of its URL."""
     hashes = [bytes.fromhex(download.sha256)] if download.sha256 else []
     if download.sha256 or not any(map(is_fetched, places.mirrors)):

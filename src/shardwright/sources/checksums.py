@@ -7,15 +7,14 @@ from typing import BinaryIO
 
 from shardwright.errors import SourceError
 from shardwright.formats.documents import Json
-from shardwright.formats.manifest import SourceRecord
 from shardwright.progress import BYTES, Advance, Progress, silent
 from shardwright.sources import cache
 from shardwright.sources.archives import open_decompressed
 from shardwright.sources.archives.folders import files_below, is_folder
-from shardwright.sources.kinds import Download, Places, Source
-from shardwright.sources.turns import turn_at
+from shardwright.sources.hash_lock import turn_at
+from shardwright.sources.source import Download, Source, SourceDirs, SourceRecord
 from shardwright.sources.urls import is_fetched, public_url
-from shardwright.storage import is_remote, store_for
+from shardwright.stores import is_remote, store_for
 
 OTHER_DATA = "To build from other data on purpose, give it a name of its own with --as NAME."
 #: Hashing this much is over at once, and comparing both hashes tells a user more than sizes do.
@@ -25,7 +24,7 @@ SMALL = 64 << 20
 def verify(
     source: Source,
     location: str,
-    places: Places,
+    places: SourceDirs,
     progress: Progress,
     *,
     hash_unpinned: bool = False,
@@ -61,7 +60,7 @@ def stamp(location: str) -> str:
 class HashedFile:
     """A file's hashes, worked out when first asked for and remembered until it changes."""
 
-    def __init__(self, location: str, places: Places, progress: Progress = silent) -> None:
+    def __init__(self, location: str, places: SourceDirs, progress: Progress = silent) -> None:
         found = store_for(location).stat(location)
         if found is None:
             raise _gone(location)

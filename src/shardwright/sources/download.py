@@ -8,12 +8,12 @@ from functools import lru_cache
 
 from shardwright.errors import DefinitionError, ShardwrightError, SourceError, TransientError
 from shardwright.progress import BYTES, Advance, Progress
-from shardwright.sources import cache, checksums, whereabouts
+from shardwright.sources import cache, checksums, locate
 from shardwright.sources.archives.folders import is_folder
-from shardwright.sources.kinds import Download, Places
+from shardwright.sources.locate import locate_download
 from shardwright.sources.manual import present
+from shardwright.sources.source import Download, SourceDirs
 from shardwright.sources.urls import identity, is_fetched, public_url
-from shardwright.sources.whereabouts import locate_download
 
 __all__ = ["check_reachable", "download_all", "locate_download", "public_url"]
 
@@ -30,7 +30,7 @@ class _Stopped(Exception):
 
 
 def download_all(
-    downloads: Iterable[Download], places: Places, progress: Progress
+    downloads: Iterable[Download], places: SourceDirs, progress: Progress
 ) -> dict[Download, str]:
     """The location of each. One that fails does not stop the others, whose bytes are kept."""
     refused: dict[Download, _Refused] = {download: {} for download in downloads}
@@ -45,7 +45,7 @@ def download_all(
     return {download: found[download] for download in refused}
 
 
-def _refuse_namesakes(downloads: Iterable[Download], places: Places) -> None:
+def _refuse_namesakes(downloads: Iterable[Download], places: SourceDirs) -> None:
     """Mirrors and the manual dir go by file name, and only a pin could tell two such apart."""
     first: dict[str, str] = {}
     for download in downloads:
@@ -61,11 +61,11 @@ def _refuse_namesakes(downloads: Iterable[Download], places: Places) -> None:
             )
 
 
-def check_reachable(download: Download, places: Places) -> str | None:
+def check_reachable(download: Download, places: SourceDirs) -> str | None:
     """None if some origin offers the file at its pinned size; otherwise what each one did."""
     from shardwright.sources.transfer.origins import ask
 
-    urls = [] if places.offline else whereabouts.urls(download, places)
+    urls = [] if places.offline else locate.urls(download, places)
     if not (urls and is_fetched(download.url)) and locate_download(download, places).location:
         return None
     problems = []
@@ -87,14 +87,14 @@ def _warn_once(text: str) -> None:
     _log.warning("%s", text)
 
 
-def _at_hand(download: Download, places: Places, refused: _Refused) -> str | None:
-    for location in whereabouts.copies(download, places, in_buckets=not places.offline):
+def _at_hand(download: Download, places: SourceDirs, refused: _Refused) -> str | None:
+    for location in locate.copies(download, places, in_buckets=not places.offline):
         if is_folder(location):
             return location
         file = checksums.HashedFile(location, places)
         # A large file's hash is left to `verify`, which can overlap generation.
         large = file.size > checksums.SMALL and download.size in (None, file.size)
-        if large and whereabouts.may_fit(download, file):
+        if large and locate.may_fit(download, file):
             return location
         if not (problem := checksums.mismatch(download, file)):
             refused.pop(location, None)
@@ -104,7 +104,7 @@ def _at_hand(download: Download, places: Places, refused: _Refused) -> str | Non
 
 
 def _fetch_all(
-    missing: dict[Download, _Refused], places: Places, progress: Progress
+    missing: dict[Download, _Refused], places: SourceDirs, progress: Progress
 ) -> dict[Download, str]:
     from concurrent.futures import ThreadPoolExecutor, as_completed
 
@@ -144,12 +144,16 @@ def _fetch_all(
 
 
 def _fetch(
-    download: Download, places: Places, refused: _Refused, count: Advance, stopped: threading.Event
+    download: Download,
+    places: SourceDirs,
+    refused: _Refused,
+    count: Advance,
+    stopped: threading.Event,
 ) -> str | ShardwrightError:
     from shardwright.sources.transfer.partial import Partial
     from shardwright.sources.transfer.retries import fetch
 
-    if not (urls := whereabouts.urls(download, places)):
+    if not (urls := locate.urls(download, places)):
         return _explained(download, places, refused, {})
     entry, waited = cache.entry_for(download, places), False
     while True:
@@ -172,7 +176,7 @@ def _fetch(
 
 
 def _explained(
-    download: Download, places: Places, refused: _Refused, failures: dict[str, ShardwrightError]
+    download: Download, places: SourceDirs, refused: _Refused, failures: dict[str, ShardwrightError]
 ) -> ShardwrightError:
     from shardwright.sources.transfer.partial import WrongBytes
 

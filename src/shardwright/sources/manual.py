@@ -9,22 +9,22 @@ from shardwright.sources.archives import members, tar
 from shardwright.sources.archives.compression import kind_of
 from shardwright.sources.archives.names import is_litter
 from shardwright.sources.checksums import OTHER_DATA
-from shardwright.sources.kinds import Manual, Places, Source
 from shardwright.sources.near_misses import near_misses
-from shardwright.storage import is_remote, store_for
-from shardwright.storage.span import Span, keeping_files_open
+from shardwright.sources.source import Manual, Source, SourceDirs
+from shardwright.stores import is_remote, store_for
+from shardwright.stores.span import Span, keeping_files_open
 
 _HEADERS_CHECKED = 2000
 _HEADERS_CHECKED_IN_BUCKET = 8
 
 
-def locate_manual(manuals: Iterable[Manual], places: Places) -> dict[Manual, str]:
+def locate_manual(manuals: Iterable[Manual], places: SourceDirs) -> dict[Manual, str]:
     """Those that are present. No file is opened."""
     found = {manual: next(present(manual, places.manual_dir), None) for manual in manuals}
     return {manual: location for manual, location in found.items() if location}
 
 
-def require_manual(manuals: Iterable[Manual], places: Places) -> dict[Manual, str]:
+def require_manual(manuals: Iterable[Manual], places: SourceDirs) -> dict[Manual, str]:
     """Locate them all, or raise one error that says everything that is wrong."""
     wanted = list(dict.fromkeys(manuals))
     found = locate_manual(wanted, places)
@@ -62,7 +62,7 @@ def _has_content(folder: str) -> bool:
         return any(not is_litter(entry.name) for entry in entries)
 
 
-def _absence(manual: Manual, places: Places) -> str:
+def _absence(manual: Manual, places: SourceDirs) -> str:
     folder = places.manual_dir
     text = f"{manual.file_name} is missing. Looked for {os.path.join(folder, manual.file_name)}"
     if manual.alternatives:

@@ -8,8 +8,8 @@ from difflib import SequenceMatcher
 from itertools import islice
 
 from shardwright.errors import ShardwrightError
-from shardwright.sources.kinds import Manual
-from shardwright.storage import is_remote, store_for
+from shardwright.sources.source import Manual
+from shardwright.stores import is_remote, store_for
 
 _MOST_FOLDERS = 40
 _MOST_NAMES = 200

@@ -7,11 +7,10 @@ from dataclasses import replace
 from typing import TypeVar
 
 from shardwright.errors import DefinitionError, NotFoundError, brief
-from shardwright.formats.manifest import SourceRecord
 from shardwright.settings import Pathish
-from shardwright.sources.kinds import Download, Manual
+from shardwright.sources.source import Download, Manual, SourceRecord
 from shardwright.sources.urls import is_fetched, public_url
-from shardwright.storage import store_for
+from shardwright.stores import store_for
 
 FILE_NAME = "checksums.tsv"
 #: Size and SHA-256 by URL and file name. A file with no URL has its name in that place too.

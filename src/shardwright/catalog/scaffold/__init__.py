@@ -4,7 +4,7 @@ from importlib.resources import files
 from pathlib import Path
 from string import Template
 
-from shardwright.catalog import shelves
+from shardwright.catalog import registry
 from shardwright.errors import UsageError, brief
 from shardwright.formats.names import Reference
 
@@ -20,7 +20,7 @@ _TEMPLATES = {
 def write_scaffold(name: str, parent: Path) -> list[Path]:
     if Reference.parse(name) != Reference(name):
         raise UsageError(f"Give a name without a config or a version, not {brief(name)}.")
-    if name in shelves.built_in_names():
+    if name in registry.built_in_names():
         raise UsageError(f"{name} is a built-in dataset. Choose another name, such as my_{name}.")
     paths = {parent / name / file.format(name=name): text for file, text in _TEMPLATES.items()}
     if taken := next((path for path in paths if path.exists()), None):

@@ -17,7 +17,7 @@ from typing import Any
 from shardwright.engine.executors import Task
 from shardwright.engine.executors.envelope import perform, result_of, seal
 from shardwright.errors import NotFoundError, ShardwrightError, TransientError, UsageError
-from shardwright.storage import is_remote, store_for
+from shardwright.stores import is_remote, store_for
 
 _log = logging.getLogger("shardwright")
 # A sequential unit's batches wait in shared storage; this bounds how many at a time.

@@ -5,8 +5,8 @@ from typing import Any
 
 import cloudpickle
 
-from shardwright.engine.blame import explain
 from shardwright.engine.executors import Task
+from shardwright.engine.user_errors import explain
 from shardwright.errors import DefinitionError, ShardwrightError
 
 

@@ -6,7 +6,6 @@ import threading
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
-from shardwright.engine import scan, write  # noqa: F401  (loaded while the parent gets ready)
 from shardwright.engine.executors.envelope import perform
 from shardwright.engine.tuning import tune_memory
 

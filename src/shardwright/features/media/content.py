@@ -7,9 +7,9 @@ from functools import lru_cache
 from typing import Any, BinaryIO, TypeVar
 
 from shardwright.errors import NotFoundError, SetAside, brief
-from shardwright.storage import store_for
-from shardwright.storage.span import Span
-from shardwright.storage.span_file import open_span
+from shardwright.stores import store_for
+from shardwright.stores.span import Span
+from shardwright.stores.span_file import open_span
 
 Content = Span | bytes
 T = TypeVar("T")

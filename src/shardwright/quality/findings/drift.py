@@ -16,8 +16,9 @@ from shardwright.quality.distributions import shift, shift_of_numbers
 from shardwright.quality.findings.partitions import Rows, rows_of, runs, sorted_parts
 from shardwright.quality.summary import NAMED, FeatureSummary, SplitSummary, Summaries, summarise
 from shardwright.quality.version import Version
-from shardwright.storage.publishing.destination import DATASETS
-from shardwright.storage.versions import finished_versions, read_manifest
+from shardwright.versions.bucket import Bucket
+from shardwright.versions.finder import finished_versions
+from shardwright.versions.version import read_manifest
 
 CHANGES = ("added", "removed", "changed")
 
@@ -52,7 +53,7 @@ class Drift:
 
 def last_published(bucket: str, version: Version) -> Version | None:
     """The newest published version that is no newer than this one, and is not this very build."""
-    own, parent = version.info.reference, f"{bucket}/{DATASETS}"
+    own, parent = version.info.reference, Bucket(bucket).datasets
     fingerprint = version.manifest.fingerprint()
     for found in finished_versions(parent, Reference(own.name, own.config)):
         if version_order(str(found.version)) <= version_order(version.info.version):

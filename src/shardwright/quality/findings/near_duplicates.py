@@ -11,7 +11,7 @@ from shardwright.quality.findings.pairs import Pairs
 from shardwright.quality.findings.partitions import ROW, rows_of
 from shardwright.quality.findings.pictures import UNDECODABLE, PictureReader, small_picture
 from shardwright.quality.version import Version
-from shardwright.storage.publishing.transfer import in_parallel
+from shardwright.stores.transfer import in_parallel
 
 #: Two fingerprints of 64 bits are alike when no more than this many differ.
 MOST_DIFFERING_BITS = 4

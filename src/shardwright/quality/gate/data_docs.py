@@ -13,7 +13,7 @@ from shardwright.quality.gate import engine
 from shardwright.quality.gate.suites import Entry
 from shardwright.quality.report import Check
 from shardwright.quality.report.blocks import some_offenders, visible
-from shardwright.storage import store_for
+from shardwright.stores import store_for
 
 #: Data Docs put text into Markdown, templates and HTML as it comes, so markup is replaced by
 #: characters that look the same.

@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from shardwright.errors import NotFoundError, UsageError, brief
-from shardwright.storage import store_for
+from shardwright.stores import store_for
 
 FORMAT_VERSION = 1
 

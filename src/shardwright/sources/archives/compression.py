@@ -8,8 +8,8 @@ from typing import Any, BinaryIO
 
 from shardwright.errors import ShardwrightError, SourceError
 from shardwright.sources.archives import limits, tar
-from shardwright.storage.span import Span
-from shardwright.storage.span_file import open_span
+from shardwright.stores.span import Span
+from shardwright.stores.span_file import open_span
 
 PIECE = 1 << 18
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 
 from shardwright.sources.archives.names import is_litter
-from shardwright.storage import Stat, is_remote, store_for
+from shardwright.stores import Stat, is_remote, store_for
 
 
 def is_folder(location: str) -> bool:

@@ -8,9 +8,9 @@ from shardwright.errors import NotFoundError, SourceError
 from shardwright.sources.archives import tar
 from shardwright.sources.archives.compression import describe, kind_of
 from shardwright.sources.archives.folders import files_below, is_folder
-from shardwright.storage import is_remote
-from shardwright.storage.read_ahead import ReadAhead
-from shardwright.storage.span import Span
+from shardwright.stores import is_remote
+from shardwright.stores.read_ahead import ReadAhead
+from shardwright.stores.span import Span
 
 #: How far to read ahead, and how near two headers must be for that to pay.
 _IN_BUCKET, _ON_DISK = (8 << 20, 1 << 20), (1 << 20, 256 << 10)

@@ -9,8 +9,8 @@ from shardwright.sources.archives.compression import describe, kind_of, pieces, 
 from shardwright.sources.archives.folders import is_folder
 from shardwright.sources.archives.listing import members, whole
 from shardwright.sources.archives.names import clean
-from shardwright.storage.span import Span
-from shardwright.storage.span_file import open_span
+from shardwright.stores.span import Span
+from shardwright.stores.span_file import open_span
 
 
 def stream(source: str | Span) -> Iterator[tuple[str, bytes]]:

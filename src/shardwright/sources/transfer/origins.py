@@ -8,9 +8,9 @@ from dataclasses import replace
 from itertools import chain
 
 from shardwright.errors import SourceError
-from shardwright.sources.kinds import Download
+from shardwright.sources.source import Download
 from shardwright.sources.transfer.replies import Reply
-from shardwright.storage import store_for
+from shardwright.stores import store_for
 
 _WEB_PAGE = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*+(?:<\?xml[^>]*+>\s*+|<!--.*?-->\s*+)*+<(?:!doctype html|html|head)\b",

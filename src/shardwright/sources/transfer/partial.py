@@ -9,11 +9,11 @@ from shardwright.errors import SourceError, TransientError
 from shardwright.progress import Advance
 from shardwright.sources import cache, checksums
 from shardwright.sources.archives import open_decompressed
-from shardwright.sources.kinds import Download, Places
+from shardwright.sources.source import Download, SourceDirs
 from shardwright.sources.transfer.origins import ask, refuse_web_page
 from shardwright.sources.transfer.replies import CannotResume, Reply
 from shardwright.sources.urls import identity, public_url
-from shardwright.storage import store_for
+from shardwright.stores import store_for
 
 
 class WrongBytes(SourceError):
@@ -23,7 +23,7 @@ class WrongBytes(SourceError):
 class Partial:
     """Use only while holding the entry's lock."""
 
-    def __init__(self, download: Download, places: Places, advance: Advance) -> None:
+    def __init__(self, download: Download, places: SourceDirs, advance: Advance) -> None:
         self._download, self._places, self._advance = download, places, advance
         self._entry = cache.entry_for(download, places)
         self._state = cache.read_note(self._entry.state)

@@ -1,0 +1,232 @@
+"""What to do with each split, as a pure function of plain facts."""
+
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from shardwright.errors import StorageError
+from shardwright.formats import names
+
+
+class Action(Enum):
+    """What a build does with one split."""
+
+    KEEP = auto()
+    BUILD = auto()
+    #: Copy it from the bucket.
+    PULL = auto()
+    #: Its input has changed: build it aside, and keep the stored one if the examples are equal.
+    COMPARE = auto()
+    #: Its input has changed and files are lost: build it, and store it if the examples are equal.
+    REPAIR = auto()
+    #: It was not asked for by name, and its manual files are not there.
+    LEAVE_OUT = auto()
+
+
+@dataclass(frozen=True)
+class StoredFacts:
+    """What a finished version holds, and how it stands to the job."""
+
+    splits: Sequence[str]
+    #: The splits with a file that is missing or of the wrong size.
+    damaged: Set[str] = frozenset()
+    #: The splits whose input fingerprint is no longer the recorded one.
+    changed: Set[str] = frozenset()
+    file_format: str = names.FILE_FORMATS[0]
+    from_tfds: bool = False
+    same_options: bool = True
+    #: Features, classes and options are all the job's.
+    same_features: bool = True
+    #: The definition has another description or suite than the version.
+    stale_metadata: bool = False
+
+    @property
+    def intact(self) -> set[str]:
+        return set(self.splits) - set(self.damaged)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Facts:
+    """All that the decision depends on."""
+
+    reference: names.Reference
+    folder: str
+    #: The definition's splits; those that a whole version needs; those asked for by name.
+    splits: Sequence[str]
+    required: Sequence[str]
+    named: Sequence[str] = ()
+    lack_manual_files: Set[str] = frozenset()
+    #: The definition's own sources are used, and not others under `--as`.
+    official: bool = True
+    #: The splits and features are only the last ones known: a TFDS builder has yet to finish.
+    provisional: bool = False
+    is_partial: bool = False
+    overwrite: bool = False
+    try_gcs: bool = True
+    file_format: str | None = None
+    #: The version in `folder`; the whole version, for a slice; the same version in the bucket.
+    stored: StoredFacts | None = None
+    whole: StoredFacts | None = None
+    published: StoredFacts | None = None
+
+    @property
+    def needed(self) -> Sequence[str]:
+        """The splits that must be there at the end."""
+        return self.named or self.required or self.splits
+
+
+@dataclass(frozen=True)
+class Decision:
+    """One action for each split."""
+
+    actions: Mapping[str, Action]
+    file_format: str
+    #: The stored splits that stay, whether or not they were asked for.
+    kept: Sequence[str] = ()
+    #: A slice is read from the whole version, so nothing is built for it.
+    reads_whole: bool = False
+    update_metadata: bool = False
+
+    def splits_to(self, *actions: Action) -> list[str]:
+        """List the splits that have one of the actions."""
+        return [split for split, action in self.actions.items() if action in actions]
+
+    @property
+    def to_generate(self) -> list[str]:
+        return self.splits_to(Action.BUILD, Action.COMPARE, Action.REPAIR)
+
+    @property
+    def to_pull(self) -> list[str]:
+        return self.splits_to(Action.PULL)
+
+    @property
+    def is_done(self) -> bool:
+        return not self.to_generate and not self.to_pull
+
+
+def decide(facts: Facts) -> Decision:
+    """Choose an action for each split, or raise StorageError if the stored version forbids it."""
+    if whole := _whole_that_serves(facts):
+        actions = dict.fromkeys(facts.named, Action.KEEP)
+        return Decision(actions, _file_format(facts, whole), reads_whole=True)
+    stored = _reusable(facts)
+    if stored and not facts.is_partial:
+        _check_same_dataset(facts, stored)
+    offer = facts.published if facts.try_gcs and not facts.overwrite else None
+    actions = {split: _action(facts, stored, offer, split) for split in facts.named or facts.splits}
+    wanted = [split for split, action in actions.items() if action is not Action.LEAVE_OUT]
+    if not wanted:  # Going on gives the error that names the missing files.
+        actions = dict.fromkeys(facts.needed, Action.BUILD)
+    elif facts.is_partial and any(actions[split] is not Action.KEEP for split in wanted):
+        stored = None  # A partial build is replaced whole.
+        actions |= dict.fromkeys(wanted, Action.BUILD)
+    actions = {s: a for s, a in actions.items() if a is not Action.LEAVE_OUT or s in facts.needed}
+
+    file_format = _file_format(facts, stored or (None if facts.file_format else offer))
+    work = {s: a for s, a in actions.items() if a not in (Action.KEEP, Action.LEAVE_OUT)}
+    can_pull = offer and offer.file_format == file_format and work.keys() <= set(offer.splits)
+    if can_pull and all(action is Action.BUILD for action in work.values()):
+        actions |= dict.fromkeys(work, Action.PULL)
+    stale = bool(stored and stored.stale_metadata)
+    decision = Decision(actions, file_format, _kept(facts, work), update_metadata=stale)
+    if work:
+        check_compatible(facts, decision)
+    return decision
+
+
+def needs_bucket(facts: Facts) -> bool:
+    """Tell whether something is missing here, so that a look at the bucket is worth its time."""
+    stored = _reusable(facts)
+    return not _whole_that_serves(facts) and not (stored and stored.intact >= set(facts.needed))
+
+
+def check_compatible(facts: Facts, decision: Decision) -> None:
+    """Refuse to put new splits beside, or in place of, ones that were made in another way."""
+    stored = facts.stored
+    if not stored or not (decision.kept or decision.splits_to(Action.REPAIR)):
+        return
+    same_features = stored.same_features or (facts.provisional and not stored.from_tfds)
+    if same_features and stored.file_format == decision.file_format:
+        return
+    if facts.overwrite:
+        raise StorageError(
+            f"{facts.folder} also holds {', '.join(decision.kept)}, made by TFDS or with other "
+            "features, options or file format, so it could not stay beside the new splits. Build "
+            "every split, or use another --data-dir."
+        )
+    if stored.from_tfds:
+        split = (decision.to_generate or decision.to_pull)[0]
+        raise StorageError(
+            f"TFDS built {facts.folder}, and it lacks the split {split!r}, which cannot be "
+            "added to it. Build in another --data-dir, or every split with --overwrite."
+        )
+    raise needs_new_version(facts, "its features, classes or options")
+
+
+def needs_new_version(facts: Facts, what: str) -> StorageError:
+    """Word the refusal to change `what` under the same version number."""
+    major, minor, _ = names.version_order(facts.reference.version or "")
+    version = f"{major}.{minor + 1}.0"
+    name = facts.reference.name
+    how = f"set its version to {version}" if facts.official else f"--as {name}:{version}"
+    return StorageError(
+        f"{facts.reference} is already built, and {what} would now differ. Give the new data a "
+        f"new version ({how}), or replace this one with --overwrite if it was never published."
+    )
+
+
+def _whole_that_serves(facts: Facts) -> StoredFacts | None:
+    whole = facts.whole
+    if whole and whole.same_options and not facts.overwrite:
+        return whole if set(facts.named) <= whole.intact - set(whole.changed) else None
+    return None
+
+
+def _reusable(facts: Facts) -> StoredFacts | None:
+    """Give the stored version, unless the job starts afresh."""
+    stored = facts.stored
+    if facts.overwrite or (stored and facts.is_partial and not stored.same_options):
+        return None
+    return stored
+
+
+def _check_same_dataset(facts: Facts, stored: StoredFacts) -> None:
+    if not stored.same_options:
+        raise needs_new_version(facts, "its options")
+    if stored.from_tfds and not facts.official:
+        raise StorageError(
+            f"TFDS built {facts.folder}, so nothing shows that it holds this data. Choose "
+            "another name or version with --as, or replace it with --overwrite."
+        )
+    gone = sorted(set(stored.splits) - set(facts.splits))
+    if gone and not stored.from_tfds and not facts.provisional:
+        raise needs_new_version(facts, f"its splits, which no longer include {gone[0]!r},")
+
+
+def _action(
+    facts: Facts, stored: StoredFacts | None, offer: StoredFacts | None, split: str
+) -> Action:
+    if stored and split in stored.intact:
+        return Action.COMPARE if split in stored.changed else Action.KEEP
+    if stored and facts.is_partial and split in facts.named and not stored.damaged:
+        return Action.KEEP  # A slice that came out empty left no split behind.
+    if not facts.named and split in facts.lack_manual_files:
+        return Action.BUILD if offer and split in offer.splits else Action.LEAVE_OUT
+    return Action.REPAIR if stored and split in stored.changed else Action.BUILD
+
+
+def _kept(facts: Facts, work: Mapping[str, Action]) -> list[str]:
+    if facts.stored is None or facts.is_partial:
+        return []
+    kept = [s for s in facts.stored.splits if work.get(s, Action.COMPARE) is Action.COMPARE]
+    return [split for split in kept if split in facts.splits or not facts.overwrite]
+
+
+def _file_format(facts: Facts, existing: StoredFacts | None) -> str:
+    asked = facts.file_format
+    if existing and asked not in (None, existing.file_format):
+        raise StorageError(
+            f"{facts.reference} is built in the {existing.file_format} format, not {asked}. Build "
+            "with --overwrite, or in another --data-dir."
+        )
+    return asked or (existing.file_format if existing else names.FILE_FORMATS[0])

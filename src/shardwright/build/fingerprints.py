@@ -1,0 +1,49 @@
+"""The three fingerprints that tell whether a version is current.
+
+- Definition: the code, options and features. It says how examples are made.
+- Input: that, and the pins or the sizes and times of a split's sources. It is kept outside the
+  version, whose bytes must be the same on every machine.
+- Content: the hashes of the files that came out. It alone is published.
+"""
+
+from collections.abc import Mapping
+
+from shardwright.build import inputs
+from shardwright.build.job import Job
+from shardwright.engine import checkpoints
+from shardwright.engine.split_config import digest
+from shardwright.sources import checksums
+from shardwright.versions.data_dir import fingerprints_file
+
+
+def of_definition(job: Job) -> str:
+    """Compute the definition fingerprint."""
+    dataset, options = job.dataset, sorted(job.dataset.options.items())
+    if outline := job.hooks.outline:  # Its features follow from its code and its sources.
+        return digest(outline.builder, options, job.code_hash)
+    name = type(dataset).name
+    return digest(name, options, dataset.supervised_keys, job.feature_files, job.code_hash)
+
+
+def of_input(job: Job, split: str, dataset_stamp: str) -> str | None:
+    """Compute a split's input fingerprint, or None when one of its sources is no longer there."""
+    stamps = []
+    for source in inputs.sources_of(job, split).values():
+        if inputs.can_change(source) or not job.dataset.official:
+            if (location := inputs.local_path(job, source)) is None:
+                return None
+            stamps.append(checksums.stamp(location))
+        else:
+            stamps.append(f"{source.sha256} {checksums.content_pin(source)}")
+    return digest(stamps, dataset_stamp, of_definition(job))
+
+
+def recorded(data_dir: str, build_id: str) -> dict[str, str]:
+    """Read the input fingerprint that each stored split was built from."""
+    found = checkpoints.load(fingerprints_file(data_dir, build_id))
+    return dict(found[0]["splits"]) if found else {}
+
+
+def record(job: Job, by_split: Mapping[str, str]) -> None:
+    """Keep the input fingerprints of the job's stored splits."""
+    checkpoints.save(fingerprints_file(job.data_dir, job.build_id), {"splits": dict(by_split)})

@@ -1,0 +1,189 @@
+"""Running the engine on each split of a job."""
+
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import closing, contextmanager
+from dataclasses import replace
+
+from shardwright import __version__
+from shardwright.build import fingerprints, inputs
+from shardwright.build.commit import BuiltSplit
+from shardwright.build.estimates import stated_split
+from shardwright.build.job import Job
+from shardwright.build.plan import Plan
+from shardwright.build.verifier import Verifier
+from shardwright.definition import Dataset, Files
+from shardwright.engine import spill
+from shardwright.engine.executors import Executor
+from shardwright.engine.executors.beam import BeamExecutor
+from shardwright.engine.executors.pool import LocalPool
+from shardwright.engine.split import Positions, SplitBuild
+from shardwright.engine.split_config import SplitConfig, UnitSelection, digest
+from shardwright.engine.write import Written
+from shardwright.errors import SourceError
+from shardwright.formats.dataset_info import SplitInfo
+from shardwright.progress import Progress
+from shardwright.sources import checksums
+from shardwright.sources.source import SourceRecord
+from shardwright.stores import store_for
+from shardwright.versions import data_dir
+from shardwright.versions.manifest import SplitRecord
+
+
+@contextmanager
+def executor_for(job: Job) -> Iterator[Executor]:
+    """Open the executor that the job asks for."""
+    executor: Executor
+    if job.options.executor == "beam":
+        executor = BeamExecutor(f"{job.work_folder}/beam", job.options.beam_pipeline_options)
+    else:
+        executor = LocalPool(job.budget.workers)
+    with closing(executor):
+        yield executor
+
+
+def split_config(
+    job: Job, split: str, file_format: str, origin: object, num_shards: int | None
+) -> SplitConfig:
+    """Configure the engine for a split. Checkpoints of other settings or `origin` are deleted."""
+    dataset, options = job.dataset, job.options
+    engine = (__version__, spill.LAYOUT, sys.version_info[:2])
+    code = digest(engine, fingerprints.of_definition(job))
+    checks = digest(code, options.deep, options.spill_all, dataset.disable_shuffling)
+    shards = (file_format, num_shards, options.max_shard_size_mb)
+    name = (
+        f"{split}.{digest(checks, shards, origin, options.overwrite, _plain_state(dataset))[:16]}"
+    )
+    store = store_for(job.work_folder)
+    for child in store.children(job.work_folder):
+        if child.startswith(f"{split}.") and child != f"{name}/":
+            store.delete_tree(f"{job.work_folder}/{child[:-1]}")
+    return SplitConfig(
+        name=dataset.name,
+        split=split,
+        features=job.features,
+        supervised_keys=dataset.supervised_keys,
+        shuffled=not dataset.disable_shuffling,
+        folder=f"{job.work_folder}/{name}",
+        staged=job.staged,
+        memo_folder=data_dir.memo_folder(job.data_dir, dataset.reference),
+        memo_identity=checks,
+        recalls=not options.overwrite,
+        file_format=file_format,
+        num_shards=num_shards,
+        largest_shard=options.max_shard_size_mb and options.max_shard_size_mb << 20,
+        deep=options.deep,
+        spill_all=options.spill_all,
+        buffer_bytes=job.budget.buffer_bytes,
+        sort_rows=job.budget.sort_rows,
+    )
+
+
+def _plain_state(dataset: Dataset) -> list[object]:
+    """Give what stands in for the file of a definition made in a notebook or with arguments."""
+    plain = (bool, int, float, str, bytes)
+    state: list[object] = [
+        *sorted((k, v) for k, v in vars(dataset).items() if isinstance(v, plain))
+    ]
+    for cls in type(dataset).__mro__[:-2]:
+        for value in vars(cls).values():
+            if code := getattr(value, "__code__", None):
+                state += (code.co_code, [c for c in code.co_consts if isinstance(c, plain)])
+    return state
+
+
+def built_split(split: str, written: Written, sources: list[SourceRecord]) -> BuiltSplit:
+    """Describe a split that the engine has written."""
+    info = SplitInfo(split, tuple(written.shard_lengths), written.num_bytes)
+    return BuiltSplit(info, SplitRecord(written.files, sources, written.notes))
+
+
+def generate_splits(
+    plan: Plan, progress: Progress
+) -> tuple[dict[str, BuiltSplit], dict[str, Positions]]:
+    """Build the plan's splits into the staged folder, checking the sources' pins meanwhile."""
+    job, file_format = plan.job, plan.decision.file_format
+    stated = {split: inputs.sources_of(job, split) for split in plan.decision.to_generate}
+    found = inputs.fetch_all(job, (s for each in stated.values() for s in each.values()), progress)
+    stamps = {location: checksums.stamp(location) for location in found.values()}
+    positions: dict[str, Positions] = {}
+    results: dict[str, tuple[Written, list[Future[SourceRecord]]]] = {}
+    with closing(Verifier(job.source_dirs, progress)) as verifier, executor_for(job) as executor:
+        for source, location in found.items():
+            verifier.start(source, location)
+        for split, sources in stated.items():
+            files = {name: found[source] for name, source in sources.items()}
+            origin = [(name, at, stamps[at]) for name, at in files.items()], plan.dataset_stamp
+            shards = _num_shards(plan, split)
+            work = split_config(job, split, file_format, origin, shards)
+            with verifier.blamed_first():
+                picks = inputs.select_units(job, split, files)
+                written, positions[split] = SplitBuild(
+                    work=work,
+                    picks=picks,
+                    terms=job.slices(split),
+                    survey=job.dataset.uses_spans or job.options.deep,
+                    expected_examples=_expected_examples(job, split),
+                    supply=_supplier(job, progress),
+                    executor=executor,
+                    progress=verifier.guarding(progress),
+                ).run()
+            if written:
+                used = set(written.units)
+                own = inputs.unit_sources(job, [pick for pick in picks if pick.unit.name in used])
+                located = {s: found[s] for s in sources.values()} | inputs.fetch_all(
+                    job, own, progress
+                )
+                results[split] = written, [verifier.start(*pair) for pair in located.items()]
+        verifier.wait()
+    _check_unchanged(job, stamps, plan.dataset_stamp)
+    made = {
+        split: built_split(split, written, [future.result() for future in records])
+        for split, (written, records) in results.items()
+    }
+    return made, positions
+
+
+def _num_shards(plan: Plan, split: str) -> int | None:
+    """Give the number of shards. A split that is built again is cut as it was."""
+    job = plan.job
+    existing = None if job.options.overwrite or job.is_partial else plan.existing
+    stored = existing.info.splits.get(split) if existing else None
+    return stored.num_shards if stored else job.options.num_shards
+
+
+def _expected_examples(job: Job, split: str) -> int | None:
+    count = stated_split(job, split).num_examples
+    cap = job.options.max_examples_per_split
+    return min(count, cap) if count and cap else count or cap
+
+
+def _supplier(
+    job: Job, progress: Progress
+) -> Callable[[Sequence[UnitSelection]], list[UnitSelection]]:
+    def supply(picks: Sequence[UnitSelection]) -> list[UnitSelection]:
+        sources = inputs.unit_sources(job, picks)
+        found = inputs.fetch_all(job, sources, progress)
+        for source, location in found.items():
+            checksums.verify(source, location, job.source_dirs, progress)
+        locations = (found[source] for source in sources)
+        return [_with_files(p, {name: next(locations) for name in p.unit.sources}) for p in picks]
+
+    return supply
+
+
+def _with_files(pick: UnitSelection, files: Files) -> UnitSelection:
+    stamp = digest([(location, checksums.stamp(location)) for location in files.values()])
+    return replace(pick, files=files, files_stamp=stamp)
+
+
+def _check_unchanged(job: Job, stamps: Mapping[str, str], dataset_stamp: str) -> None:
+    changed = [location for location, stamp in stamps.items() if checksums.stamp(location) != stamp]
+    if file := job.hooks.changed_file():
+        changed.append(file)
+    if changed or job.dataset.stamp() != dataset_stamp:
+        raise SourceError(
+            f"{changed[0] if changed else 'The input'} changed during the build, so nothing was "
+            "committed. Run again when it is at rest."
+        )

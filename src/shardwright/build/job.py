@@ -1,0 +1,166 @@
+"""A definition, and what was asked of it."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from shardwright import catalog, settings
+from shardwright.catalog import checks, registry
+from shardwright.catalog.python_files import own_code_files
+from shardwright.definition import BuildHooks, Dataset, hooks_of
+from shardwright.engine.budget import Budget
+from shardwright.engine.executors import beam
+from shardwright.engine.split_config import digest
+from shardwright.engine.user_errors import wrap_user_errors
+from shardwright.errors import UsageError
+from shardwright.features import FeaturesDict
+from shardwright.features.base import Feature
+from shardwright.features.stored import dump_features
+from shardwright.formats import shards, splits
+from shardwright.formats.splits import Term
+from shardwright.options import Options
+from shardwright.sources.source import SourceDirs
+from shardwright.stores import store_for
+from shardwright.stores.hashing import hash_bytes
+from shardwright.versions.bucket import Bucket
+from shardwright.versions.data_dir import build_id, partial_folder, work_folder
+from shardwright.versions.manifest import Manifest
+
+
+@dataclass(frozen=True)
+class Job:
+    """One dataset to build, with its options and every folder settled."""
+
+    dataset: Dataset
+    options: Options
+    data_dir: str
+    bucket: Bucket
+    source_dirs: SourceDirs
+    budget: Budget
+    #: The user's own code, and its hash when the job began: a later edit must not count as built.
+    code_files: tuple[Path, ...]
+    code_hash: str
+
+    @classmethod
+    def create(cls, dataset: str | Dataset, options: Options) -> "Job":
+        """Check the options, and resolve the dataset and the folders."""
+        _check(options)
+        if isinstance(dataset, Dataset):
+            checks.check(dataset)
+        else:
+            dataset = catalog.resolve(dataset, as_name=options.as_name, options=options.option)
+        if options.as_name and dataset.name in registry.built_in_names():
+            raise UsageError(
+                f"{dataset.name} is the name of a built-in dataset, so other data cannot take it. "
+                f"Choose another, such as --as my_{dataset.name}."
+            )
+        data_dir = settings.data_dir(options.data_dir)
+        store_for(data_dir)  # Refuses an unknown scheme.
+        downloads = settings.download_dir(data_dir, options.download_dir)
+        manual = settings.manual_dir(downloads, options.manual_dir)
+        code_files = (*own_code_files(dataset), *hooks_of(dataset).code_files)
+        return cls(
+            dataset,
+            options,
+            data_dir,
+            Bucket(settings.bucket(data_dir, options.publish)),
+            SourceDirs(downloads, manual, tuple(options.mirror), options.offline),
+            Budget.of(options.memory, options.workers),
+            code_files,
+            digest([file.read_bytes() for file in code_files if file.is_file()]),
+        )
+
+    @property
+    def hooks(self) -> BuildHooks:
+        return hooks_of(self.dataset)
+
+    @cached_property
+    def asked(self) -> dict[str, list[Term]]:
+        """The terms of each split string that was asked for."""
+        return {spec: splits.expand(spec, list(self.dataset.splits)) for spec in self.options.split}
+
+    @property
+    def stored_options(self) -> dict[str, Any]:
+        """The definition's options, as they read back from shardwright.json."""
+        return dict(json.loads(json.dumps(self.dataset.options, default=str)))
+
+    @cached_property
+    def features(self) -> Feature:
+        with wrap_user_errors(f"stating the features of {self.dataset.name}"):
+            stated = self.dataset.features()
+        return stated if isinstance(stated, Feature) else FeaturesDict(stated)
+
+    @cached_property
+    def feature_files(self) -> dict[str, bytes]:
+        """features.json, the label files and the licence, by name."""
+        if outline := self.hooks.outline:
+            return dict(outline.files)
+        licence = {"LICENSE": self.dataset.license.encode()} if self.dataset.license else {}
+        return dump_features(self.features) | licence
+
+    def matches(self, manifest: Manifest) -> bool:
+        """Tell whether a stored version has this job's features, classes and options."""
+        ours = {name: hash_bytes(data) for name, data in self.feature_files.items()}
+        return manifest.files == ours and self.has_options_of(manifest)
+
+    def has_options_of(self, manifest: Manifest) -> bool:
+        """Tell whether a stored version agrees on each option that both sides know."""
+        theirs = manifest.settings.get("options", {})
+        return all(theirs.get(name, value) == value for name, value in self.stored_options.items())
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether it builds a slice, or only the first examples."""
+        sliced = any(not term.is_whole for terms in self.asked.values() for term in terms)
+        return sliced or self.options.max_examples_per_split is not None
+
+    def terms(self, split: str) -> list[Term]:
+        """Give the terms that name the split."""
+        return [term for terms in self.asked.values() for term in terms if term.split == split]
+
+    def slices(self, split: str) -> list[Term]:
+        """Give the split's terms, or none when it is wanted whole."""
+        terms = self.terms(split)
+        return [] if all(term.is_whole for term in terms) else terms
+
+    @property
+    def build_id(self) -> str:
+        selection = digest(list(self.asked), self.options.max_examples_per_split)[:12]
+        return build_id(self.dataset.reference, selection if self.is_partial else None)
+
+    @property
+    def whole_folder(self) -> str:
+        return f"{self.data_dir}/{self.dataset.reference.path}"
+
+    @property
+    def folder(self) -> str:
+        """Where this job puts what it builds."""
+        if self.is_partial:
+            return partial_folder(self.data_dir, self.build_id)
+        return self.whole_folder
+
+    @property
+    def work_folder(self) -> str:
+        return work_folder(self.data_dir, self.build_id)
+
+    @property
+    def staged(self) -> str:
+        """Where finished files wait for the commit."""
+        return f"{self.work_folder}/staged"
+
+
+def _check(options: Options) -> None:
+    for name in ("workers", "max_examples_per_split", "num_shards", "max_shard_size_mb"):
+        value = getattr(options, name)
+        if value is not None and value < 1:
+            raise UsageError(f"--{name.replace('_', '-')} must be at least 1, not {value}.")
+    if options.executor not in ("local", "beam"):
+        raise UsageError(f"{options.executor!r} is not an executor. Choose local or beam.")
+    if options.executor == "beam":
+        beam.check_available()
+    elif options.beam_pipeline_options:
+        raise UsageError("--beam-pipeline-options needs --executor beam.")
+    if options.file_format:
+        shards.check_available(options.file_format)

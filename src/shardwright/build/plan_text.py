@@ -1,0 +1,106 @@
+"""A plan as `shardwright plan` prints it, for people and for programs."""
+
+import textwrap
+from typing import Any
+
+from shardwright.build.decide import Action
+from shardwright.build.estimates import Estimate
+from shardwright.build.plan import Plan
+from shardwright.build.preflight import PlannedSource, Preflight
+from shardwright.sizes import format_size
+
+_MOST_SOURCES_SHOWN = 12
+#: Each action's word in JSON, and its wording for people.
+_ACTIONS = {
+    Action.KEEP: ("keep", "already built"),
+    Action.BUILD: ("build", "to build"),
+    Action.PULL: ("pull", "to take from the bucket"),
+    Action.COMPARE: ("check again", "built, but its input has changed: to build aside and compare"),
+    Action.REPAIR: ("build", "files are lost and its input has changed: to build and compare"),
+    Action.LEAVE_OUT: ("leave out", "left out, as its manual files are not there"),
+}
+
+
+def to_json(plan: Plan, needs: Preflight) -> dict[str, Any]:
+    """Give what `plan --json` prints."""
+    job, actions = plan.job, plan.decision.actions if plan.knows_splits else {}
+    return {
+        "dataset": str(job.dataset.reference),
+        "location": plan.existing.folder if plan.existing else job.folder,
+        "license": job.dataset.license,
+        "workers": job.budget.workers,
+        "memory_bytes": needs.memory,
+        "actions": {split: _ACTIONS[action][0] for split, action in actions.items()},
+        "estimates": [
+            {"split": e.split, "num_examples": e.num_examples, "num_bytes": e.num_bytes}
+            for e in needs.estimates
+        ],
+        "sources": [
+            {"name": s.name, "state": s.state, "where": s.where, "bytes_to_fetch": s.remaining}
+            for s in needs.sources
+        ],
+        "mounts": [
+            {"path": m.path, "free_bytes": m.free, "needed_bytes": m.needed} for m in needs.mounts
+        ],
+        "remarks": needs.remarks,
+        "problems": needs.problems,
+    }
+
+
+def describe(plan: Plan, needs: Preflight) -> str:
+    """Give what `plan` prints."""
+    shown = to_json(plan, needs)
+    sizes = {each.split: _size(each) for each in needs.estimates}
+    memory = f"at most about {format_size(needs.memory)}, with {shown['workers']} workers"
+    sections = {
+        "Splits": [
+            f"{split}: {_ACTIONS[plan.decision.actions[split]][1]}{sizes.get(split, '')}"
+            for split in shown["actions"]
+        ],
+        "Sources": _sources(needs.sources),
+        "Disk": [
+            f"{mount.path}: needs {format_size(mount.needed)} of {format_size(mount.free)} free ("
+            + "; ".join(f"{format_size(size)} of {what}" for what, size in mount.needs.items())
+            + ")"
+            for mount in needs.mounts
+        ],
+        "Memory": [memory] if needs.memory else [],
+        "Good to know": needs.remarks,
+        "Terms of use": textwrap.wrap(
+            shown["license"], 96, break_long_words=False, break_on_hyphens=False
+        ),
+        "It cannot go ahead": [line for text in needs.problems for line in text.splitlines()],
+    }
+    lines = [f"{shown['dataset']} in {shown['location']}"]
+    for title, body in sections.items():
+        lines += ["", title, *(f"  {line}" for line in body)] if body else []
+    return "\n".join(lines)
+
+
+def _size(estimate: Estimate) -> str:
+    count = f", {estimate.num_examples:,} examples" if estimate.num_examples else ""
+    if estimate.num_bytes is None:
+        return f"{count}, of unknown size"
+    about = "about" if estimate.is_firm else "very roughly"
+    return f"{count}, {about} {format_size(estimate.num_bytes)} (from {estimate.basis})"
+
+
+def _sources(sources: list[PlannedSource]) -> list[str]:
+    lines = [f"{source.name}: {_state(source)}" for source in sources[:_MOST_SOURCES_SHOWN]]
+    if len(sources) > len(lines):
+        lines.append(f"and {len(sources) - len(lines):,} more (--json lists them all)")
+    to_fetch = [source.remaining for source in sources if source.state == "fetch"]
+    if len(to_fetch) > 1:
+        unknown = f", and {to_fetch.count(None):,} of unknown size" if None in to_fetch else ""
+        total = format_size(sum(size or 0 for size in to_fetch))
+        lines.append(f"In all, {len(to_fetch):,} files to fetch: {total}{unknown}")
+    return lines
+
+
+def _state(source: PlannedSource) -> str:
+    if source.state == "here":
+        return f"at hand, in {source.where}"
+    if source.state == "supply":
+        return f"you must supply it, in {source.where}"
+    size = "" if source.remaining is None else f" ({format_size(source.remaining)})"
+    return f"to fetch{size} from {source.where}"

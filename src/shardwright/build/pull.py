@@ -1,0 +1,106 @@
+"""Taking splits, or slices of them, from the published version in place of building them."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+
+from shardwright.build.commit import BuiltSplit, splits_of
+from shardwright.build.generate import built_split, executor_for, split_config
+from shardwright.build.job import Job
+from shardwright.build.plan import Plan
+from shardwright.definition import Unit
+from shardwright.engine import slices
+from shardwright.engine.split import Positions, SplitBuild
+from shardwright.engine.split_config import SplitConfig, UnitSelection
+from shardwright.engine.write import Written
+from shardwright.features.encoder import Serialized
+from shardwright.formats import names, shards
+from shardwright.progress import Progress
+from shardwright.read.records.pieces import Piece, pieces_of
+from shardwright.read.records.reader import Records
+from shardwright.stores import store_for
+from shardwright.stores.hashing import FileRecord
+from shardwright.versions.download import pull_files
+from shardwright.versions.version import Version
+
+_ASSET = re.compile(rf"{names.ASSETS}/[0-9a-f]{{32}}".encode())
+
+
+def pull_splits(
+    plan: Plan, progress: Progress
+) -> tuple[dict[str, BuiltSplit], dict[str, Positions]]:
+    """Copy the plan's splits, or its slices of them, from the bucket into the staged folder."""
+    job, published, wanted = plan.job, plan.published, plan.decision.to_pull
+    assert published
+    there = splits_of(published)
+    if job.is_partial:
+        return _pull_slices(job, published, {split: there[split] for split in wanted}, progress)
+    files = {name: record for split in wanted for name, record in there[split].record.files.items()}
+    pull_files(published.folder, files, job.staged, progress)
+    return {split: there[split] for split in wanted}, {}
+
+
+def _pull_slices(
+    job: Job, published: Version, there: dict[str, BuiltSplit], progress: Progress
+) -> tuple[dict[str, BuiltSplit], dict[str, Positions]]:
+    made, positions = {}, {}
+    with executor_for(job) as executor:
+        for split, (info, record) in there.items():
+            ranges = [term.resolve(info.shard_lengths) for term in job.terms(split)]
+            stretches = slices.merged(ranges)
+            positions[split] = [slices.within(stretches, part) for part in ranges]
+            if not stretches:
+                continue
+            file_format, shards = published.info.file_format, job.options.num_shards
+            work = split_config(job, split, file_format, record.files, shards)
+            written, _ = SplitBuild(
+                work=replace(work, shuffled=False),  # The keys here are positions.
+                picks=[
+                    UnitSelection(u)
+                    for stretch in stretches
+                    for u in _units(published, split, *stretch)
+                ],
+                terms=(),
+                survey=False,
+                expected_examples=sum(stop - start for start, stop in stretches),
+                supply=list,
+                executor=executor,
+                progress=progress,
+            ).run()
+            assert written
+            assets = _assets_used(work, written, record.files)
+            if assets:
+                pull_files(published.folder, assets, job.staged, progress)
+            written.files.update(assets)
+            made[split] = built_split(split, written, record.sources)
+    return made, positions
+
+
+def _assets_used(
+    work: SplitConfig, written: Written, published: Mapping[str, FileRecord]
+) -> dict[str, FileRecord]:
+    """Find the side files that the slice's records name."""
+    assets = {name: found[0] for name in published if (found := _ASSET.match(name.encode()))}
+    named: set[bytes] = set()
+    count = len(written.shard_lengths)
+    for index in range(count if assets else 0):
+        shard = names.shard_name(work.name, work.split, work.file_format, index, count)
+        with store_for(work.staged).open(f"{work.staged}/{shard}") as file:
+            for record in shards.read_records(work.file_format, file, shard):
+                named.update(_ASSET.findall(record))
+    return {name: published[name] for name, stem in assets.items() if stem in named}
+
+
+def _units(published: Version, split: str, start: int, stop: int) -> Iterator[Unit]:
+    """Give a unit for each shard's part of the records `start` to `stop`, keyed by position."""
+    for piece in pieces_of(published.folder, published.info, f"{split}[{start}:{stop}]"):
+        name = f"{os.path.basename(piece.shard.location)}[{piece.start}:{piece.stop}]"
+        yield Unit(name, partial(_records, piece, start))
+        start += piece.size
+
+
+def _records(piece: Piece, first: int) -> Iterator[tuple[int, Serialized]]:
+    records = Records([piece]).open(piece.shard).records(piece.start, piece.stop)
+    return enumerate(map(Serialized, records), first)

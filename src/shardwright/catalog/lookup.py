@@ -1,0 +1,62 @@
+"""From what a user types to a version that is already stored."""
+
+import os
+
+from shardwright import settings
+from shardwright.catalog import registry
+from shardwright.catalog.resolver import resolve
+from shardwright.errors import NotFoundError, UsageError
+from shardwright.formats.names import Reference, is_definition_file
+from shardwright.versions.bucket import Bucket
+from shardwright.versions.finder import find_version, version_at_path
+from shardwright.versions.version import Version
+
+
+def find_built(dataset: str, data_dir: str, as_name: str | None = None) -> Version:
+    """Find a version in a data dir, given its name, its definition or its folder."""
+    is_location = "://" in dataset or os.path.isdir(dataset)
+    if is_location and (found := Version.at(settings.location(dataset))):
+        return found
+    wanted = _named(dataset, as_name)
+    if wanted and (found := find_version(data_dir, wanted)):
+        return found
+    try:
+        wanted = resolve(dataset, as_name=as_name).reference
+    except NotFoundError:
+        if os.sep in dataset and "." in os.path.basename(dataset.partition(":")[0]):
+            raise
+        wanted = Reference.parse(dataset)
+    if found := find_version(data_dir, wanted):
+        return found
+    raise NotFoundError(
+        f"{wanted} is not built in {data_dir}. Build it with `shardwright build`, or name "
+        "another --data-dir; `shardwright list` shows what is there."
+    )
+
+
+def find_published(dataset: str, bucket: Bucket, as_name: str | None = None) -> Version:
+    """Find a version in a bucket, given its name or its folder."""
+    if found := version_at_path(dataset):
+        return found
+    wanted = Reference.parse(dataset).renamed(as_name)
+    if found := find_version(bucket.datasets, wanted):
+        return found
+    raise NotFoundError(
+        f"{wanted} is not published in {bucket}. `shardwright list --bucket ROOT` shows what is."
+    )
+
+
+def _named(dataset: str, as_name: str | None) -> Reference | None:
+    """Give the name that `dataset` is stored under, or None where only its definition can tell."""
+    if is_definition_file(dataset):
+        return None
+    name = dataset.partition(":")[0].partition("/")[0]
+    # Unless `data` is a known dataset, `data/photos` is a path, and not a name with a config.
+    if as_name and not (name == "tfds" or (name.isidentifier() and registry.find(name))):
+        return Reference.parse(as_name)
+    try:
+        return Reference.parse(dataset.removeprefix("tfds:")).renamed(as_name)
+    except UsageError:
+        if os.path.exists(dataset.partition(":")[0]):
+            return None
+        raise

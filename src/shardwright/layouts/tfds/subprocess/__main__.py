@@ -1,0 +1,70 @@
+"""Answers a build's requests, one at a time, until the build is gone."""
+
+import os
+import shutil
+import signal
+import sys
+import threading
+from contextlib import suppress
+from functools import cache
+from multiprocessing.connection import Connection
+from typing import Any
+
+from shardwright.engine.tuning import loading_fast
+from shardwright.errors import ShardwrightError
+from shardwright.layouts.tfds.messages import Reply
+from shardwright.layouts.tfds.subprocess import parent
+from shardwright.layouts.tfds.subprocess.failures import wrap_user_errors
+
+
+def _die_with_parent(lifeline: int, scratch: str) -> None:
+    """Only the parent holds the pipe's other end, so it closes however the parent ends."""
+    os.read(lifeline, 1)
+    shutil.rmtree(scratch, ignore_errors=True)
+    os.killpg(os.getpid(), signal.SIGKILL)  # With whatever the builder started.
+
+
+@cache
+def _with_tensorflow() -> Any:
+    with loading_fast():
+        from shardwright.layouts.tfds.subprocess import run as builder
+    return builder
+
+
+def _serve() -> None:
+    run: Any = None
+    while True:
+        request, arguments = parent.receive()
+        try:
+            with wrap_user_errors("being loaded"):
+                builder = _with_tensorflow()
+                if request == "describe":
+                    result = builder.describe(*arguments)
+                elif request == "start":
+                    run = builder.Run(*arguments)
+                    result = run.outline()
+                elif request == "examples":
+                    result = run.examples(*arguments)
+                else:
+                    result, run = run.finish(), None
+        except ShardwrightError as error:
+            parent.send(Reply.FAILED, error)
+        else:
+            parent.send(Reply.DONE, result)
+
+
+def main() -> None:
+    connection, lifeline, scratch = sys.argv[1:]
+    del sys.argv[1:]  # Beam and absl read it.
+    for handle in (connection, lifeline):
+        os.set_inheritable(int(handle), False)
+    watch = threading.Thread(target=_die_with_parent, args=(int(lifeline), scratch), daemon=True)
+    watch.start()
+    parent.connect(Connection(int(connection)))
+    with suppress(EOFError, ConnectionError):
+        _serve()
+    watch.join()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,97 @@
+"""Each option, stated once with its help. Flags and flow parameters are made from these fields."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
+
+
+def _option(default: Any, text: str, metavar: str = "", *, flag: str = "", **more: Any) -> Any:
+    """Declare an option. `flag` is its spelling on the command line, if not made from its name."""
+    stated = {"default_factory": dict} if default == {} else {"default": default}
+    return field(**stated, **more, metadata={"help": text, "metavar": metavar, "flag": flag})
+
+
+@dataclass(frozen=True, kw_only=True)
+class OptionGroup:
+    """Options that travel together."""
+
+    @classmethod
+    def from_parameters(cls, parameters: Mapping[str, Any]) -> Self:
+        """Pick this group's options out of `parameters`. None means the default."""
+        given = {}
+        for each in fields(cls):
+            if (value := parameters.get(each.name)) is not None:
+                is_list = each.type == Sequence[str]
+                given[each.name] = (value,) if is_list and isinstance(value, str) else value
+        return cls(**given)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(OptionGroup):
+    """What a build can be asked for."""
+
+    data_dir: str | None = _option(
+        None,
+        "Where datasets are kept. [default: $SHARDWRIGHT_DATA_DIR, $TFDS_DATA_DIR or "
+        "~/tensorflow_datasets]",
+        "DIR",
+    )
+    manual_dir: str | None = _option(
+        None, "Where the files are that you supply. [default: <download-dir>/manual]", "DIR"
+    )
+    download_dir: str | None = _option(
+        None, "The download cache. [default: <data-dir>/downloads]", "DIR"
+    )
+    mirror: Sequence[str] = _option(
+        (), "A place to search by file name before a source's own URL.", "URL|DIR", repr=False
+    )
+    offline: bool = _option(False, "Download nothing.")
+    split: Sequence[str] = _option(
+        (), "Build only this, such as validation or 'train[:1%]'. No slice is published.", "SPLIT"
+    )
+    max_examples_per_split: int | None = _option(
+        None, "Keep the first N examples of each split, for a trial that is not published.", "N"
+    )
+    as_name: str | None = _option(
+        None, "Build your own sources under this name.", "NAME[:VERSION]", flag="--as"
+    )
+    option: Mapping[str, Any] = _option({}, "An option of the definition.", "NAME=VALUE")
+    file_format: str | None = _option(
+        None, "tfrecord (the default), array_record or parquet.", "FORMAT"
+    )
+    num_shards: int | None = _option(None, "Shards for each split, in place of TFDS's rule.", "N")
+    max_shard_size_mb: int | None = _option(
+        None, "The size limit in TFDS's rule, in MiB. [default: 1024]", "N"
+    )
+    workers: int | None = _option(
+        None, "Worker processes. [default: one for each core, as memory allows]", "N"
+    )
+    memory: str | None = _option(
+        None, "The memory budget over all processes, such as 4GB. [default: half of RAM]", "SIZE"
+    )
+    executor: str = _option("local", "local (the default) or beam.", "NAME")
+    beam_pipeline_options: Sequence[str] = _option(
+        (), "Beam's own options, as '--runner=...' or 'runner=...'.", "OPTIONS", repr=False
+    )
+    deep: bool = _option(False, "Decode every image, and look for near-duplicates when validating.")
+    spill_all: bool = _option(False, "Read sources in order, once: for disks that seek badly.")
+    publish: str | None = _option(
+        None,
+        "The bucket (gs://bucket/prefix or a folder) to publish to, to measure drift from, and to "
+        "take a ready version from. [default: $SHARDWRIGHT_BUCKET or <data-dir>/.bucket]",
+        "ROOT",
+    )
+    try_gcs: bool = _option(True, "Take a version that the bucket has, in place of building it.")
+    overwrite: bool = _option(False, "Build again, and replace what is there.")
+    register_checksums: bool = _option(False, "Pin a definition's files as they are.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class GateOptions(OptionGroup):
+    """What a validation can be asked for."""
+
+    expectations: Sequence[str] = _option(
+        (), "A Great Expectations suite in YAML, applied on top of the built-in ones.", "FILE"
+    )
+    thumbnails: bool = _option(True, "Show sample images in the report.")
+    data_docs: str | None = _option(None, "Also write Great Expectations' Data Docs there.", "DIR")

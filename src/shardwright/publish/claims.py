@@ -1,0 +1,73 @@
+"""A claim reserves a version for one content. It stays after the commit."""
+
+import shlex
+from datetime import UTC, datetime
+
+from shardwright.errors import NotFoundError, StorageError, UsageError
+from shardwright.formats import documents, names
+from shardwright.formats.names import Reference
+from shardwright.stores import store_for
+from shardwright.versions.bucket import Bucket
+from shardwright.versions.version import is_finished
+
+FORMAT_VERSION = 1
+
+
+def claim(bucket: Bucket, reference: Reference, fingerprint: str) -> None:
+    document = {
+        "format_version": FORMAT_VERSION,
+        "fingerprint": fingerprint,
+        "claimed_at": datetime.now(UTC).isoformat(timespec="seconds"),
+    }
+    if not store_for(bucket.root).create(bucket.claim_file(reference), documents.dump(document)):
+        require_claim(bucket, reference, fingerprint)
+
+
+def require_claim(bucket: Bucket, reference: Reference, fingerprint: str) -> None:
+    location = bucket.claim_file(reference)
+    try:
+        data = store_for(location).read(location)
+    except NotFoundError:
+        raise StorageError(
+            f"The claim on {reference} in {bucket.root} was released while this run was "
+            "publishing it. Publish again."
+        ) from None
+    with documents.parsing(data, location, newest_format=FORMAT_VERSION) as document:
+        if document["fingerprint"] != fingerprint:
+            raise StorageError(
+                f"{reference} was claimed in {bucket.root} at {document['claimed_at']} by a "
+                f"publish of other content. Raise the version, or "
+                f"{how_to_release(bucket, reference)}."
+            )
+
+
+def how_to_release(bucket: Bucket, reference: Reference) -> str:
+    return (
+        "if that publish has been given up, run `shardwright publish "
+        f"{reference} --release-claim --publish {shlex.quote(bucket.root)}`"
+    )
+
+
+def release_claim(bucket: Bucket, reference: Reference) -> bool:
+    """Remove all that an unfinished publish left, and say whether there was a claim."""
+    if not names.is_version(reference.version or ""):
+        raise UsageError(f"Name the exact version whose claim to release, not {reference}.")
+    store = store_for(bucket.root)
+    _refuse_if_published(bucket, reference)
+    if store.stat(bucket.claim_file(reference)) is None:
+        return False
+    # The commit is a copy out of staging, so a publisher that still lives cannot make it now.
+    store.delete_tree(bucket.staging_folder(reference))
+    _refuse_if_published(bucket, reference)
+    store.delete_tree(bucket.metadata_folder(reference))
+    store.delete_tree(bucket.folder(reference))
+    store.delete(bucket.claim_file(reference))
+    return True
+
+
+def _refuse_if_published(bucket: Bucket, reference: Reference) -> None:
+    if is_finished(bucket.folder(reference)):
+        raise StorageError(
+            f"{reference} is published in {bucket.root}, and a published version keeps its claim. "
+            "Raise the version to publish other content."
+        )

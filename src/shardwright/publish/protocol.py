@@ -1,0 +1,168 @@
+"""Publishing: claim, stage, copy into place, commit.
+
+Nothing under datasets/ is ever replaced, and every step can be done again.
+"""
+
+import logging
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from shardwright.definition import Dataset
+from shardwright.errors import NotFoundError, ShardwrightError, StorageError
+from shardwright.formats import documents, names
+from shardwright.progress import Advance, Progress
+from shardwright.publish import claims, extra_files
+from shardwright.publish.publishable import check_publishable
+from shardwright.publish.staging import Item, Staging
+from shardwright.stores import store_for
+from shardwright.stores.transfer import copy_if_absent, in_parallel, make_durable
+from shardwright.versions.bucket import Bucket
+from shardwright.versions.finder import default_config
+from shardwright.versions.manifest import Manifest
+from shardwright.versions.version import Version, is_finished
+
+_log = logging.getLogger("shardwright")
+
+
+@dataclass(frozen=True)
+class Published:
+    location: str
+    #: The same content was there already.
+    no_op: bool
+    #: What this run sent or linked; what an earlier run had staged is not counted.
+    bytes_uploaded: int
+
+
+def check_can_publish(bucket: Bucket) -> None:
+    """Raise now what a publish would raise later about credentials, bucket or permission."""
+    store = store_for(bucket.root)
+    trial = f"{bucket.staging}/.trial-{os.urandom(8).hex()}"
+    try:
+        store.children(bucket.datasets)
+        store.create(trial, b"trial")
+        store.read(trial)
+        store.delete(trial)
+    except OSError as error:
+        raise StorageError(
+            f"Cannot publish to {bucket}: {error.strerror}. Choose a folder that you may write to, "
+            "on a disk that has hard links, or a gs:// bucket."
+        ) from None
+
+
+def publish_version(
+    version: Version,
+    bucket: Bucket,
+    progress: Progress,
+    definition: Dataset | None,
+    provenance: Mapping[str, Any],
+) -> Published:
+    """Publish a version that has passed the gate. `provenance` is added to provenance.json."""
+    manifest, reference = check_publishable(version, definition), version.reference
+    uploaded = None
+    if not _is_published(manifest, bucket):
+        try:
+            uploaded = _commit(version, manifest, bucket, progress, provenance)
+        except (NotFoundError, StorageError, OSError):
+            # A rival that got there first clears the staging, or holds the claim.
+            if not _is_published(manifest, bucket):
+                raise
+    _copy_metadata(manifest, bucket)
+    staging = bucket.staging_folder(reference)
+    try:
+        store_for(staging).delete_tree(staging)
+    except (ShardwrightError, OSError) as error:
+        _log.warning("%s is published, but %s was not cleared: %s", reference, staging, error)
+    return Published(bucket.folder(reference), uploaded is None, uploaded or 0)
+
+
+def _is_published(manifest: Manifest, bucket: Bucket) -> bool:
+    folder = bucket.folder(manifest.reference)
+    if not is_finished(folder):
+        return False
+    published = Version(folder).manifest
+    if published and published.fingerprint() == manifest.fingerprint():
+        return True
+    other = "with other content" if published else "by another tool"
+    raise StorageError(
+        f"{manifest.reference} is already published in {bucket} {other}, and a published version "
+        "never changes. Raise the version and publish that."
+    )
+
+
+def _commit(
+    version: Version,
+    manifest: Manifest,
+    bucket: Bucket,
+    progress: Progress,
+    provenance: Mapping[str, Any],
+) -> int:
+    reference, fingerprint = version.reference, manifest.fingerprint()
+    target = bucket.folder(reference)
+    hashed = {
+        name: Item(f"{version.folder}/{name}", record)
+        for name, record in manifest.all_files().items()
+    }
+    assert version.manifest_bytes
+    hashed[names.MANIFEST] = Item.of(version.manifest_bytes)
+    extras = extra_files.gather(version, bucket, provenance)
+    items = {name: Item.of(data) for name, data in extras.items()} | hashed
+    commit = {names.DATASET_INFO: Item.of(version.info_bytes)}
+    staging = Staging(f"{bucket.staging_folder(reference)}/{fingerprint[:16]}", items | commit)
+
+    claims.claim(bucket, reference, fingerprint)
+    uploaded = staging.fill(progress)
+    claims.require_claim(bucket, reference, fingerprint)
+    _place(staging, list(items), target, progress)
+    make_durable(bucket.root, (f"{target}/{name}" for name in items))
+    # The report too: an earlier attempt's may have the thumbnails that this one leaves out.
+    reports = [name for name in extras if name.startswith(f"{names.QUALITY}/")]
+    if differing := staging.differing(target, [*hashed, *reports]):
+        raise StorageError(
+            f"{target}/{differing[0]} is not this build's file: an unfinished publish of another "
+            "build left it there. Let that one finish, or "
+            f"{claims.how_to_release(bucket, reference)}."
+        )
+    _name_default_config(version, bucket)
+    claims.require_claim(bucket, reference, fingerprint)
+    copy_if_absent(staging.location(names.DATASET_INFO), f"{target}/{names.DATASET_INFO}")
+    make_durable(target, [])
+    return uploaded
+
+
+def _place(staging: Staging, files: list[str], target: str, progress: Progress) -> None:
+    def place(name: str, advance: Advance) -> None:
+        copy_if_absent(staging.location(name), f"{target}/{name}")
+        advance(1)
+
+    there = {name for name, _ in store_for(target).walk(target)}
+    missing = [name for name in files if name not in there]
+    with progress("Publishing", len(missing), "files") as advance:
+        in_parallel(place, missing, advance)
+
+
+def _name_default_config(version: Version, bucket: Bucket) -> None:
+    reference = version.reference
+    data_dir = version.folder.removesuffix(f"/{reference.path}")
+    if default := reference.config and default_config(data_dir, reference.name):
+        document = documents.dump({"default_config_name": default})
+        for parent in (bucket.datasets, bucket.metadata):
+            location = f"{parent}/{reference.name}/{names.CONFIG_METADATA}"
+            # Replacing it would change what a name without a config means to every reader.
+            if store_for(location).stat(location) is None:
+                store_for(location).create(location, document)
+
+
+def _copy_metadata(manifest: Manifest, bucket: Bucket) -> None:
+    """Fill dataset_info/. It follows the commit, so it never promises an absent version."""
+    source, target = bucket.folder(manifest.reference), bucket.metadata_folder(manifest.reference)
+    if is_finished(target):
+        return
+    for batch in ([*manifest.files, names.MANIFEST], [names.DATASET_INFO]):
+        in_parallel(
+            lambda name, _: copy_if_absent(f"{source}/{name}", f"{target}/{name}"),
+            batch,
+            lambda amount: None,
+        )
+        make_durable(bucket.root, (f"{target}/{name}" for name in batch))

@@ -1,0 +1,94 @@
+"""Whether a built version may be published."""
+
+import shlex
+
+from shardwright import catalog
+from shardwright.catalog import registry
+from shardwright.definition import Dataset, hooks_of
+from shardwright.errors import DamagedError, GateError, NotFoundError, StorageError, UsageError
+from shardwright.formats import names
+from shardwright.versions.manifest import Manifest
+from shardwright.versions.verdict import read_verdict
+from shardwright.versions.version import Version
+
+
+def check_publishable(version: Version, definition: Dataset | None) -> Manifest:
+    """Refuse a version that is incomplete, damaged or not passed. Return its manifest."""
+    folder, manifest = version.folder, version.manifest
+    if reason := why_incomplete(version, definition):
+        raise StorageError(reason)
+    if manifest is None:
+        raise _not_validated(folder, "has not been through the quality gate")
+    if problem := manifest.disagreement(version.info):
+        raise DamagedError(f"In {folder}, {problem}. Build again with --overwrite.")
+    _require_verdict(folder, manifest)
+    return manifest
+
+
+def why_incomplete(version: Version, definition: Dataset | None = None) -> str | None:
+    """Say why a build is not the whole dataset, if it is not."""
+    manifest = version.manifest
+    if manifest is None or version.is_from_tfds:
+        if definition is None or hooks_of(definition).outline:
+            definition = _known_definition(version)
+        return _what_tfds_left_out(version, definition) if definition else None
+    if manifest.partial is not None:
+        return (
+            f"This build of {manifest.reference} is a slice or is capped, and only whole splits "
+            "are published. Build it with no slice and no --max-examples-per-split."
+        )
+    if missing := [split for split in manifest.required_splits if split not in manifest.splits]:
+        flags = " ".join(f"--split {split}" for split in missing)
+        return (
+            f"{manifest.reference} cannot be published without its required "
+            f"split{'s' * (len(missing) > 1)} {', '.join(missing)}. Add what is missing with "
+            f"{flags}; what is built is kept."
+        )
+    return None
+
+
+def _what_tfds_left_out(version: Version, definition: Dataset) -> str | None:
+    """Compare with the definition's splits: TFDS leaves no sign of one skipped or cut short."""
+    for name, stated in definition.splits.items():
+        found = version.sizes.get(name)
+        if found is None and stated.required:
+            fault = f"lacks the split {name}"
+        elif found is not None and stated.num_examples not in (None, found):
+            fault = f"has {found:,} examples in {name}, not {stated.num_examples:,}"
+        else:
+            continue
+        return (
+            f"TFDS built this {version.reference}, and it {fault}. Only the whole dataset is "
+            "published: build it again with --overwrite."
+        )
+    return None
+
+
+def _known_definition(version: Version) -> Dataset | None:
+    if not registry.find(version.info.name):
+        return None
+    try:
+        dataset = catalog.resolve(str(version.reference))
+    except (NotFoundError, UsageError):  # Another version or config than the definition's.
+        return None
+    return None if dataset.default_options else dataset  # Options can change the splits.
+
+
+def _require_verdict(folder: str, manifest: Manifest) -> None:
+    verdict = read_verdict(folder)
+    if verdict is None:
+        raise _not_validated(folder, "has not been through the quality gate")
+    if verdict.fingerprint != manifest.fingerprint():
+        raise _not_validated(folder, "has changed since it went through the quality gate")
+    if not verdict.passed:
+        raise GateError(
+            f"{manifest.reference} failed the quality gate, so it is not published. See "
+            f"{folder}/{names.QUALITY}/report.html, mend the data or the suite, and validate again."
+        )
+
+
+def _not_validated(folder: str, state: str) -> GateError:
+    return GateError(
+        f"{folder} {state}, so it is not published. "
+        f"Run `shardwright validate {shlex.quote(folder)}` first."
+    )

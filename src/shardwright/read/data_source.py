@@ -1,0 +1,97 @@
+"""`data_source`: examples by position, as Grain and PyTorch want them."""
+
+import operator
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, SupportsIndex
+
+from shardwright.errors import UsageError, brief
+from shardwright.read.config import ReadConfig
+from shardwright.read.decoding.columns import ColumnDecoder
+from shardwright.read.info import DatasetInfo
+from shardwright.read.iterator import ExampleIterator, Passes
+from shardwright.read.pipeline import Pipeline
+from shardwright.read.records.cache import BlockCache
+from shardwright.read.records.pieces import Piece
+from shardwright.read.records.reader import Records
+from shardwright.read.selection import SKIP, select
+from shardwright.read.splits import describe, for_each_split
+from shardwright.versions.version import Version
+
+_METHODS = ("deserialize_and_decode", "deserialize_no_decode", "raw_bytes")
+_STORED_ORDER = ReadConfig(interleave_cycle_length=1, interleave_block_length=1 << 62)
+
+
+class DataSource(Passes):
+    """A split in its stored order. Threads may share it, and it pickles into other processes."""
+
+    def __init__(self, pipeline: Pipeline, info: DatasetInfo, title: str) -> None:
+        super().__init__(pipeline)
+        self._title = title
+        self.dataset_info = info
+
+    def __repr__(self) -> str:
+        """The same in every process, because Grain compares it when it restores a checkpoint."""
+        return f"DataSource({self._title})"
+
+    def __len__(self) -> int:
+        return len(self._pipeline.records)
+
+    def __getitem__(self, index: SupportsIndex) -> Any:
+        run = self._pipeline.records.at(self._position(index))
+        return next(self._pipeline.examples(self._pipeline.columns([run])))
+
+    def __getitems__(self, indexes: Iterable[SupportsIndex]) -> list[Any]:
+        """PyTorch's DataLoader calls this for a batch, which a bucket then sends in parallel."""
+        positions = [self._position(index) for index in indexes]
+        runs = list(self._pipeline.records.picked(positions, len(positions)))
+        return list(self._pipeline.examples(self._pipeline.columns(runs))) if runs else []
+
+    def __iter__(self) -> ExampleIterator:
+        return self.iterator()
+
+    def _position(self, index: SupportsIndex) -> int:
+        position, size = operator.index(index), len(self)
+        if not -size <= position < size:
+            raise IndexError(f"{self!r} has {size:,} examples, and none at {position:,}.")
+        return position % size
+
+
+class SourceArguments(NamedTuple):
+    """How a data source decodes its records."""
+
+    is_raw: bool
+    decoders: Any
+    features: Sequence[str] | None
+
+    @classmethod
+    def of(cls, method: Any, decoders: Any, features: Sequence[str] | None) -> "SourceArguments":
+        """Check the arguments of `data_source`, before anything is built."""
+        method = getattr(method, "value", method)
+        if method not in _METHODS:
+            raise UsageError(
+                f"deserialize_method is one of {', '.join(_METHODS)}, not {brief(method)}."
+            )
+        if method == "deserialize_and_decode":
+            return cls(False, decoders, features)
+        if decoders is not None or (method == "raw_bytes" and features is not None):
+            raise UsageError(f"With {method}, nothing is decoded. Leave out decoders and features.")
+        return cls(method == "raw_bytes", SKIP, features)
+
+
+def open_data_source(
+    version: Version,
+    file_format: str | None,
+    split: Any,
+    how: SourceArguments,
+    cache: BlockCache | None,
+) -> Any:
+    """Open a DataSource for each split that is asked for."""
+    stored, info = describe(version, file_format)
+    selection = select(info.features, how.features, how.decoders)
+    decoder = None if how.is_raw else ColumnDecoder(selection)
+
+    def source(pieces: list[Piece], record_bytes: int, title: str) -> DataSource:
+        pipeline = Pipeline(Records(pieces, cache), decoder, record_bytes, _STORED_ORDER)
+        return DataSource(pipeline, info, title)
+
+    return for_each_split(version, stored, split, source)

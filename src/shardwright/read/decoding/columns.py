@@ -1,0 +1,122 @@
+"""Records decoded a chunk at a time, into a column of values for each leaf."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shardwright.errors import DamagedError, UsageError
+from shardwright.features.base import Field, Leaf, Slot
+from shardwright.features.decoder import FAULTS, SlotDecoder
+from shardwright.features.image import Image
+from shardwright.formats import damage, example, varints
+from shardwright.read.decoding import small_pngs
+from shardwright.read.decoding.entries import Picker
+from shardwright.read.records.reader import Run
+from shardwright.read.selection import SKIP, Selection
+
+#: One value for each example.
+Column = list[Any] | NDArray[Any]
+
+
+class ColumnDecoder:
+    def __init__(self, selection: Selection) -> None:
+        self.selection = selection
+        self.slots = list(selection.features.slots())
+        #: For each slot: None where its leaf decodes it, else SKIP or a function.
+        self.overrides = [selection.decoders.get(slot.path) for slot in self.slots]
+        if not all(given in (None, SKIP) or callable(given) for given in self.overrides):
+            raise UsageError(
+                "A decoder made with tfds.decode runs TensorFlow operations. Pass framework='tf', "
+                "or a plain function of the stored value."
+            )
+        self._general = [
+            SlotDecoder(slot, None if given is None else partial(as_stored, slot.leaf))
+            for slot, given in zip(self.slots, self.overrides, strict=True)
+        ]
+        self._picker = None
+        if all(map(_is_single, self.slots)):
+            self._picker = Picker([(slot.path, slot.leaf.fields[""].kind) for slot in self.slots])
+
+    def decode(self, runs: Sequence[Run]) -> list[Column]:
+        columns = self._quickly(runs) or self._one_by_one(runs)
+        for place, (slot, given) in enumerate(zip(self.slots, self.overrides, strict=True)):
+            if callable(given):
+                columns[place] = _applied(given, columns[place], len(slot.lengths))
+        if self.selection.add_id:
+            columns.append([name for run in runs for name in record_ids(run)])
+        return columns
+
+    def _quickly(self, runs: Sequence[Run]) -> list[Column] | None:
+        picked = self._picker and self._picker.pick([r for run in runs for r in run.records])
+        if not picked:
+            return None
+        try:
+            return [
+                _column(slot.leaf, payloads, decoded=given is None)
+                for slot, given, payloads in zip(self.slots, self.overrides, picked, strict=True)
+            ]
+        except (*FAULTS, DamagedError):
+            return None  # The other way finds out which record it is.
+
+    def _one_by_one(self, runs: Sequence[Run]) -> list[Column]:
+        rows = []
+        for run in runs:
+            for number, record in enumerate(run.records, run.first):
+                try:
+                    parsed = example.parse(record)
+                    rows.append([slot.decode(parsed) for slot in self._general])
+                except DamagedError as error:
+                    cause = str(error)[:1].lower() + str(error)[1:]
+                    raise damage.in_record(run.shard.location, number, cause) from None
+        return [list(column) for column in zip(*rows, strict=True)]
+
+
+def as_stored(leaf: Leaf, *stored: Any) -> Any:
+    """What TFDS's SkipDecoding gives."""
+    if len(stored) > 1:
+        return dict(zip(leaf.fields, stored, strict=True))
+    (field,) = leaf.fields.values()
+    return stored[0] if field.kind == "bytes" else stored[0].astype(leaf.dtype)
+
+
+def _is_single(slot: Slot) -> bool:
+    field = slot.leaf.fields.get("", Field("bytes", (None,)))
+    return not slot.lengths and len(slot.leaf.fields) == 1 and not field.shape
+
+
+def _column(leaf: Leaf, payloads: list[bytes], *, decoded: bool) -> Column:
+    kind = leaf.fields[""].kind
+    if kind == "bytes":
+        if not decoded:
+            return payloads
+        together = _as_small_pngs(leaf, payloads)
+        return [leaf.decode(payload) for payload in payloads] if together is None else together
+    joined = b"".join(payloads)
+    numbers = np.frombuffer(joined, "<f4") if kind == "float" else varints.decode_array(joined)
+    if len(numbers) != len(payloads) or not all(payloads):
+        raise ValueError("a record holds more or fewer numbers than one")
+    column: Column = leaf.decode_many(numbers) if decoded else as_stored(leaf, numbers)
+    return column
+
+
+def _as_small_pngs(leaf: Leaf, files: list[bytes]) -> NDArray[Any] | None:
+    if len(files) < 4 or not isinstance(leaf, Image) or leaf.dtype != np.uint8:
+        return None
+    height, width, channels = (size or 0 for size in leaf.shape)
+    small = 0 < math.prod((height, width, channels)) <= small_pngs.LARGEST
+    return small_pngs.decode(files, (height, width, channels)) if small else None
+
+
+def _applied(function: Callable[[Any], Any], values: Any, depth: int) -> list[Any]:
+    if depth:
+        return [_applied(function, inner, depth - 1) for inner in values]
+    return [None if value is None else function(value) for value in values]
+
+
+def record_ids(run: Run) -> list[bytes]:
+    name = run.shard.location.rpartition("/")[2]
+    return [f"{name}__{run.first + place}".encode() for place in range(len(run.records))]

@@ -1,0 +1,150 @@
+"""Passes over a split: shuffled, shared among hosts, and resumed from a saved position."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from shardwright.errors import UsageError, brief
+from shardwright.read.config import whole_number
+from shardwright.read.pipeline import Pipeline
+from shardwright.read.records import order
+from shardwright.read.records.pieces import cut
+from shardwright.read.records.reader import Run
+
+STATE_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Schedule:
+    seed: int | None = None
+    host: int = 0
+    hosts: int = 1
+    epochs: int | None = 1
+    drop_remainder: bool = False
+
+    @classmethod
+    def of(
+        cls, seed: int | None, shard: tuple[int, int], epochs: int | None, drop_remainder: bool
+    ) -> "Schedule":
+        if not isinstance(shard, tuple | list) or len(shard) != 2:
+            raise UsageError(f"shard is a pair (index, count), not {brief(shard)}.")
+        host = whole_number("The shard's index", shard[0], 0)
+        return cls(
+            None if seed is None else whole_number("shuffle_seed", seed),
+            host,
+            whole_number(f"With the index {host}, the shard count", shard[1], host + 1),
+            None if epochs is None else whole_number("epochs", epochs, 0),
+            bool(drop_remainder),
+        )
+
+
+class ExampleIterator(Iterator[Any]):
+    """`file_seed`, when given, picks the order of the shards in each epoch."""
+
+    def __init__(
+        self, pipeline: Pipeline, schedule: Schedule, file_seed: str | None = None
+    ) -> None:
+        self._pipeline, self._schedule, self._file_seed = pipeline, schedule, file_seed
+        self._step = pipeline.batch_size or 1
+        share, spare = divmod(len(pipeline.records), schedule.hosts)
+        spare *= not schedule.drop_remainder
+        self._start = schedule.host * share + min(schedule.host, spare)
+        self._share = share + (schedule.host < spare)
+        self._size = self._share - self._share % self._step * schedule.drop_remainder
+        if not self._size and schedule.epochs is None:
+            raise UsageError(
+                f"Host {schedule.host} of {schedule.hosts} would repeat nothing: the split "
+                f"has {len(pipeline.records):,} examples. Use fewer hosts or a smaller batch."
+            )
+        self._epoch = self._position = 0
+        self._elements: Iterator[Any] | None = None
+
+    def __next__(self) -> Any:
+        if self._position >= self._size:
+            self._epoch, self._position, self._elements = self._epoch + 1, 0, None
+        epochs = self._schedule.epochs
+        if not self._size or (epochs is not None and self._epoch >= epochs):
+            raise StopIteration
+        # After an error, the next call starts again from the same position.
+        elements, self._elements = self._elements or self._pipeline.elements(self.runs()), None
+        element = next(elements)
+        self._elements = elements
+        self._position = min(self._position + self._step, self._size)
+        return element
+
+    def get_state(self) -> dict[str, Any]:
+        """The position after the last element given, as a small dict that JSON can hold."""
+        return {
+            "format_version": STATE_VERSION,
+            "order": self._fingerprint(),
+            "file_seed": self._file_seed,
+            "epoch": self._epoch,
+            "position": self._position,
+        }
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        """Go on from `get_state` of an iterator that was made with the same arguments."""
+        if not isinstance(state, Mapping) or state.get("format_version") != STATE_VERSION:
+            raise UsageError(f"{brief(state)} is not a state that this release's get_state gives.")
+        if state.get("order") != self._fingerprint():
+            raise UsageError(
+                "The state was saved for another order of examples. Use the same dataset version, "
+                "split, batch_size, shuffling, shard and drop_remainder as then."
+            )
+        epoch, position = (whole_number(name, state.get(name), 0) for name in ("epoch", "position"))
+        self._epoch, self._position, self._elements = epoch, position, None
+        self._file_seed = state.get("file_seed")
+
+    def runs(self) -> Iterator[Run]:
+        """The serialized records of the rest of this epoch."""
+        pipeline, records, config = self._pipeline, self._pipeline.records, self._pipeline.config
+        if self._schedule.seed is not None:
+            first, stop = self._start + self._position, self._start + self._size
+            key = f"{self._schedule.seed} {self._epoch}"
+            return records.picked(order.shuffled(len(records), key, first, stop), 64)
+        pieces = cut(records.pieces, self._start, self._start + self._share)
+        if self._file_seed is not None:
+            epoch = self._epoch * config.shuffle_reshuffle_each_iteration
+            pieces = [pieces[i] for i in order.shuffled(len(pieces), f"{self._file_seed} {epoch}")]
+        cycle, block = config.interleave_cycle_length, config.interleave_block_length
+        return records.interleaved(pieces, cycle, block, self._position, pipeline.chunk_size)
+
+    def _fingerprint(self) -> str:
+        """Holds no folder but the version's, so that a state fits any copy of the dataset."""
+        pipeline, schedule = self._pipeline, self._schedule
+        facts = [
+            [(p.shard.location.split("/")[-2:], p.start, p.stop) for p in pipeline.records.pieces],
+            [schedule.seed, self._start, self._share, self._size, self._step],
+            [pipeline.config.interleave_cycle_length, pipeline.config.interleave_block_length],
+            self._file_seed is not None,
+        ]
+        return hashlib.sha256(json.dumps(facts, default=int).encode()).hexdigest()[:32]
+
+
+class Passes:
+    """A split that can be gone through any number of times."""
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
+
+    def iterator(
+        self,
+        *,
+        shuffle_seed: int | None = None,
+        shard: tuple[int, int] = (0, 1),
+        epochs: int | None = 1,
+        drop_remainder: bool = False,
+    ) -> ExampleIterator:
+        """An iterator with `get_state` and `set_state`.
+
+        `shuffle_seed` shuffles all examples, anew in each epoch. `shard` is this host's index and
+        the number of hosts. `epochs=None` never ends. With `drop_remainder`, every host gets as
+        many batches as any other, and all are full.
+        """
+        schedule = Schedule.of(shuffle_seed, shard, epochs, drop_remainder)
+        return ExampleIterator(self._pipeline, schedule, self._next_file_seed())
+
+    def _next_file_seed(self) -> str | None:
+        return None

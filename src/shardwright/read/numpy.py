@@ -1,0 +1,59 @@
+"""What `load` gives for NumPy."""
+
+import os
+from collections.abc import Iterator
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from shardwright.read.config import whole_number
+from shardwright.read.iterator import ExampleIterator, Passes
+from shardwright.read.pipeline import Pipeline
+
+_TF_DATA = ("as_numpy_iterator", "batch", "cache", "filter", "map", "prefetch", "repeat", "shuffle")
+
+
+class Examples(Passes):
+    """The examples or batches of a split. Each `for` loop over it is a new pass."""
+
+    def __init__(self, pipeline: Pipeline, title: str, *, shuffle_files: bool) -> None:
+        super().__init__(pipeline)
+        self._title = title
+        seed = pipeline.config.shuffle_seed
+        self._file_seed = None
+        if shuffle_files:
+            self._file_seed = os.urandom(8).hex() if seed is None else str(seed)
+        self._passes = 0
+
+    def __repr__(self) -> str:
+        return f"Examples({self._title}, batch_size={self._pipeline.batch_size})"
+
+    def __len__(self) -> int:
+        if self._pipeline.config.repeat_filenames:
+            raise TypeError("With repeat_filenames, the dataset has no end.")
+        return -(-len(self._pipeline.records) // (self._pipeline.batch_size or 1))
+
+    def __iter__(self) -> ExampleIterator:
+        return self.iterator(epochs=None if self._pipeline.config.repeat_filenames else 1)
+
+    def take(self, count: int) -> Iterator[Any]:
+        return islice(self, whole_number("count", count, 0))
+
+    def _next_file_seed(self) -> str | None:
+        file_seed = self._file_seed and f"{self._file_seed} {self._passes}"
+        self._passes += self._pipeline.config.shuffle_reshuffle_each_iteration
+        return file_seed
+
+    if not TYPE_CHECKING:  # They only explain a mistake, which a type checker should still see.
+
+        def __getitem__(self, index):
+            raise TypeError(
+                "`load` gives examples in order. For [i], and for PyTorch's DataLoader or Grain, "
+                "use shardwright.data_source."
+            )
+
+        def __getattr__(self, name):
+            hint = (
+                " It gives NumPy, not a tf.data.Dataset: load with framework='tf', or use "
+                "batch_size=, decoders= and .iterator(shuffle_seed=, epochs=)."
+            )
+            raise AttributeError(f"Examples has no attribute {name!r}.{hint * (name in _TF_DATA)}")

@@ -1,0 +1,148 @@
+"""The records of one split."""
+
+import os
+import threading
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future
+from itertools import accumulate, islice
+from typing import Any, NamedTuple
+
+from shardwright.read import prefetch
+from shardwright.read.records import order
+from shardwright.read.records.cache import BlockCache
+from shardwright.read.records.files import FIRST_REQUEST, LARGEST_REQUEST, ShardFile
+from shardwright.read.records.indexed import IndexedShard
+from shardwright.read.records.pieces import Piece, Shard
+from shardwright.read.records.tfrecords import TFRecordShard
+from shardwright.stores import is_remote
+
+_FETCHING_THREADS = 16
+_MOST_OPEN_SHARDS = 128
+_PIECES_AHEAD = 4
+
+
+class Run(NamedTuple):
+    """Neighbouring records of a shard, of which the first has the number `first`."""
+
+    shard: Shard
+    first: int
+    records: list[bytes]
+
+
+class Records:
+    """Pickles without what it has open, and opens its own files after a fork."""
+
+    def __init__(self, pieces: Sequence[Piece], cache: BlockCache | None = None) -> None:
+        self.pieces = pieces
+        self.is_remote = is_remote(pieces[0].shard.location)
+        self._cache = cache
+        self._starts = list(accumulate((piece.size for piece in pieces), initial=0))
+        self._start_afresh()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Records, (self.pieces, self._cache)
+
+    def __len__(self) -> int:
+        return self._starts[-1]
+
+    def at(self, position: int) -> Run:
+        place = bisect_right(self._starts, position) - 1
+        shard, start, _ = self.pieces[place]
+        number = start + position - self._starts[place]
+        return Run(shard, number, [self._kept(shard).record(number)])
+
+    def picked(self, positions: Iterable[int], most_ahead: int) -> Iterator[Run]:
+        threads = _FETCHING_THREADS if self.is_remote else 0
+        return prefetch.mapped(self.at, positions, threads, most_ahead)
+
+    def interleaved(
+        self, pieces: Sequence[Piece], cycle: int, block: int, skip: int, longest_run: int
+    ) -> Iterator[Run]:
+        """The records of `pieces` in tf.data's order, but for the first `skip`."""
+        runs = order.interleave([piece.size for piece in pieces], cycle, block)
+        starts = [piece.start for piece in pieces]
+        rest_of_run = []
+        while skip and (run := next(runs, None)):
+            place, done, count = run
+            skipped = min(skip, count)
+            starts[place] += skipped
+            skip -= skipped
+            if skipped < count:
+                rest_of_run.append((place, done + skipped, count - skipped))
+        unread = [Piece(p.shard, start, p.stop) for p, start in zip(pieces, starts, strict=True)]
+        with prefetch.thread_pool(_FETCHING_THREADS) as pool:
+            streams = _Streams(self, unread, pool, max(min(cycle, 16), _PIECES_AHEAD))
+            for some in (rest_of_run, runs):
+                for place, done, count in some:
+                    shard, start, stop = pieces[place]
+                    stream, end = streams.get(place), start + done + count
+                    for first in range(start + done, end, longest_run):
+                        yield Run(shard, first, list(islice(stream, min(longest_run, end - first))))
+                    if end == stop:
+                        streams.drop(place)
+
+    def open(self, shard: Shard) -> TFRecordShard | IndexedShard:
+        kind = TFRecordShard if shard.file_format == "tfrecord" else IndexedShard
+        return kind(shard, ShardFile(shard.location, self._cache))
+
+    def _start_afresh(self) -> None:
+        self._lock = threading.Lock()
+        self._shards: dict[Shard, TFRecordShard | IndexedShard] = {}
+        self._process = os.getpid()
+
+    def _kept(self, shard: Shard) -> TFRecordShard | IndexedShard:
+        if self._process != os.getpid():
+            self._start_afresh()
+        with self._lock:
+            found = self._shards.pop(shard, None) or self.open(shard)
+            self._shards[shard] = found
+            # A TFRecord shard holds only its offsets; the others hold files open.
+            if isinstance(found, IndexedShard) and len(self._shards) > _MOST_OPEN_SHARDS:
+                del self._shards[next(iter(self._shards))]
+        return found
+
+
+class _Streams:
+    """Opens pieces as they are reached; those in a bucket, somewhat before."""
+
+    def __init__(self, records: Records, pieces: list[Piece], pool: Executor, lead: int) -> None:
+        self._records, self._pieces, self._pool = records, pieces, pool
+        self._lead = lead if records.is_remote else 1
+        self._open: dict[int, Iterator[bytes]] = {}
+        self._opened = 0
+
+    def get(self, place: int) -> Iterator[bytes]:
+        while self._opened < min(place + self._lead, len(self._pieces)):
+            shard, start, stop = self._pieces[self._opened]
+            if start < stop:
+                stream = self._records.open(shard).records(start, stop)
+                if self._records.is_remote:
+                    first = self._pool.submit(_take, stream, FIRST_REQUEST // 2)
+                    stream = _prefetched(stream, first, self._pool)
+                self._open[self._opened] = stream
+            self._opened += 1
+        return self._open[place]
+
+    def drop(self, place: int) -> None:
+        del self._open[place]
+
+
+def _prefetched(
+    stream: Iterator[bytes], coming: Future[list[bytes]], pool: Executor
+) -> Iterator[bytes]:
+    size = FIRST_REQUEST
+    while records := coming.result():
+        coming = pool.submit(_take, stream, size)
+        size = min(2 * size, LARGEST_REQUEST)
+        yield from records
+
+
+def _take(stream: Iterator[bytes], size: int) -> list[bytes]:
+    records = []
+    for record in stream:
+        records.append(record)
+        size -= len(record) + 16
+        if size <= 0:
+            break
+    return records

@@ -1,0 +1,176 @@
+"""From a serialized record to tensors, with the dtypes and shapes that TFDS gives them."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from shardwright.features.base import Field, Leaf, Slot
+from shardwright.features.decoder import FLAT_VALUES, ROW_LENGTHS
+from shardwright.features.image import Image
+from shardwright.features.tensor import Tensor
+from shardwright.read.selection import SKIP, Selection, is_tfds
+
+_WIRE_TYPES = {"bytes": tf.string, "float": tf.float32, "int64": tf.int64}
+
+
+def record_decoder(selection: Selection) -> Callable[..., Any]:
+    """A function of a record and, if the selection wants it, the record's id."""
+    slots = [_TensorSlot(s, selection.decoders.get(s.path)) for s in selection.features.slots()]
+    entries = {name: entry for slot in slots for name, entry in slot.entries().items()}
+
+    def decode(record: Any, *record_id: Any) -> Any:
+        parsed = tf.io.parse_single_example(record, entries)
+        leaves = [*(slot.decode(parsed) for slot in slots), *record_id]
+        return selection.arrange(iter(leaves), as_columns=True)
+
+    return decode
+
+
+class _TensorSlot:
+    def __init__(self, slot: Slot, override: Any) -> None:
+        _, self._leaf, self._lengths = slot
+        self._first_name = slot.field_names()[0]
+        suffix = f"/{FLAT_VALUES}" if len(self._lengths) > 1 else ""
+        names = [name + suffix for name in slot.field_names()]
+        self._fields = dict(zip(names, self._leaf.fields.values(), strict=True))
+        self._decode = _decoder_for(self._leaf, override)
+
+    def entries(self) -> dict[str, Any]:
+        entries = {name: self._entry(field) for name, field in self._fields.items()}
+        return entries | {name: _list_of(tf.int64) for name in self._length_names()}
+
+    def decode(self, parsed: dict[str, Any]) -> Any:
+        values = [self._shaped(parsed[name], field) for name, field in self._fields.items()]
+        if len(values) > 1:
+            stored = dict(zip(self._leaf.fields, values, strict=True))
+        elif values[0].dtype == tf.string:
+            stored = values[0]
+        else:
+            stored = tf.cast(values[0], _dtype(self._leaf))
+        if self._decode:
+            stored = _each(self._decode, stored) if self._lengths else self._decode(stored)
+        if len(self._lengths) < 2:
+            return stored
+        lengths = [parsed[name] for name in self._length_names()]
+        nested = partial(tf.RaggedTensor.from_nested_row_lengths, nested_row_lengths=lengths)
+        return tf.nest.map_structure(nested, stored)
+
+    def _length_names(self) -> list[str]:
+        levels = range(len(self._lengths) - 1)
+        return [f"{self._first_name}/{ROW_LENGTHS.format(level)}" for level in levels]
+
+    def _entry(self, field: Field) -> Any:
+        wire_type = _WIRE_TYPES[field.kind]
+        if self._lengths or None in field.shape:
+            return _list_of(wire_type)
+        default = None
+        if self._leaf.optional:
+            own = len(self._fields) == 1 and field.kind != "bytes"
+            value = _absent(self._leaf.dtype if own else np.dtype(wire_type.as_numpy_dtype))
+            if field.kind == "float":
+                value = max(float(value), float(np.finfo(np.float32).min))
+            default = np.full(_sizes(field.shape), value, wire_type.as_numpy_dtype)
+        return tf.io.FixedLenFeature(field.shape, wire_type, default)
+
+    def _shaped(self, values: Any, field: Field) -> Any:
+        if not self._lengths:
+            return tf.reshape(values, _sizes(field.shape))
+        count = self._lengths[0] if len(self._lengths) == 1 else None
+        return tf.reshape(values, _sizes((count, *field.shape)))
+
+
+def _list_of(wire_type: Any) -> Any:
+    return tf.io.FixedLenSequenceFeature((), wire_type, allow_missing=True)
+
+
+def _sizes(shape: tuple[int | None, ...]) -> list[int]:
+    return [-1 if size is None else size for size in shape]
+
+
+def _dtype(leaf: Leaf) -> Any:
+    return tf.string if leaf.dtype.kind == "O" else tf.as_dtype(leaf.dtype)
+
+
+def _absent(dtype: np.dtype[Any]) -> Any:
+    """A tensor cannot be None, so TFDS gives the least value of the type."""
+    if dtype.kind in "iuf":
+        return (np.finfo if dtype.kind == "f" else np.iinfo)(dtype).min
+    return False if dtype.kind == "b" else b""
+
+
+def _each(decode: Callable[[Any], Any], elements: Any) -> Any:
+    one = tf.nest.map_structure(lambda t: tf.TensorSpec(t.shape[1:], t.dtype), elements)
+    traced = tf.function(decode, autograph=False).get_concrete_function(one)
+    specs = tf.nest.map_structure(tf.TensorSpec.from_tensor, traced.structured_outputs)
+    first = tf.nest.flatten(elements)[0]
+
+    def nothing(spec: Any) -> Any:
+        sizes = [0] if spec.shape.rank is None else [0, *(size or 0 for size in spec.shape)]
+        return tf.zeros(sizes, spec.dtype)
+
+    # map_fn cannot stack no elements when their shape is not known.
+    decoded = tf.cond(
+        tf.shape(first)[0] > 0,
+        lambda: tf.map_fn(decode, elements, fn_output_signature=specs),
+        lambda: tf.nest.map_structure(nothing, specs),
+    )
+    return tf.nest.map_structure(
+        lambda t, spec: tf.ensure_shape(t, first.shape[:1].concatenate(spec.shape)), decoded, specs
+    )
+
+
+def _decoder_for(leaf: Leaf, override: Any) -> Callable[[Any], Any] | None:
+    """None where the stored value is the result, as for labels and for references to files."""
+    if is_tfds(override, "Decoder"):
+        from tensorflow_datasets.core.features.feature import FeatureConnector
+
+        # The entry is written afresh, so the class that TFDS imports is not the file's choice.
+        override.setup(feature=FeatureConnector.from_json(leaf.to_json()))
+        return override.decode_example  # type: ignore[no-any-return]
+    if override is not None:
+        return None if override == SKIP else override
+    if isinstance(leaf, Image):
+        return partial(_image, leaf)
+    if not isinstance(leaf, Tensor):
+        return None
+    if leaf.encoding != "none":
+        return partial(_packed_array, leaf)
+    is_file = leaf.dtype.kind != "O" and leaf.fields[""].kind == "bytes"
+    return partial(_through_python, leaf) if is_file else None
+
+
+def _image(leaf: Image, data: Any) -> Any:
+    if leaf.dtype == np.float32:
+        pixels = tf.bitcast(tf.io.decode_png(data, 4), tf.float32)[..., None]
+    else:
+        pixels = tf.io.decode_image(data, leaf.shape[2], _dtype(leaf), expand_animations=False)
+    pixels.set_shape([size or None for size in leaf.shape])
+    return pixels
+
+
+def _packed_array(leaf: Tensor, stored: Any) -> Any:
+    data = stored["value"] if isinstance(stored, dict) else stored
+    dtype = _dtype(leaf)
+
+    def unpacked() -> Any:
+        raw = tf.io.decode_compressed(data, "ZLIB") if leaf.encoding == "zlib" else data
+        signed = {tf.uint32: tf.int32, tf.uint64: tf.int64}.get(dtype)  # decode_raw lacks these.
+        values = tf.io.decode_raw(raw, signed or dtype)
+        shape = stored["shape"] if isinstance(stored, dict) else _sizes(leaf.shape)
+        return tf.reshape(tf.bitcast(values, dtype) if signed else values, shape)
+
+    def absent() -> Any:
+        sizes = [size or 0 for size in leaf.shape]
+        return tf.reshape(tf.repeat(_absent(leaf.dtype), math.prod(sizes)), sizes)
+
+    array = tf.cond(tf.equal(data, b""), absent, unpacked) if leaf.optional else unpacked()
+    return tf.ensure_shape(array, leaf.shape)
+
+
+def _through_python(leaf: Leaf, data: Any) -> Any:
+    """For audio files, which TensorFlow has no decoder for."""
+    return tf.ensure_shape(tf.numpy_function(leaf.decode, [data], _dtype(leaf)), leaf.shape)

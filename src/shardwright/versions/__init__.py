@@ -1,0 +1,1 @@
+"""Finished versions: where they are kept, how they are found, and what describes them."""

@@ -1,0 +1,37 @@
+"""Copying files of a published version into a build."""
+
+from collections.abc import Mapping
+
+from shardwright.errors import DamagedError, NotFoundError
+from shardwright.progress import BYTES, Advance, Progress
+from shardwright.stores import store_for, transfer
+from shardwright.stores.hashing import FileRecord, hash_file
+
+_REMEDY = "The published version is damaged: tell its publisher, or build with --no-try-gcs."
+
+
+def pull_files(
+    folder: str, records: Mapping[str, FileRecord], target: str, progress: Progress
+) -> None:
+    """Copy the files that `records` names. Those in `target` that have their hash are kept."""
+
+    def fetch(name: str, advance: Advance) -> None:
+        try:
+            _fetch(f"{folder}/{name}", f"{target}/{name}", records[name], advance)
+        except NotFoundError:
+            raise DamagedError(f"{folder}/{name} is missing. {_REMEDY}") from None
+
+    largest_first = sorted(records, key=lambda name: -records[name].size)
+    total = sum(record.size for record in records.values())
+    with progress("Fetching from the bucket", total, BYTES) as advance:
+        transfer.in_parallel(fetch, largest_first, advance)
+
+
+def _fetch(source: str, target: str, record: FileRecord, advance: Advance) -> None:
+    store = store_for(target)
+    if store.stat(target) and hash_file(target) == record:
+        advance(record.size)
+    elif store_for(source) is store:
+        transfer.copy(source, target, record, advance, _REMEDY)
+    else:
+        transfer.stream(source, target, record, advance, _REMEDY)

@@ -1,0 +1,123 @@
+"""shardwright.json: what a version was made from, and the hash of each of its files.
+
+It holds no time and no local path, so equal builds write equal bytes.
+"""
+
+import hashlib
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+from shardwright.formats import documents, names
+from shardwright.formats.dataset_info import StoredInfo
+from shardwright.formats.documents import typed
+from shardwright.sources.source import SourceRecord
+from shardwright.stores.hashing import FileRecord
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class SplitRecord:
+    """The files of one split, and what it was made from."""
+
+    #: Shards, offset indexes, assets and the split's files under quality/, by relative name.
+    files: dict[str, FileRecord]
+    sources: list[SourceRecord] = field(default_factory=list)
+    #: How many notes there are of each kind; quality/notes-<split>.jsonl names the examples.
+    notes: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def content(self) -> dict[str, FileRecord]:
+        """The files that hold the examples."""
+        return {n: r for n, r in self.files.items() if not n.startswith(f"{names.QUALITY}/")}
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """The content of shardwright.json."""
+
+    name: str
+    config: str | None
+    version: str
+    #: The definition's own name, which differs from `name` under `--as`.
+    definition: str
+    #: Whether these are the definition's own sources, of which its stated counts are expected.
+    official: bool
+    required_splits: list[str]
+    splits: dict[str, SplitRecord]
+    #: features.json, label files and the licence. dataset_info.json gains statistics later.
+    files: dict[str, FileRecord]
+    settings: dict[str, Any] = field(default_factory=dict)
+    #: Only in a sliced or capped build: each split string asked for, and the one that reads it.
+    partial: dict[str, str] | None = None
+    #: Who wrote the shards. A version from TFDS gets its manifest when it is first validated.
+    origin: Literal["shardwright", "tfds"] = "shardwright"
+
+    @property
+    def reference(self) -> names.Reference:
+        return names.Reference(self.name, self.config, self.version)
+
+    def all_files(self) -> dict[str, FileRecord]:
+        """Give the size and hash of every file of the version, by relative name."""
+        files = dict(self.files)
+        for split in self.splits.values():
+            files.update(split.files)
+        return files
+
+    def fingerprint(self) -> str:
+        """Compute the content fingerprint: of records, indexes, assets, features and licence."""
+        lines = sorted(
+            f"{name} {record.size} {record.xxh128}"
+            for name, record in self.all_files().items()
+            if not name.startswith(f"{names.QUALITY}/")
+        )
+        return hashlib.sha256("\n".join(lines).encode(errors="surrogatepass")).hexdigest()
+
+    def disagreement(self, info: StoredInfo) -> str | None:
+        """Say how dataset_info.json, which has no hash of its own, contradicts this manifest."""
+        both = f"{names.DATASET_INFO} and {names.MANIFEST}"
+        if info.reference != self.reference:
+            return f"{both} name different datasets: {info.reference} and {self.reference}"
+        if differing := sorted(info.splits.keys() ^ self.splits.keys()):
+            return f"{both} disagree on whether there is a split {differing[0]}"
+        for split, record in self.splits.items():
+            shards = info.shard_names(split)
+            if not shards or not record.files.keys() >= set(shards):
+                return f"{both} list different shards for the split {split}"
+        return None
+
+    def dump(self) -> bytes:
+        """Serialize it. The origin has no entry of its own: only our builds store options."""
+        document = {"format_version": FORMAT_VERSION, **asdict(self)}
+        del document["origin"]
+        return documents.dump(document)
+
+    @classmethod
+    def parse(cls, data: bytes, where: str) -> "Manifest":
+        """Parse shardwright.json, or raise DamagedError naming `where`."""
+        with documents.parsing(data, where, newest_format=FORMAT_VERSION) as document:
+            del document["format_version"]
+            document["files"] = _files(document["files"])
+            document["splits"] = {
+                name: SplitRecord(
+                    _files(split["files"]),
+                    [SourceRecord(**source) for source in split["sources"]],
+                    {kind: int(count) for kind, count in split["notes"].items()},
+                )
+                for name, split in document["splits"].items()
+            }
+            has_options = "options" in typed(document.get("settings", {}), dict)
+            manifest = cls(**document, origin="shardwright" if has_options else "tfds")
+            aliases = {} if manifest.partial is None else manifest.partial
+            config = "" if manifest.config is None else manifest.config
+            texts = (manifest.name, config, manifest.version, manifest.definition)
+            for text in (*texts, *typed(manifest.required_splits, list), *aliases.values()):
+                typed(text, str)
+            return manifest
+
+
+def _files(entries: dict[str, Any]) -> dict[str, FileRecord]:
+    for name in entries:
+        if "\\" in name or {"", ".", ".."} & set(name.split("/")):
+            raise ValueError(f"the file name {name!r} leaves the dataset's folder")
+    return {name: FileRecord(int(e["size"]), str(e["xxh128"])) for name, e in entries.items()}

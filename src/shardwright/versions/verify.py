@@ -1,0 +1,117 @@
+"""Checking a built or published version, reading each byte once."""
+
+import io
+import os
+from typing import Any, BinaryIO
+
+import xxhash
+
+from shardwright.errors import DamagedError, NotFoundError
+from shardwright.formats import names
+from shardwright.formats.shards import read_records
+from shardwright.progress import BYTES, Advance, Progress
+from shardwright.stores import store_for
+from shardwright.stores.hashing import FileRecord
+from shardwright.stores.transfer import in_parallel, mismatch
+from shardwright.versions.feature_table import read_outline
+from shardwright.versions.version import read_info, read_manifest
+
+_PIECE = 1 << 20
+
+
+def verify(folder: str, progress: Progress) -> list[str]:
+    """Every problem found. Without a manifest there are no hashes, and only records are checked."""
+    try:
+        info = read_info(folder)
+    except NotFoundError:
+        return [f"{folder}/{names.DATASET_INFO} is missing, so this is no finished version."]
+    except DamagedError as error:
+        return [str(error)]
+    problems, manifest = [], None
+    try:
+        manifest = read_manifest(folder)
+        if manifest is None:
+            read_outline(folder)
+    except DamagedError as error:
+        problems.append(str(error))
+    if manifest and (problem := manifest.disagreement(info)):
+        problems.append(f"In {folder}, {problem}.")
+    records = manifest.all_files() if manifest else {}
+    lengths = {
+        name: length
+        for split in info.splits.values()
+        for name, length in zip(info.shard_names(split.name), split.shard_lengths, strict=True)
+    }
+    sizes = {name: found.size for name, found in store_for(folder).walk(folder)}
+    files = sorted(records.keys() | lengths.keys())
+
+    def check(name: str, advance: Advance) -> list[str]:
+        location = f"{folder}/{name}"
+        return _check(location, records.get(name), info.file_format, lengths.get(name), advance)
+
+    with progress("Verifying", sum(sizes.get(name, 0) for name in files), BYTES) as advance:
+        return problems + [line for found in in_parallel(check, files, advance) for line in found]
+
+
+def _check(
+    location: str, record: FileRecord | None, file_format: str, length: int | None, advance: Advance
+) -> list[str]:
+    try:
+        file = store_for(location).open(location)
+    except NotFoundError:
+        return [f"{location} is missing."]
+    with file:
+        reader = _HashingReader(file, advance)
+        buffered = io.BufferedReader(reader, _PIECE)
+        problems = [] if length is None else _check_records(buffered, location, file_format, length)
+        if (found := reader.record()) != record and record:
+            problems.append(mismatch(location, record, found))
+        return problems
+
+
+def _check_records(file: BinaryIO, location: str, file_format: str, length: int) -> list[str]:
+    try:
+        count = sum(1 for _ in read_records(file_format, file, location))
+    except DamagedError as error:
+        return [str(error)]
+    if count != length:
+        return [f"{location} has {count:,} records, where {names.DATASET_INFO} says {length:,}."]
+    return []
+
+
+class _HashingReader(io.RawIOBase):
+    """Hashes the file as far as it is read in order."""
+
+    def __init__(self, file: BinaryIO, advance: Advance) -> None:
+        self.name = file.name
+        self._file, self._advance = file, advance
+        self._hash, self._hashed = xxhash.xxh3_128(), 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        return self._file.seek(offset, whence)
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+    def record(self) -> FileRecord:
+        self._file.seek(self._hashed)
+        while self._read(_PIECE):
+            pass
+        return FileRecord(self._hashed, self._hash.hexdigest())
+
+    def _read(self, size: int) -> bytes:
+        in_order = self._file.tell() == self._hashed
+        data = self._file.read(size)
+        if in_order:
+            self._hash.update(data)
+            self._hashed += len(data)
+            self._advance(len(data))
+        return data

@@ -1,0 +1,75 @@
+"""What the scheduled flows ask about a dataset, and how they raise the alarm."""
+
+from dataclasses import replace
+
+import httpx
+from prefect.blocks.abstract import NotificationBlock, NotificationError
+from prefect.blocks.core import Block
+from prefect.runtime import flow_run
+
+from shardwright import api
+from shardwright.build import due, outline
+from shardwright.build.job import Job
+from shardwright.errors import TransientError, UsageError
+from shardwright.formats.names import Reference
+from shardwright.options import Options
+from shardwright.sources.download import check_reachable
+from shardwright.sources.source import Download
+from shardwright.tasks.progress import progress
+from shardwright.tasks.step import step
+from shardwright.versions.bucket import Bucket
+from shardwright.versions.finder import all_versions
+from shardwright.versions.verify import verify
+from shardwright.versions.version import is_finished
+
+
+@step("check", "check {name}")
+def why_due(name: str, dataset: str, options: Options) -> str | None:
+    """Say why the dataset needs preparing, if it does. It is never pulled for that."""
+    return due.why_due(api.plan(dataset, replace(options, try_gcs=True)))
+
+
+@step("list published")
+def list_published(bucket: Bucket) -> list[Reference]:
+    """List every version in the bucket."""
+    return list(all_versions(bucket.datasets))
+
+
+@step("verify published", "verify {name}")
+def verify_published(name: str, folder: str) -> list[str]:
+    return verify(folder, progress())
+
+
+@step("check sources", "check sources of {name}")
+def check_sources(name: str, dataset: str, options: Options) -> list[str]:
+    """Downloads that could no longer be fetched, and a version that should be published."""
+    job = outline.recall(Job.create(dataset, options))
+    sources = (each for split in job.dataset.splits for each in job.dataset.sources(split).values())
+    downloads = dict.fromkeys(each for each in sources if isinstance(each, Download))
+    problems = [
+        problem for each in downloads if (problem := check_reachable(each, job.source_dirs))
+    ]
+    if not is_finished(job.bucket.folder(job.dataset.reference)):
+        problems.append(f"{job.dataset.reference} is not published in {job.bucket}.")
+    return problems
+
+
+@step("notify")
+def notify(block: str, subject: str, lines: list[str]) -> None:
+    try:
+        loaded = Block.load(block)
+    except ValueError:
+        loaded = None
+    if not isinstance(loaded, NotificationBlock):
+        raise UsageError(
+            f"The Prefect server has no notification block {block}. Create it under Blocks in "
+            "the UI, or correct `notify` in the schedule file."
+        )
+    body = "\n".join(filter(None, [*lines, flow_run.ui_url]))
+    try:
+        with loaded.raise_on_failure():
+            # Outside an event loop, a block runs this at once.
+            loaded.notify(body, subject)  # type: ignore[unused-coroutine]
+    except (NotificationError, httpx.HTTPError) as error:
+        # The error's own text may hold the webhook's address, which is a secret.
+        raise TransientError(f"{block} did not deliver: {type(error).__name__}.") from None

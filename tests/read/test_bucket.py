@@ -1,0 +1,180 @@
+"""Reading from a bucket, through the emulator."""
+
+import socket
+import threading
+from pathlib import Path
+
+import pytest
+
+import shardwright
+from shardwright.api import publish
+from shardwright.errors import DamagedError, UsageError
+from shardwright.progress import silent
+from shardwright.stores import store_for
+from support import gcs_publishing
+from support.shelves import numbers, shelve_numbers
+
+LENGTHS = {"train": [250] * 4}
+SIZE = 1000 * 5000
+
+
+@pytest.fixture
+def bucket(gcs, monkeypatch):
+    monkeypatch.setenv("SHARDWRIGHT_BUCKET", gcs.root)
+    before = set(threading.enumerate())
+    yield gcs
+    # A prefetch or a probe that was left behind must end while the emulator's address is set.
+    for thread in set(threading.enumerate()) - before:
+        if thread.name.startswith("shardwright-reading") or "<lambda>" in thread.name:
+            thread.join(30)
+
+
+def shelved(gcs, lengths=LENGTHS, padding=5000, **info):
+    folder = shelve_numbers(f"{gcs.root}/datasets", lengths, padding=padding, **info)
+    gcs.requests.clear()
+    return folder
+
+
+def streamed(split, **arguments):
+    arguments = {"try_gcs": True, "download": False, **arguments}
+    return numbers(shardwright.load("numbers", split=split, **arguments))
+
+
+def shard_bytes(gcs):
+    return sum(r.downloaded for r in gcs.requests if ".tfrecord-" in r.path and "media" in r.path)
+
+
+@pytest.mark.parametrize(
+    "kind", [{}, {"indexed": False}, {"file_format": "parquet"}, {"file_format": "array_record"}]
+)
+def test_a_bucket_gives_what_a_folder_does(bucket, tmp_path, kind):
+    lengths = {"train": [90, 20, 40]}
+    shelved(bucket, lengths, **kind)
+    local = shelve_numbers(tmp_path, lengths)
+    assert streamed("train[7:-3]") == numbers(shardwright.load(local, split="train[7:-3]"))
+    source = shardwright.data_source("numbers", split="train", try_gcs=True)
+    assert numbers(source.__getitems__([149, 0, 95, 88])) == [149, 0, 95, 88]
+
+
+def test_a_slice_fetches_only_its_bytes(bucket):
+    shelved(bucket)
+    for split, first in (("train[:1%]", 0), ("train[61%:62%]", 610), ("train[-1%:]", 990)):
+        bucket.requests.clear()
+        assert streamed(split) == [*range(first, first + 10)]
+        assert SIZE / 100 < bucket.bytes_downloaded < SIZE * 2 / 100
+
+
+@pytest.mark.parametrize("fault", [503, 429, "cut", "corrupt"])
+def test_passing_faults_are_retried(bucket, fault):
+    shelved(bucket, {"train": [60, 60]})
+    bucket.fail(fault, method="GET", path=r"tfrecord-00001.*media", after=1)
+    assert sorted(streamed("train")) == [*range(120)]
+    assert {r.fault for r in bucket.requests} == {None, fault}
+
+
+def test_lasting_damage_is_named(bucket):
+    shard = f"{shelved(bucket, {'train': [9]})}/numbers-train.tfrecord-00000-of-00001"
+    gcs_publishing.spoil(shard)
+    with pytest.raises(DamagedError, match=f"Record 4 of {shard}"):
+        streamed("train")
+
+
+def test_the_cache_serves_a_second_pass_and_heals(bucket, tmp_path):
+    shelved(bucket, {"train": [250]})
+    bucket.fail("corrupt", method="GET", path=r"tfrecord.*media")
+    assert streamed("train", cache_dir=tmp_path) == [*range(250)]
+    bucket.requests.clear()
+    assert streamed("train", cache_dir=tmp_path) == [*range(250)]
+    assert shard_bytes(bucket) == 0
+    min(tmp_path.glob("*/*-1")).write_bytes(b"cut short")
+    assert streamed("train", cache_dir=tmp_path) == [*range(250)]
+    assert 0 < shard_bytes(bucket) < 1 << 20
+    shelved(bucket, {"train": [3]}, padding=1)
+    assert streamed("train", cache_dir=tmp_path) == [0, 1, 2]
+
+
+def test_the_cache_keeps_to_its_size_and_to_its_own_files(bucket, tmp_path):
+    shelved(bucket)
+    (tmp_path / "mine").write_bytes(bytes(3_000_000))
+    assert sorted(streamed("train", cache_dir=tmp_path, cache_size="2.5MB")) == [*range(1000)]
+    assert 0 < sum(path.stat().st_size for path in tmp_path.glob("*/*")) <= 2_500_000
+    assert (tmp_path / "mine").exists()
+
+
+def test_tf_data_streams_without_tensorflows_own_client(bucket, monkeypatch):
+    import tensorflow as tf
+
+    shelved(bucket, {"train": [20, 20]}, padding=3)
+    monkeypatch.delattr(tf.data, "TFRecordDataset")
+    data = shardwright.load("numbers", split="train[3:]", try_gcs=True, framework="tf")
+    assert data.cardinality() == 37
+    assert numbers(data) == streamed("train[3:]")
+
+
+@pytest.mark.parametrize("fault", ["absent", "unfinished", "other split", "refusing", "silent"])
+def test_the_data_dir_is_used_when_the_bucket_fails(bucket, tmp_path, caplog, monkeypatch, fault):
+    shelve_numbers(tmp_path, {"train": [2]})
+    if fault != "absent":
+        folder = shelved(bucket, {"test" if fault == "other split" else "train": [5]})
+    if fault == "unfinished":
+        store_for(folder).delete(f"{folder}/dataset_info.json")
+    if fault == "refusing":
+        bucket.fail(403, times=None)
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        if fault == "silent":
+            monkeypatch.setenv("STORAGE_EMULATOR_HOST", f"127.0.0.1:{mute.getsockname()[1]}")
+            monkeypatch.setattr("shardwright.versions.bucket.PATIENCE", 0.2)
+        assert streamed("train", data_dir=tmp_path) == [0, 1]
+    cause = {"other split": "has no split", "refusing": "out of reach", "silent": "did not answer"}
+    assert cause.get(fault, "is not published") in caplog.text
+    assert f"Using {tmp_path} instead" in caplog.text
+
+
+def test_info_touches_no_shard(bucket, tmp_path):
+    publish(gcs_publishing.built(tmp_path), bucket.root, silent)
+    bucket.requests.clear()
+    info = shardwright.dataset_info("words", try_gcs=True)
+    assert info.features["label"].names == ["even", "odd"]
+    assert info.splits["train[:50%]"].num_examples == 12
+    assert not [r.path for r in bucket.requests if "/datasets/" in r.path]
+    assert shardwright.load("words", try_gcs=True, with_info=True)[1].full_name == info.full_name
+    assert not [r.path for r in bucket.requests if "-of-" in r.path]
+
+
+def test_stock_tfds_uses_the_bucket_once_enabled(tmp_path, monkeypatch):
+    import tensorflow_datasets as tfds
+    from tensorflow_datasets.core.utils import gcs_utils
+
+    from shardwright.read import stock_tfds
+
+    # A folder, because TensorFlow would take a gs:// address to Google.
+    root = tmp_path / "bucket"
+    publish(gcs_publishing.built(tmp_path / "built", config="other"), str(root), silent)
+    (root / "datasets/half/1.0.0").mkdir(parents=True)
+    for name in stock_tfds._PATCHED:
+        monkeypatch.setattr(gcs_utils, name, getattr(gcs_utils, name))
+    base = tfds.core.DatasetBuilder
+    monkeypatch.setattr(base, "download_and_prepare", base.download_and_prepare)
+    shardwright.enable_tfds_try_gcs(root)
+    found = tfds.as_numpy(tfds.load("words/other:1.0.0", split="all", try_gcs=True))
+    assert sorted(example["word"] for example in found) == gcs_publishing.words()
+    with tfds.core.registered.skip_registration():
+
+        class Unpublished(tfds.testing.DummyDataset):
+            pass
+
+    with pytest.raises(UsageError, match="past the quality gate"):
+        Unpublished(data_dir=root / "datasets").download_and_prepare()
+    with pytest.raises(UsageError, match="past the quality gate"):
+        tfds.builder("words/other:1.0.0", try_gcs=True).download_and_prepare(
+            download_config=tfds.download.DownloadConfig(
+                download_mode=tfds.GenerateMode.FORCE_REDOWNLOAD
+            )
+        )
+    own = Unpublished(data_dir=tmp_path / "own")
+    own.download_and_prepare(download_config=tfds.download.DownloadConfig(try_download_gcs=False))
+    assert own.is_prepared()
+    assert not gcs_utils.is_dataset_on_gcs("half")
+    assert not gcs_utils.is_dataset_on_gcs("words/plain/1.0.0")
+    gcs_utils.download_gcs_dataset("words/other/1.0.0", Path(tmp_path, "pulled"))
+    assert len(shardwright.load(tmp_path / "pulled", split="train")) == 24
