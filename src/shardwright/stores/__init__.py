@@ -1,24 +1,38 @@
-"""One small interface over local folders and GCS. A location is an absolute path or a gs:// URL."""
+"""One interface over the places that keep files. A location is an absolute path or a URL."""
+
+import pkgutil
 
 from shardwright.errors import UsageError
 from shardwright.stores.base import Stat, Store
 from shardwright.stores.local import LocalStore
 
-__all__ = ["Stat", "Store", "is_remote", "store_for"]
+__all__ = ["SCHEMES", "Stat", "Store", "has_store", "is_remote", "store_for"]
+
+#: The store for each URL scheme. It is imported on first use, since clients are slow to load.
+SCHEMES = {
+    "gs": "shardwright.stores.gcs:shared_store",
+}
 
 _LOCAL = LocalStore()
 
 
 def is_remote(location: str) -> bool:
+    """Tell whether `location` is a URL, of any scheme, and not a path."""
     return not location.startswith("/") and "://" in location
 
 
+def has_store(location: str) -> bool:
+    """Tell whether `location` is the URL of a store. A path or an https:// address is not."""
+    return is_remote(location) and location.partition("://")[0] in SCHEMES
+
+
 def store_for(location: str) -> Store:
+    """Give the store that keeps `location`."""
     if not is_remote(location):
         return _LOCAL
-    if not location.startswith("gs://"):
-        scheme = location.partition("://")[0]
-        raise UsageError(f"Cannot keep files at a {scheme}:// address. Use a folder or gs://.")
-    from shardwright.stores.gcs import shared_store
-
-    return shared_store()
+    scheme = location.partition("://")[0]
+    if scheme not in SCHEMES:
+        known = " or ".join(f"{name}://" for name in SCHEMES)
+        raise UsageError(f"Cannot keep files at a {scheme}:// address. Use a folder or {known}.")
+    store: Store = pkgutil.resolve_name(SCHEMES[scheme])()
+    return store
