@@ -1,1 +1,1 @@
-"""The bytes of a TFDS dataset: records, shards and metadata. Nothing here does I/O."""
+"""The bytes of a TFDS dataset: records, shards and metadata. Also the YAML reader."""
