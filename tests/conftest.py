@@ -45,10 +45,6 @@ def _lacks(what):
     (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {what}")
 
 
-def _needed(folder, what):
-    return folder if folder.is_dir() else _lacks(what)
-
-
 @pytest.fixture
 def needs():
     return lambda program: shutil.which(program) or _lacks(program)
@@ -56,9 +52,13 @@ def needs():
 
 @pytest.fixture(scope="session")
 def shared_data():
-    return _needed(SHARED_DATA, "the real sample files in ../shared/data")
+    """Other people's sample files, which no clone has and CI cannot install."""
+    if not SHARED_DATA.is_dir():
+        pytest.skip("needs the real sample files in ../shared/data")
+    return SHARED_DATA
 
 
 @pytest.fixture(scope="session")
 def fashion_mirror():
-    return _needed(Path("/usr/share/datasets/fashion-mnist"), "Debian's dataset-fashion-mnist")
+    folder = Path("/usr/share/datasets/fashion-mnist")
+    return folder if folder.is_dir() else _lacks("Debian's dataset-fashion-mnist")

@@ -19,6 +19,8 @@ _SECONDS_BETWEEN_LINES = 10.0
 
 
 class Progress(Protocol):
+    """Opens a stage of work, and gives the function that counts it."""
+
     def __call__(self, title: str, total: int | None, unit: str) -> AbstractContextManager[Advance]:
         """Open a stage. The function it yields adds to the count, from any thread.
 
@@ -27,11 +29,13 @@ class Progress(Protocol):
 
 
 def console(title: str, total: int | None, unit: str) -> AbstractContextManager[Advance]:
+    """Show a bar on a terminal, and log lines elsewhere."""
     return (_bar if sys.stderr.isatty() else log_lines)(title, total, unit)
 
 
 @contextmanager
 def silent(title: str, total: int | None, unit: str) -> Iterator[Advance]:
+    """Show nothing."""
     yield lambda amount: None
 
 
@@ -54,6 +58,7 @@ def _bar(title: str, total: int | None, unit: str) -> Iterator[Advance]:
 
 @contextmanager
 def log_lines(title: str, total: int | None, unit: str) -> Iterator[Advance]:
+    """Log a line every few seconds, and one at the end."""
     lock = threading.Lock()
     started = last_line = time.monotonic()
     done = 0

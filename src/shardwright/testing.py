@@ -74,7 +74,7 @@ def check_definition(
 
 
 def _build_elsewhere(dataset: str, options: Options, first: Version) -> Version | None:
-    """In a new process with another hash seed, so that the order of a set shows."""
+    """Build in a new process with another hash seed, so that the order of a set shows."""
     seed = "2" if os.environ.get("PYTHONHASHSEED") == "1" else "1"
     result = subprocess.run(
         [sys.executable, "-P", "-c", _BUILD],
@@ -138,7 +138,7 @@ def _given_examples(job: Job, split: str, stored: Mapping[str, int]) -> Iterator
 
 
 def _survives(leaf: Leaf, put: Any, got: Any, depth: int) -> bool:
-    """Media files and JPEGs need only decode; all else must be equal."""
+    """Tell whether a value reads back as given. Media files and JPEGs need only decode."""
     if depth:
         return len(put) == len(got) and all(
             _survives(leaf, one, other, depth - 1) for one, other in zip(put, got, strict=True)

@@ -1,4 +1,4 @@
-"""What the infrastructure files promise. Their own validators run where they are installed."""
+"""What the infrastructure files promise. CI installs their validators."""
 
 import os
 import re
@@ -46,16 +46,28 @@ def test_the_roles_cover_each_folder_that_a_publish_writes():
     assert f"${{local.objects}}{to.staging.split('/')[1]}/" in roles
 
 
-@pytest.mark.parametrize(
-    "command",
-    [
-        "hadolint Dockerfile",
-        "docker-compose -f compose.yaml config --quiet",
-        "terraform fmt -check -recursive",
-    ],
-)
-def test_a_validator_accepts_its_files(command):
-    if not shutil.which(program := command.split()[0]):
-        pytest.skip(f"{program} is not installed")
+def validate(*command, cwd=INFRA):
+    # CHECKPOINT_DISABLE keeps Terraform from asking for its newest release.
     settings = {"PREFECT_AUTH": "a:b", "POSTGRES_PASSWORD": "c", "CHECKPOINT_DISABLE": "1"}
-    subprocess.run(command.split(), cwd=INFRA, env=os.environ | settings, check=True)
+    subprocess.run(command, cwd=cwd, env=os.environ | settings, check=True)
+
+
+def test_hadolint_accepts_the_dockerfile(needs):
+    validate(needs("hadolint"), "Dockerfile")
+
+
+def test_compose_accepts_the_stack(needs):
+    validate(needs("docker-compose"), "-f", "compose.yaml", "config", "--quiet")
+
+
+@pytest.mark.slow
+def test_terraform_accepts_the_bucket_and_passes_its_tests(needs, tmp_path):
+    terraform = Path(needs("terraform"))
+    folder = shutil.copytree(INFRA / "terraform", tmp_path / "terraform")
+    validate(terraform, "fmt", "-check", "-recursive", cwd=folder)
+    # With a folder of plugins, Terraform downloads none.
+    if not (plugins := terraform.parents[1] / "plugins").is_dir():
+        needs("terraform-provider-google")
+    validate(terraform, "init", "-input=false", f"-plugin-dir={plugins}", cwd=folder)
+    validate(terraform, "validate", cwd=folder)
+    validate(terraform, "test", cwd=folder)

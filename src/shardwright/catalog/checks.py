@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from shardwright.catalog.python_files import blaming, file_of
+from shardwright.catalog.python_files import errors_as_lines_of, file_of
 from shardwright.definition import Dataset, Split
 from shardwright.errors import DefinitionError, UsageError, brief
 from shardwright.features.containers import as_feature
@@ -13,7 +13,7 @@ from shardwright.formats.splits import split_name_problem
 
 
 def check(dataset: Dataset) -> None:
-    """Also makes the path of its suite absolute."""
+    """Raise DefinitionError for a mistake in a definition, and make its suite's path absolute."""
     file = file_of(type(dataset))
     if not _parses_as(Reference(dataset.name)):
         raise DefinitionError(
@@ -29,7 +29,7 @@ def check(dataset: Dataset) -> None:
                 f"{brief(config)} cannot name a config of {dataset.name}. Use letters, digits and "
                 "any of _ . + = -, and nothing that reads as a version."
             )
-    with blaming(file):
+    with errors_as_lines_of(file):
         _check_splits(dataset)
         _check_supervised_keys(dataset)
     if dataset.expectations:
@@ -38,6 +38,7 @@ def check(dataset: Dataset) -> None:
 
 
 def check_version(dataset: Dataset) -> None:
+    """Raise DefinitionError unless the version is three numbers."""
     if not isinstance(dataset.version, str) or not is_version(dataset.version):
         raise DefinitionError(
             f"The version of {dataset.name} is {brief(dataset.version)}. Write three numbers as "

@@ -12,7 +12,7 @@ _WANTED = {bool: "true or false", int: "a whole number", float: "a number", dict
 
 
 def converted(given: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
-    """Text is converted to the type of the option's default."""
+    """Convert options given as text to the types of their defaults."""
     options = {}
     for written, value in given.items():
         name = written if written in defaults else written.replace("-", "_")

@@ -22,11 +22,12 @@ _neighbour_files: dict[str, list[str]] = {}
 
 
 def file_of(definition: type[Dataset]) -> str:
+    """Give the file that defines a class, or nothing if it has none."""
     return getattr(sys.modules.get(definition.__module__), "__file__", None) or ""
 
 
 def own_code_files(dataset: Dataset) -> list[Path]:
-    """The files of its classes but for Shardwright's, then the modules they import from beside."""
+    """List the user's files behind a definition: its classes', then their imports from beside."""
     modules = [cls.__module__ for cls in type(dataset).__mro__]
     files = [getattr(sys.modules.get(module), "__file__", None) for module in modules]
     files += [file for module in modules for file in _neighbour_files.get(module, ())]
@@ -35,7 +36,7 @@ def own_code_files(dataset: Dataset) -> list[Path]:
 
 
 @contextmanager
-def blaming(file: str) -> Iterator[None]:
+def errors_as_lines_of(file: str) -> Iterator[None]:
     """Turn an exception from a user's code into a message with its file and line."""
     try:
         yield
@@ -56,13 +57,14 @@ def blaming(file: str) -> Iterator[None]:
 
 
 def classes_in(path: Path) -> list[ast.ClassDef]:
-    with blaming(str(path)):
+    """List the classes with bases that a file defines, without running it."""
+    with errors_as_lines_of(str(path)):
         tree = ast.parse(path.read_bytes(), str(path))
     return [node for node in ast.walk(tree) if isinstance(node, ast.ClassDef) and node.bases]
 
 
 def defines_tfds_builder(path: Path) -> bool:
-    """Told from the syntax tree, since importing TFDS would load TensorFlow into this process."""
+    """Tell whether a file defines a TFDS builder. Importing it would load TensorFlow."""
     for node in classes_in(path):
         bases = [ast.unparse(base) for base in node.bases]
         methods = {item.name for item in node.body if isinstance(item, ast.FunctionDef)}
@@ -75,7 +77,7 @@ def defines_tfds_builder(path: Path) -> bool:
 
 
 def definitions_of(module: ModuleType) -> list[type[Dataset]]:
-    """The named definitions that a module, or a package's own modules, define."""
+    """List the named definitions in a module, or in a package's own modules."""
     found = {
         value: None
         for value in vars(module).values()
@@ -96,7 +98,7 @@ def load(path: Path) -> ModuleType:
     _make_importable(str(path.parent))
     before = set(sys.modules)
     try:
-        with blaming(str(path)):
+        with errors_as_lines_of(str(path)):
             exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
     finally:
         _neighbours.update(n for n in set(sys.modules) - before if _lies_in(path.parent, n))
@@ -108,7 +110,7 @@ def load(path: Path) -> ModuleType:
 
 
 def _make_importable(folder: str) -> None:
-    """After installed packages, so that it hides none; before other definitions' folders."""
+    """Put a folder on sys.path: after installed packages, before other definitions' folders."""
     while _neighbours:
         sys.modules.pop(_neighbours.pop(), None)
     if folder in _folders or folder not in sys.path:

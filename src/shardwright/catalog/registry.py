@@ -18,13 +18,13 @@ from shardwright.layouts import definition_for, is_definition
 _SUFFIXES = (".py", ".yaml", ".yml")
 
 #: The name that a place suggests, and a function that loads what is there.
-_Location = tuple[str, Callable[[], list[type[Dataset]]]]
+_Filed = tuple[str, Callable[[], list[type[Dataset]]]]
 
 log = logging.getLogger("shardwright")
 
 
 def available() -> dict[str, type[Dataset]]:
-    """Every definition that can be asked for by name. A broken one is logged and left out."""
+    """Load every definition that is known by name. A broken one is logged and left out."""
     found: dict[str, type[Dataset]] = {}
     for place, load in _entries():
         try:
@@ -41,11 +41,12 @@ def available() -> dict[str, type[Dataset]]:
 
 
 def names() -> list[str]:
+    """List the names that definitions are filed under, without loading any."""
     return [name for name, _ in _entries()]
 
 
 def find(name: str) -> type[Dataset] | None:
-    """Loads only what is filed under the name, and all else if that is not it."""
+    """Load the definition of this name, trying first the file that is named after it."""
     for place, load in _entries():
         for definition in load() if place == name else ():
             if definition.name == name:
@@ -54,20 +55,21 @@ def find(name: str) -> type[Dataset] | None:
 
 
 def definition_in(folder: Path) -> Path | None:
-    """The definition in a folder of its own name, as `new` here and in TFDS lay it out."""
+    """Find the definition in a folder of its own name, as `new` here and in TFDS lay it out."""
     files = (folder / f"{folder.name}{end}" for end in (*_SUFFIXES, "_dataset_builder.py"))
     found = (file for file in files if file.is_file())
     return next((file for file in found if file.suffix == ".py" or _may_define(file)), None)
 
 
 def _may_define(file: Path) -> bool:
-    """Scripts without classes, suites and other YAML files may lie beside the definitions."""
+    """Tell a definition from the scripts, suites and other YAML files that may lie beside it."""
     if file.suffix == ".py":
         return bool(python_files.classes_in(file))
     return is_definition(file)
 
 
 def from_path(path: Path) -> type[Dataset]:
+    """Load the definition that a Python file, a YAML file or the user's own data stands for."""
     if path.suffix != ".py" or path.is_dir():
         return definition_for(path)
     found = python_files.definitions_of(python_files.load(path))
@@ -85,7 +87,7 @@ def from_path(path: Path) -> type[Dataset]:
     return chosen[0]
 
 
-def _entries() -> Iterator[_Location]:
+def _entries() -> Iterator[_Filed]:
     for name in built_in_names():
         yield name, partial(_built_in, name)
     for folder in filter(None, os.environ.get("SHARDWRIGHT_DEFINITIONS", "").split(os.pathsep)):
@@ -96,6 +98,7 @@ def _entries() -> Iterator[_Location]:
 
 
 def built_in_names() -> list[str]:
+    """List the datasets that come with Shardwright."""
     return [m.name for m in pkgutil.iter_modules(datasets.__path__) if not m.name.startswith("_")]
 
 
@@ -126,7 +129,7 @@ def _in_file(path: Path) -> list[type[Dataset]]:
 
 
 def _at_entry_point(entry: EntryPoint) -> list[type[Dataset]]:
-    with python_files.blaming(f"The entry point {entry.name} = {entry.value}"):
+    with python_files.errors_as_lines_of(f"The entry point {entry.name} = {entry.value}"):
         target = entry.load()
     if isinstance(target, type) and issubclass(target, Dataset):
         return [target]

@@ -20,7 +20,7 @@ _FILE_WITH_CHOICES = re.compile(r"(.+\.(?:py|ya?ml))((?:/[^/:]+)?(?::[^/:]+)?)",
 def resolve(
     dataset: str, *, as_name: str | None = None, options: Mapping[str, Any] | None = None
 ) -> Dataset:
-    """`dataset` is `name[/config][:version]`, a definition file, an image folder or a manifest."""
+    """Make the definition of `name[/config][:version]`, a definition file, or the user's data."""
     renamed = _new_name(as_name) if as_name else None
     found = _find(os.fspath(dataset), options or {})
     if renamed:
@@ -58,7 +58,7 @@ def _find(text: str, options: Mapping[str, Any]) -> Dataset:
 
 
 def _instance(definition: type[Dataset], wanted: Reference, options: Mapping[str, Any]) -> Dataset:
-    with python_files.blaming(python_files.file_of(definition)):
+    with python_files.errors_as_lines_of(python_files.file_of(definition)):
         dataset = definition(wanted.config, **converted(options, definition.default_options))
     checks.check_version(dataset)
     if not wanted.accepts(dataset.version):

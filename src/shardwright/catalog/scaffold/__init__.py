@@ -18,6 +18,7 @@ _TEMPLATES = {
 
 
 def write_scaffold(name: str, parent: Path) -> list[Path]:
+    """Write a definition with its suite, test and data into a new folder, and list the files."""
     if Reference.parse(name) != Reference(name):
         raise UsageError(f"Give a name without a config or a version, not {brief(name)}.")
     if name in registry.built_in_names():
