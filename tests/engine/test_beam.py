@@ -5,6 +5,7 @@ import threading
 
 import psutil
 import pytest
+from google.api_core import exceptions
 
 from shardwright.engine.executors import Task
 from shardwright.engine.executors.beam import BeamExecutor
@@ -147,3 +148,30 @@ def test_a_job_is_started_again_only_if_nobody_cancelled_it_and_never_beside_the
 def test_dataflow_is_not_started_on_a_local_data_dir(tmp_path, monkeypatch):
     with pytest.raises(UsageError, match="cannot reach a local --data-dir"):
         run_as(Job("FAILED"), tmp_path, monkeypatch, options=["runner=DataflowRunner"])
+
+
+@pytest.mark.parametrize(
+    ("status", "wrapped", "kind", "submissions"),
+    [
+        (403, False, ShardwrightError, 1),
+        (403, True, ShardwrightError, 1),
+        (401, False, ShardwrightError, 1),
+        (429, False, TransientError, 3),
+        (503, False, TransientError, 3),
+    ],
+)
+def test_a_refused_submission_is_not_repeated(
+    tmp_path, monkeypatch, status, wrapped, kind, submissions
+):
+    def submit():
+        job.started += 1
+        answer = exceptions.from_http_status(status, "the service's answer")
+        if wrapped:  # As Beam reports an upload to the staging bucket.
+            raise OSError("Could not upload") from answer
+        raise answer
+
+    job = Job("UNKNOWN")
+    job.start = submit
+    with pytest.raises(ShardwrightError) as error:
+        run_as(job, tmp_path, monkeypatch)
+    assert (error.type, job.started) == (kind, submissions)

@@ -2,6 +2,8 @@
 
 import itertools
 import json
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -241,6 +243,25 @@ def test_a_position_of_another_order_is_refused(folder):
             other.set_state(state)
     with pytest.raises(UsageError, match="not a state"):
         iter(data).set_state({**state, "format_version": 2})
+
+
+@pytest.mark.parametrize(
+    ("stated", "arguments", "difference"),
+    [
+        ({"configName": "other"}, {}, r"dataset was [^/]+ and is now \w+/other:"),
+        ({"version": "9.0.0"}, {}, r"dataset was \S+ and is now \w+:9.0.0"),
+        ({}, {"split": "train[:5]"}, r"split was 'train' and is now 'train\[:5\]'"),
+        ({}, {"batch_size": 2}, "batch_size was None and is now 2"),
+    ],
+)
+def test_a_refused_position_says_what_differs(folder, tmp_path, stated, arguments, difference):
+    state = iter(shardwright.load(folder, split="train")).get_state()
+    copy = Path(shutil.copytree(folder, tmp_path / Path(folder).name))
+    iter(shardwright.load(copy, split="train")).set_state(state)
+    info = copy / "dataset_info.json"
+    info.write_text(json.dumps(json.loads(info.read_text()) | stated))
+    with pytest.raises(UsageError, match=difference):
+        iter(shardwright.load(copy, **{"split": "train", **arguments})).set_state(state)
 
 
 def test_repeating_has_no_end_unless_there_is_nothing_to_repeat(folder):

@@ -10,9 +10,9 @@ from PIL import Image
 
 import shardwright
 from shardwright import features as f
+from shardwright import resources
 from shardwright.errors import DamagedError, UsageError
 from shardwright.formats import example
-from shardwright.read import memory
 from shardwright.read.decoding import small_pngs
 from shardwright.read.decoding.entries import Picker
 from support.encoding import encode
@@ -232,7 +232,7 @@ def test_a_batch_of_more_than_memory_is_refused_before_reading(tmp_path, monkeyp
     features = {"image": f.Image(shape=(100, 100, 3))}
     examples = [{"image": np.zeros((100, 100, 3), np.uint8)}] * 40
     folder = shelve(tmp_path, "big:1.0.0", features, {"a": examples, "b": examples})
-    monkeypatch.setattr(memory, "available", lambda: 2_000_000)
+    monkeypatch.setattr(resources, "free_memory", lambda: 2_000_000)
     assert shardwright.load(folder, split="a", batch_size=-1)["image"].nbytes == 1_200_000
     for shard in tmp_path.rglob("*.tfrecord-*"):
         shard.write_bytes(bytes(shard.stat().st_size))
@@ -244,14 +244,7 @@ def test_a_batch_of_more_than_memory_is_refused_before_reading(tmp_path, monkeyp
 def test_the_estimate_counts_padding(tmp_path, monkeypatch):
     examples = [{"image": np.zeros((*size, 3), np.uint8)} for size in [(100, 1), (1, 100)] * 20]
     folder = shelve(tmp_path, "thin:1.0.0", {"image": f.Image()}, {"train": examples})
-    monkeypatch.setattr(memory, "available", lambda: 1_000_000)
+    monkeypatch.setattr(resources, "free_memory", lambda: 1_000_000)
     with pytest.raises(UsageError, match=r"about 1\.2 MB"):
         shardwright.load(folder, batch_size=-1)
     assert shardwright.load(folder, batch_size=-1, decoders="skip")["train"]["image"].size == 40
-
-
-def test_a_containers_limit_counts(tmp_path, monkeypatch):
-    for name, text in {"max": "5000", "current": "4000", "stat": "inactive_file 500\n"}.items():
-        (tmp_path / f"memory.{name}").write_text(text)
-    monkeypatch.setattr(memory, "_CGROUPS", tmp_path)
-    assert memory.available() == 1500

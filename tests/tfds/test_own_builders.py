@@ -157,12 +157,12 @@ def test_a_builder_that_writes_its_own_shards_is_refused(tmp_path):
         build(str(file))
 
 
-def test_urls_that_end_alike_are_told_apart():
+def test_urls_that_end_alike_are_disambiguate():
     first, second = (Download(f"http://127.0.0.1/{part}/data.zip") for part in ("train", "test"))
-    apart = file_names.told_apart([first, second], pins_hold=True)
+    apart = file_names.disambiguate([first, second], trust_pins=True)
     assert [each.file_name for each in apart] == ["train/data.zip", "test/data.zip"]
     pinned = [replace(first, sha256="a" * 64), replace(second, sha256="b" * 64)]
-    assert file_names.told_apart(pinned, pins_hold=True)[0].file_name == "data.zip"
-    assert file_names.told_apart(pinned, pins_hold=False)[0].file_name == "train/data.zip"
+    assert file_names.disambiguate(pinned, trust_pins=True)[0].file_name == "data.zip"
+    assert file_names.disambiguate(pinned, trust_pins=False)[0].file_name == "train/data.zip"
     with pytest.raises(SourceError, match="would stand for both"):
-        file_names.check_distinct({first: "/m/data.zip", second: "/m/data.zip"}, pins_hold=True)
+        file_names.check_distinct({first: "/m/data.zip", second: "/m/data.zip"}, trust_pins=True)

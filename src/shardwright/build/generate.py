@@ -1,10 +1,11 @@
 """Running the engine on each split of a job."""
 
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from functools import partial
 
 from shardwright import __version__
 from shardwright.build import fingerprints, inputs
@@ -20,7 +21,7 @@ from shardwright.engine.executors.beam import BeamExecutor
 from shardwright.engine.executors.pool import LocalPool
 from shardwright.engine.split import Positions, SplitBuild
 from shardwright.engine.split_config import SplitConfig, UnitSelection, digest
-from shardwright.engine.write import Written
+from shardwright.engine.write import WrittenSplit
 from shardwright.errors import SourceError
 from shardwright.formats.dataset_info import SplitInfo
 from shardwright.progress import Progress
@@ -52,9 +53,8 @@ def split_config(
     code = digest(engine, fingerprints.of_definition(job))
     checks = digest(code, options.deep, options.spill_all, dataset.disable_shuffling)
     shards = (file_format, num_shards, options.max_shard_size_mb)
-    name = (
-        f"{split}.{digest(checks, shards, origin, options.overwrite, _plain_state(dataset))[:16]}"
-    )
+    key = digest(checks, shards, origin, options.overwrite, _plain_state(dataset))
+    name = f"{split}.{key[:16]}"
     store = store_for(job.work_folder)
     for child in store.children(job.work_folder):
         if child.startswith(f"{split}.") and child != f"{name}/":
@@ -67,9 +67,9 @@ def split_config(
         shuffled=not dataset.disable_shuffling,
         folder=f"{job.work_folder}/{name}",
         staged=job.staged,
-        memo_folder=data_dir.memo_folder(job.data_dir, dataset.reference),
-        memo_identity=checks,
-        recalls=not options.overwrite,
+        check_cache_folder=data_dir.memo_folder(job.data_dir, dataset.reference),
+        check_cache_key=checks,
+        reuse_checks=not options.overwrite,
         file_format=file_format,
         num_shards=num_shards,
         largest_shard=options.max_shard_size_mb and options.max_shard_size_mb << 20,
@@ -81,7 +81,10 @@ def split_config(
 
 
 def _plain_state(dataset: Dataset) -> list[object]:
-    """Give what stands in for the file of a definition made in a notebook or with arguments."""
+    """Collect a definition's plain attributes and bytecode.
+
+    They identify a definition that has no file to hash, such as one made in a notebook.
+    """
     plain = (bool, int, float, str, bytes)
     state: list[object] = [
         *sorted((k, v) for k, v in vars(dataset).items() if isinstance(v, plain))
@@ -93,7 +96,7 @@ def _plain_state(dataset: Dataset) -> list[object]:
     return state
 
 
-def built_split(split: str, written: Written, sources: list[SourceRecord]) -> BuiltSplit:
+def built_split(split: str, written: WrittenSplit, sources: list[SourceRecord]) -> BuiltSplit:
     """Describe a split that the engine has written."""
     info = SplitInfo(split, tuple(written.shard_lengths), written.num_bytes)
     return BuiltSplit(info, SplitRecord(written.files, sources, written.notes))
@@ -104,45 +107,46 @@ def generate_splits(
 ) -> tuple[dict[str, BuiltSplit], dict[str, Positions]]:
     """Build the plan's splits into the staged folder, checking the sources' pins meanwhile."""
     job, file_format = plan.job, plan.decision.file_format
-    stated = {split: inputs.sources_of(job, split) for split in plan.decision.to_generate}
-    found = inputs.fetch_all(job, (s for each in stated.values() for s in each.values()), progress)
+    sources_by_split = {split: inputs.sources_of(job, split) for split in plan.decision.to_generate}
+    found = inputs.fetch_all(
+        job, (s for each in sources_by_split.values() for s in each.values()), progress
+    )
     stamps = {location: checksums.stamp(location) for location in found.values()}
     positions: dict[str, Positions] = {}
-    results: dict[str, tuple[Written, list[Future[SourceRecord]]]] = {}
+    results: dict[str, tuple[WrittenSplit, list[Future[SourceRecord]]]] = {}
     with closing(Verifier(job.source_dirs, progress)) as verifier, executor_for(job) as executor:
         for source, location in found.items():
             verifier.start(source, location)
-        for split, sources in stated.items():
+        for split, sources in sources_by_split.items():
             files = {name: found[source] for name, source in sources.items()}
             origin = [(name, at, stamps[at]) for name, at in files.items()], plan.dataset_stamp
             shards = _num_shards(plan, split)
-            work = split_config(job, split, file_format, origin, shards)
+            config = split_config(job, split, file_format, origin, shards)
             with verifier.blamed_first():
-                picks = inputs.select_units(job, split, files)
+                selections = inputs.select_units(job, split, files)
                 written, positions[split] = SplitBuild(
-                    work=work,
-                    picks=picks,
+                    config=config,
+                    selections=selections,
                     terms=job.slices(split),
-                    survey=job.dataset.uses_spans or job.options.deep,
+                    check_all=job.dataset.uses_spans or job.options.deep,
                     expected_examples=_expected_examples(job, split),
-                    supply=_supplier(job, progress),
+                    fetch_sources=partial(_fetch_unit_sources, job, progress),
                     executor=executor,
                     progress=verifier.guarding(progress),
                 ).run()
             if written:
                 used = set(written.units)
-                own = inputs.unit_sources(job, [pick for pick in picks if pick.unit.name in used])
-                located = {s: found[s] for s in sources.values()} | inputs.fetch_all(
-                    job, own, progress
-                )
+                own = inputs.unit_sources(job, [s for s in selections if s.unit.name in used])
+                located = {source: found[source] for source in sources.values()}
+                located |= inputs.fetch_all(job, own, progress)
                 results[split] = written, [verifier.start(*pair) for pair in located.items()]
         verifier.wait()
     _check_unchanged(job, stamps, plan.dataset_stamp)
-    made = {
+    built = {
         split: built_split(split, written, [future.result() for future in records])
         for split, (written, records) in results.items()
     }
-    return made, positions
+    return built, positions
 
 
 def _num_shards(plan: Plan, split: str) -> int | None:
@@ -159,23 +163,21 @@ def _expected_examples(job: Job, split: str) -> int | None:
     return min(count, cap) if count and cap else count or cap
 
 
-def _supplier(
-    job: Job, progress: Progress
-) -> Callable[[Sequence[UnitSelection]], list[UnitSelection]]:
-    def supply(picks: Sequence[UnitSelection]) -> list[UnitSelection]:
-        sources = inputs.unit_sources(job, picks)
-        found = inputs.fetch_all(job, sources, progress)
-        for source, location in found.items():
-            checksums.verify(source, location, job.source_dirs, progress)
-        locations = (found[source] for source in sources)
-        return [_with_files(p, {name: next(locations) for name in p.unit.sources}) for p in picks]
-
-    return supply
+def _fetch_unit_sources(
+    job: Job, progress: Progress, selections: Sequence[UnitSelection]
+) -> list[UnitSelection]:
+    """Fetch and verify the sources that single units name, and tell each unit where they are."""
+    sources = inputs.unit_sources(job, selections)
+    found = inputs.fetch_all(job, sources, progress)
+    for source, location in found.items():
+        checksums.verify(source, location, job.source_dirs, progress)
+    locations = (found[source] for source in sources)
+    return [_with_files(s, {name: next(locations) for name in s.unit.sources}) for s in selections]
 
 
-def _with_files(pick: UnitSelection, files: Files) -> UnitSelection:
+def _with_files(selection: UnitSelection, files: Files) -> UnitSelection:
     stamp = digest([(location, checksums.stamp(location)) for location in files.values()])
-    return replace(pick, files=files, files_stamp=stamp)
+    return replace(selection, files=files, files_stamp=stamp)
 
 
 def _check_unchanged(job: Job, stamps: Mapping[str, str], dataset_stamp: str) -> None:

@@ -14,7 +14,7 @@ from shardwright.definition import Unit
 from shardwright.engine import slices
 from shardwright.engine.split import Positions, SplitBuild
 from shardwright.engine.split_config import SplitConfig, UnitSelection
-from shardwright.engine.write import Written
+from shardwright.engine.write import WrittenSplit
 from shardwright.features.encoder import Serialized
 from shardwright.formats import names, shards
 from shardwright.progress import Progress
@@ -34,61 +34,57 @@ def pull_splits(
     """Copy the plan's splits, or its slices of them, from the bucket into the staged folder."""
     job, published, wanted = plan.job, plan.published, plan.decision.to_pull
     assert published
-    there = splits_of(published)
+    stored = splits_of(published)
     if job.is_partial:
-        return _pull_slices(job, published, {split: there[split] for split in wanted}, progress)
-    files = {name: record for split in wanted for name, record in there[split].record.files.items()}
+        return _pull_slices(job, published, {split: stored[split] for split in wanted}, progress)
+    files = {
+        name: record for split in wanted for name, record in stored[split].record.files.items()
+    }
     pull_files(published.folder, files, job.staged, progress)
-    return {split: there[split] for split in wanted}, {}
+    return {split: stored[split] for split in wanted}, {}
 
 
 def _pull_slices(
-    job: Job, published: Version, there: dict[str, BuiltSplit], progress: Progress
+    job: Job, published: Version, stored: dict[str, BuiltSplit], progress: Progress
 ) -> tuple[dict[str, BuiltSplit], dict[str, Positions]]:
-    made, positions = {}, {}
+    built, positions = {}, {}
     with executor_for(job) as executor:
-        for split, (info, record) in there.items():
+        for split, (info, record) in stored.items():
             ranges = [term.resolve(info.shard_lengths) for term in job.terms(split)]
-            stretches = slices.merged(ranges)
-            positions[split] = [slices.within(stretches, part) for part in ranges]
-            if not stretches:
+            intervals = slices.merged(ranges)
+            positions[split] = [slices.within(intervals, part) for part in ranges]
+            if not intervals:
                 continue
             file_format, shards = published.info.file_format, job.options.num_shards
-            work = split_config(job, split, file_format, record.files, shards)
+            config = split_config(job, split, file_format, record.files, shards)
+            units = [unit for bounds in intervals for unit in _units(published, split, *bounds)]
             written, _ = SplitBuild(
-                work=replace(work, shuffled=False),  # The keys here are positions.
-                picks=[
-                    UnitSelection(u)
-                    for stretch in stretches
-                    for u in _units(published, split, *stretch)
-                ],
-                terms=(),
-                survey=False,
-                expected_examples=sum(stop - start for start, stop in stretches),
-                supply=list,
+                config=replace(config, shuffled=False),  # The keys here are positions.
+                selections=[UnitSelection(unit) for unit in units],
+                expected_examples=sum(stop - start for start, stop in intervals),
                 executor=executor,
                 progress=progress,
             ).run()
             assert written
-            assets = _assets_used(work, written, record.files)
+            assets = _assets_used(config, written, record.files)
             if assets:
                 pull_files(published.folder, assets, job.staged, progress)
             written.files.update(assets)
-            made[split] = built_split(split, written, record.sources)
-    return made, positions
+            built[split] = built_split(split, written, record.sources)
+    return built, positions
 
 
 def _assets_used(
-    work: SplitConfig, written: Written, published: Mapping[str, FileRecord]
+    config: SplitConfig, written: WrittenSplit, published: Mapping[str, FileRecord]
 ) -> dict[str, FileRecord]:
     """Find the side files that the slice's records name."""
     assets = {name: found[0] for name in published if (found := _ASSET.match(name.encode()))}
     named: set[bytes] = set()
     count = len(written.shard_lengths)
     for index in range(count if assets else 0):
-        shard = names.shard_name(work.name, work.split, work.file_format, index, count)
-        with store_for(work.staged).open(f"{work.staged}/{shard}") as file:
-            for record in shards.read_records(work.file_format, file, shard):
+        shard = names.shard_name(config.name, config.split, config.file_format, index, count)
+        with store_for(config.staged).open(f"{config.staged}/{shard}") as file:
+            for record in shards.read_records(config.file_format, file, shard):
                 named.update(_ASSET.findall(record))
     return {name: published[name] for name, stem in assets.items() if stem in named}
 

@@ -9,16 +9,17 @@ from shardwright.stores.span import Span
 
 
 class Assets:
-    """With no folder, it names values and stores none."""
+    """Stores large values as side files. Without a folder, it only computes their names."""
 
     def __init__(self, staged: str | None) -> None:
         self._staged = staged
         self._known: dict[Span, FileRecord] = {}
         self._stored: set[str] = set()
-        #: What the example at hand refers to.
+        #: The assets of the current example.
         self.used: dict[str, FileRecord] = {}
 
     def store(self, value: Span | bytes, suffix: str) -> str:
+        """Store a value unless an equal file is there, and give its relative name."""
         record = self._hash(value) if isinstance(value, Span) else hash_bytes(value)
         name = f"{names.ASSETS}/{record.xxh128}{suffix}"
         if self._staged and name not in self._stored:

@@ -13,16 +13,20 @@ _MAGIC = b"SWCKPT\x00\x01"
 _HEAD_SIZE = len(_MAGIC) + 16
 
 
-def save(location: str, facts: Json, body: bytes = b"", files: Iterable[str] = ()) -> None:
-    """`files` are those that the work made. The checksum stands in for an fsync."""
+def save(location: str, header: Json, body: bytes = b"", files: Iterable[str] = ()) -> None:
+    """Write a checkpoint, with the sizes and times of the `files` that it depends on.
+
+    It is not synced: its checksum shows if a crash has damaged it.
+    """
     stats = {file: store_for(file).stat(file) for file in files}
-    text = json.dumps({**facts, "stats": stats}).encode()
+    text = json.dumps({**header, "stats": stats}).encode()
     content = len(text).to_bytes(8) + text + body
     data = _MAGIC + xxhash.xxh3_64_digest(content) + content
     store_for(location).write(location, data, durable=False)
 
 
 def load(location: str, *, check_files: bool = True) -> tuple[Json, bytes] | None:
+    """Read a checkpoint's header and body, or give None if it is absent or no longer valid."""
     try:
         data = store_for(location).read(location)
     except NotFoundError:
@@ -30,8 +34,8 @@ def load(location: str, *, check_files: bool = True) -> tuple[Json, bytes] | Non
     if data[:16] != _MAGIC + xxhash.xxh3_64_digest(memoryview(data)[16:]):
         return None
     end = _HEAD_SIZE + int.from_bytes(data[16:_HEAD_SIZE])
-    facts = json.loads(data[_HEAD_SIZE:end])
-    for file, stat in facts.pop("stats").items() if check_files else ():
+    header = json.loads(data[_HEAD_SIZE:end])
+    for file, stat in header.pop("stats").items() if check_files else ():
         if stat is None or store_for(file).stat(file) != tuple(stat):
             return None
-    return facts, data[end:]
+    return header, data[end:]

@@ -1,4 +1,4 @@
-"""A chunk is one scanned unit, or one batch of a sequential unit: a spill file and an index."""
+"""Chunks: the spill file and index of one scanned unit, or one batch of a sequential unit."""
 
 from typing import Any, NamedTuple
 
@@ -11,8 +11,8 @@ from shardwright.errors import DamagedError
 from shardwright.formats.documents import Json
 from shardwright.stores import store_for
 
-#: `size` is the record's; `offset`, `length` and `crc` are those of its entry in the spill, whose
-#: first `inline` bytes are the record, unless that is 0.
+#: A row of the index. `offset`, `length` and `crc` describe the example's entry in the spill.
+#: `size` is the record's size. `inline` is the same, or 0 if the entry holds a recipe.
 ROW = np.dtype(
     [
         ("rank", "S16"),
@@ -28,22 +28,27 @@ Rows = NDArray[Any]
 
 
 def rank_order(rows: Rows) -> NDArray[np.intp]:
-    """Hashes nearly always differ in their first half, and numbers sort much faster than bytes."""
+    """Give the permutation that sorts rows by rank.
+
+    Sorting the first 8 bytes as numbers is much faster, and is enough unless two are equal.
+    """
     halves = np.ascontiguousarray(rows["rank"]).view(">u8")[::2].astype(np.uint64)
     order = np.argsort(halves)
     return order if np.diff(halves[order]).all() else np.argsort(rows["rank"], kind="stable")
 
 
 class Chunk(NamedTuple):
+    """What a scan reports about one chunk."""
+
     id: str
     unit: str
     examples: int
     num_bytes: int
     #: How many examples were taken from an earlier version's checks.
     reused: int
-    #: The ranks, in hex, of listed items that then gave no example.
-    lost: list[str]
-    #: Differs if scanning it again gave other entries, or found its spans' files changed.
+    #: The ranks, in hex, of items that were listed, but then set aside or skipped.
+    dropped: list[str]
+    #: A hash of its entries, and of the sizes and times of the files that hold its spans.
     content: str
 
 
@@ -52,32 +57,43 @@ class LostWorkError(DamagedError):
 
 
 def spill_location(folder: str, chunk_id: str) -> str:
+    """Locate a chunk's spill file."""
     return f"{folder}/chunks/{chunk_id}.spill"
 
 
 def index_location(folder: str, chunk_id: str) -> str:
+    """Locate a chunk's checkpoint, whose body is its index."""
     return f"{folder}/chunks/{chunk_id}.index"
 
 
-def finished_chunk(work: SplitConfig, chunk_id: str) -> Chunk | None:
-    found = checkpoints.load(index_location(work.folder, chunk_id))
+def finished_chunk(config: SplitConfig, chunk_id: str) -> Chunk | None:
+    """Give a chunk that an earlier run scanned, if its checkpoint is valid."""
+    found = checkpoints.load(index_location(config.folder, chunk_id))
     return Chunk(*found[0]["chunk"]) if found else None
 
 
-def read_chunk(work: SplitConfig, chunk: Chunk) -> tuple[Json, Rows]:
-    found = checkpoints.load(index_location(work.folder, chunk.id), check_files=False)
+def read_chunk(config: SplitConfig, chunk: Chunk) -> tuple[Json, Rows]:
+    """Read a chunk's checkpoint: its header and its index rows."""
+    found = checkpoints.load(index_location(config.folder, chunk.id), check_files=False)
     if found is None:
-        raise forget(work.folder, chunk.id)
+        raise discard_damaged(config.folder, chunk.id)
     return found[0], np.frombuffer(found[1], ROW)
 
 
 def discard(folder: str, chunk_id: str) -> None:
+    """Delete a chunk's files."""
     store_for(folder).delete(index_location(folder, chunk_id))
     store_for(folder).delete(spill_location(folder, chunk_id))
 
 
-def forget(folder: str, chunk_id: str) -> LostWorkError:
+def discard_damaged(folder: str, chunk_id: str) -> LostWorkError:
+    """Delete a damaged chunk, and give the error that has it scanned again."""
     discard(folder, chunk_id)
     return LostWorkError(
         f"Work files in {folder} keep getting damaged or removed. Check the disk and run again."
     )
+
+
+def rank_bytes(rank: np.bytes_) -> bytes:
+    """Give a row's rank with the trailing zeros that NumPy strips."""
+    return bytes(rank).ljust(16, b"\0")

@@ -1,69 +1,72 @@
-"""Reading the spill entries and the spans of a run of a shard's rows."""
+"""Reading the spill entries and spans that a block of a shard's rows refers to."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from operator import getitem
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import google_crc32c
 import numpy as np
 import xxhash
 
-from shardwright.engine.chunks import Rows, forget, spill_location
-from shardwright.engine.spill import load_facts
+from shardwright.engine.chunks import Rows, discard_damaged, spill_location
+from shardwright.engine.spill import load_metadata
 from shardwright.errors import NotFoundError
 from shardwright.stores import is_remote, store_for
 from shardwright.stores.span import Span
 
-_T = TypeVar("_T")
 _REQUESTS_AT_ONCE = 16
 _LARGEST_WHOLE_SPAN = 4 << 20
 
 
-def _each(read: Callable[[_T], bytes], wanted: Iterable[_T], *, remote: bool) -> Iterator[bytes]:
+def _read_all(
+    read: Callable[[Span], bytes], spans: Iterable[Span], *, remote: bool
+) -> Iterator[bytes]:
     if not remote:
-        return map(read, wanted)
+        return map(read, spans)
     with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
-        return pool.map(read, wanted)
+        return pool.map(read, spans)
 
 
-class Runs(NamedTuple):
-    """The stretches of the spills that hold some rows' entries."""
+class SpillReads(NamedTuple):
+    """The byte ranges of spill files that hold some rows' entries."""
 
     rows: Rows
     spans: list[Span]
-    #: For each row, the position of its span, and of its entry in that span.
-    run_of: Rows
+    #: For each row, the index of its span, and its entry's offset in that span.
+    span_of_row: Rows
     starts: Rows
 
 
-class Entries(NamedTuple):
+class SpillEntries(NamedTuple):
+    """The entries of some rows, as parallel lists."""
+
     #: Empty where the record has a recipe.
     records: list[bytes]
-    #: The CRC32C of each of those.
+    #: The CRC32C of each record.
     crcs: list[int]
-    #: Each one's profile row, or its `(profile row, recipe)`.
-    facts: list[Any]
+    #: Each entry's profile row, or its `(profile row, recipe)`.
+    metadata: list[Any]
 
 
-def read_entries(folder: str, chunk_ids: Sequence[str], wanted: Runs) -> Entries:
-    """The rows' entries, checked."""
-    rows, spans, run_of, starts = wanted
-    fetched = list(_each(_read_spill, spans, remote=is_remote(folder)))
-    runs = list(map(fetched.__getitem__, run_of.tolist()))
+def read_entries(folder: str, chunk_ids: Sequence[str], reads: SpillReads) -> SpillEntries:
+    """Read the rows' entries and check their CRCs."""
+    rows, spans, span_of_row, starts = reads
+    fetched = list(_read_all(_read_spill, spans, remote=is_remote(folder)))
+    buffers = list(map(fetched.__getitem__, span_of_row.tolist()))
     bounds = (starts, starts + rows["inline"], starts + rows["length"])
     begins, middles, ends = (each.tolist() for each in bounds)
-    records: list[Any] = list(map(getitem, runs, map(slice, begins, middles)))
-    facts: list[Any] = list(map(getitem, runs, map(slice, middles, ends)))
+    records: list[Any] = list(map(getitem, buffers, map(slice, begins, middles)))
+    metadata: list[Any] = list(map(getitem, buffers, map(slice, middles, ends)))
     crcs = list(map(google_crc32c.value, records))
-    found = np.fromiter(map(google_crc32c.extend, crcs, facts), np.uint32, len(rows))
+    found = np.fromiter(map(google_crc32c.extend, crcs, metadata), np.uint32, len(rows))
     for chunk in rows["chunk"][found != rows["crc"]][:1]:
-        raise forget(folder, chunk_ids[chunk])
-    return Entries(records, crcs, load_facts(facts))
+        raise discard_damaged(folder, chunk_ids[chunk])
+    return SpillEntries(records, crcs, load_metadata(metadata))
 
 
-def runs_of(folder: str, chunk_ids: Sequence[str], rows: Rows) -> Runs:
-    """Neighbours in a spill are fetched by one read."""
+def plan_reads(folder: str, chunk_ids: Sequence[str], rows: Rows) -> SpillReads:
+    """Find the byte ranges to read, joining entries that are neighbours in a spill."""
     order = np.lexsort((rows["offset"], rows["chunk"]))
     chunk, offset = rows["chunk"][order], rows["offset"][order]
     end = offset + rows["length"][order]
@@ -71,9 +74,9 @@ def runs_of(folder: str, chunk_ids: Sequence[str], rows: Rows) -> Runs:
     first, last = np.flatnonzero(is_first), np.flatnonzero(np.append(is_first[1:], True))
     locations = (spill_location(folder, chunk_ids[number]) for number in chunk[first].tolist())
     spans = list(map(Span, locations, offset[first].tolist(), (end[last] - offset[first]).tolist()))
-    run_of = np.empty(len(rows), np.intp)
-    run_of[order] = np.cumsum(is_first) - 1
-    return Runs(rows, spans, run_of, rows["offset"] - offset[first][run_of])
+    span_of_row = np.empty(len(rows), np.intp)
+    span_of_row[order] = np.cumsum(is_first) - 1
+    return SpillReads(rows, spans, span_of_row, rows["offset"] - offset[first][span_of_row])
 
 
 def _read_spill(span: Span) -> bytes:
@@ -84,25 +87,28 @@ def _read_spill(span: Span) -> bytes:
 
 
 def fetch_remote_spans(recipes: Iterable[Any]) -> None:
-    """Put the bytes of small spans in a bucket into their recipes, many requests at a time."""
-    places = [
+    """Replace the recipes' small remote spans with their bytes, fetched in parallel."""
+    remote = [
         (parts, index)
         for parts, _ in recipes
         for index, part in enumerate(parts)
         if type(part) is tuple and part[2] <= _LARGEST_WHOLE_SPAN and is_remote(part[0])
     ]
-    if places:
-        spans = [Span(*parts[index]) for parts, index in places]
-        for (parts, index), data in zip(places, _each(Span.read, spans, remote=True), strict=True):
+    if remote:
+        spans = [Span(*parts[index]) for parts, index in remote]
+        for (parts, index), data in zip(
+            remote, _read_all(Span.read, spans, remote=True), strict=True
+        ):
             parts[index] = data
 
 
 def spans_of(recipes: Iterable[Any]) -> Iterator[Span]:
+    """Yield the spans that the recipes refer to."""
     return (Span(*part) for parts, _ in recipes for part in parts if type(part) is tuple)
 
 
 def follow_recipe(recipe: Any, row: list[Any]) -> Iterator[bytes]:
-    """The record's bytes. The profile row gains its two hashes as they pass."""
+    """Yield a record's bytes, and fill in the two hashes of its profile row."""
     parts, content = recipe
     content_hash, record_hash = xxhash.xxh3_64(), xxhash.xxh3_64()
     is_content = False

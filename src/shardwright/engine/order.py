@@ -14,14 +14,20 @@ _SAMPLES_PER_PART = 256
 
 
 class DuplicateRankError(Exception):
+    """Two examples have the same rank, and so the same key. `rows` are their rows."""
+
     def __init__(self, rows: Rows) -> None:
         self.rows = rows
 
 
-def sorted_rows(work: SplitConfig, chunks: Sequence[Chunk]) -> Iterator[Rows]:
-    """All rows in their final order, in pieces. `chunk` is the position in `chunks`."""
+def sorted_rows(config: SplitConfig, chunks: Sequence[Chunk]) -> Iterator[Rows]:
+    """Yield all index rows by rank, in pieces. Their `chunk` field indexes `chunks`."""
     total = sum(chunk.examples for chunk in chunks)
-    parts = _gathered(work, chunks) if total <= work.sort_rows else _ranges(work, chunks, total)
+    parts = (
+        _read_rows(config, chunks)
+        if total <= config.sort_rows
+        else _partition_on_disk(config, chunks, total)
+    )
     for rows in parts:
         rows = rows[rank_order(rows)]
         for repeat in np.flatnonzero(rows["rank"][1:] == rows["rank"][:-1])[:1]:
@@ -30,7 +36,7 @@ def sorted_rows(work: SplitConfig, chunks: Sequence[Chunk]) -> Iterator[Rows]:
 
 
 def cut(pieces: Iterable[Rows], lengths: Iterable[int]) -> Iterator[Iterator[Rows]]:
-    """Consecutive stretches of the given lengths. Each must be used up before the next."""
+    """Regroup rows into groups of the given lengths. Each must be consumed before the next."""
     source = iter(pieces)
     rest = np.empty(0, ROW)
 
@@ -46,29 +52,31 @@ def cut(pieces: Iterable[Rows], lengths: Iterable[int]) -> Iterator[Iterator[Row
     return (take(length) for length in lengths)
 
 
-def _gathered(work: SplitConfig, chunks: Sequence[Chunk]) -> Iterator[Rows]:
-    """Unsorted rows, about as many at a time as the budget allows."""
-    waiting: list[Rows] = []
+def _read_rows(config: SplitConfig, chunks: Sequence[Chunk]) -> Iterator[Rows]:
+    """Yield the unsorted rows, about as many at a time as the budget allows."""
+    pending: list[Rows] = []
     count = 0
     for number, chunk in enumerate(chunks):
-        rows = read_chunk(work, chunk)[1].copy()
+        rows = read_chunk(config, chunk)[1].copy()
         rows["chunk"] = number
-        waiting.append(rows)
+        pending.append(rows)
         count += len(rows)
-        if count > work.sort_rows or number == len(chunks) - 1:
-            rows, waiting, count = np.concatenate(waiting), [], 0
+        if count > config.sort_rows or number == len(chunks) - 1:
+            rows, pending, count = np.concatenate(pending), [], 0
             yield rows
 
 
-def _ranges(work: SplitConfig, chunks: Sequence[Chunk], total: int) -> Iterator[Rows]:
-    """Deal the rows into files by range of rank, then give each file's rows in turn."""
-    count = -(-total * 5 // (work.sort_rows * 4))
+def _partition_on_disk(config: SplitConfig, chunks: Sequence[Chunk], total: int) -> Iterator[Rows]:
+    """Partition the rows into files by range of rank, then yield each file's rows."""
+    count = -(-total * 5 // (config.sort_rows * 4))
     step = max(total // (count * _SAMPLES_PER_PART), 1)
-    # A sample finds the bounds, since only hashed keys are spread evenly.
-    sample = np.sort(np.concatenate([r["rank"][::step].copy() for r in _gathered(work, chunks)]))
+    # The bounds come from a sample, because ranks are not uniform when shuffling is off.
+    sample = np.sort(np.concatenate([r["rank"][::step].copy() for r in _read_rows(config, chunks)]))
     bounds = sample[np.arange(1, count) * len(sample) // count]
-    with tempfile.TemporaryDirectory(dir=None if is_remote(work.folder) else work.folder) as folder:
-        for rows in _gathered(work, chunks):
+    with tempfile.TemporaryDirectory(
+        dir=None if is_remote(config.folder) else config.folder
+    ) as folder:
+        for rows in _read_rows(config, chunks):
             parts = np.searchsorted(bounds, rows["rank"])
             order = np.argsort(parts, kind="stable")
             ends = np.searchsorted(parts[order], np.arange(1, count))

@@ -1,4 +1,4 @@
-"""Handing a split's units to an executor, except those already scanned."""
+"""The parent's side of a scan: sending a split's unfinished chunks to an executor."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -8,34 +8,37 @@ import xxhash
 
 from shardwright.engine.chunks import Chunk, finished_chunk
 from shardwright.engine.executors import Executor, Task
-from shardwright.engine.items import batches, wanted_items, without_payloads
+from shardwright.engine.items import batches, selected_items, without_payloads
 from shardwright.engine.scan_worker import scan_batch, scan_unit
-from shardwright.engine.split_config import Depth, SplitConfig, UnitSelection, digest
+from shardwright.engine.split_config import ScanMode, SplitConfig, UnitSelection, digest
 from shardwright.progress import Advance
 
 _log = logging.getLogger("shardwright")
 
 
 def scan_all(
-    work: SplitConfig,
-    picks: Sequence[UnitSelection],
-    depth: Depth,
+    config: SplitConfig,
+    selections: Sequence[UnitSelection],
+    mode: ScanMode,
     executor: Executor,
     advance: Advance,
     *,
     by_unit: bool,
 ) -> list[Chunk]:
-    """The chunks, in the order of their units whichever finished first."""
+    """Scan the units, and give their chunks in the units' order.
+
+    Progress is counted in units if `by_unit`, and otherwise in examples.
+    """
     order: list[str] = []
     chunks: dict[str, Chunk] = {}
     kept = 0
 
     def unfinished() -> Iterator[Task]:
         nonlocal kept
-        for pick in picks:
-            for chunk_id, task in _tasks(work, pick, depth):
+        for selection in selections:
+            for chunk_id, task in _tasks(config, selection, mode):
                 order.append(chunk_id)
-                if chunk := finished_chunk(work, chunk_id):
+                if chunk := finished_chunk(config, chunk_id):
                     chunks[chunk_id] = chunk
                     kept += chunk.examples
                     advance(1 if by_unit else chunk.examples)
@@ -45,25 +48,31 @@ def scan_all(
     for chunk in executor.run(unfinished(), partial(advance, 0)):
         chunks[chunk.id] = chunk
         advance(1 if by_unit else chunk.examples)
-    if kept and depth is Depth.ENCODE:
-        _log.info("%s: resumed; %s examples were already encoded.", work.split, f"{kept:,}")
+    if kept and mode is ScanMode.ENCODE:
+        _log.info("%s: resumed; %s examples were already encoded.", config.split, f"{kept:,}")
     if reused := sum(chunk.reused for chunk in chunks.values()):
-        _log.info("%s: %s unchanged examples were not checked again.", work.split, f"{reused:,}")
+        _log.info("%s: %s unchanged examples were not checked again.", config.split, f"{reused:,}")
     return [chunks[chunk_id] for chunk_id in order]
 
 
-def _tasks(work: SplitConfig, pick: UnitSelection, depth: Depth) -> Iterator[tuple[str, Task]]:
-    unit = pick.unit
-    example = partial(unit.example, **pick.files) if unit.example and pick.files else unit.example
-    identity = digest(depth.value, pick.identity())
-    title = f"the unit {unit.name!r} of {work.split}"
+def _tasks(
+    config: SplitConfig, selection: UnitSelection, mode: ScanMode
+) -> Iterator[tuple[str, Task]]:
+    unit = selection.unit
+    example = (
+        partial(unit.example, **selection.files)
+        if unit.example and selection.files
+        else unit.example
+    )
+    identity = digest(mode.value, selection.identity())
+    title = f"the unit {unit.name!r} of {config.split}"
     if not unit.sequential:
-        yield identity, Task(title, partial(scan_unit, work, depth, identity, pick, example))
+        yield identity, Task(title, partial(scan_unit, config, mode, identity, selection, example))
         return
-    items = wanted_items(pick, work.split, shuffled=work.shuffled)
-    if depth is Depth.LIST:
+    items = selected_items(selection, config.split, shuffled=config.shuffled)
+    if mode is ScanMode.LIST:
         items, example = without_payloads(items), None
     for number, batch in enumerate(batches(items, unit.name)):
         chunk_id = digest(identity, number, xxhash.xxh3_128_hexdigest(batch))
-        run = partial(scan_batch, work, depth, chunk_id, unit.name, example, batch)
+        run = partial(scan_batch, config, mode, chunk_id, unit.name, example, batch)
         yield chunk_id, Task(f"batch {number + 1} of {title}", run)

@@ -7,101 +7,109 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from shardwright.engine import order
-from shardwright.engine.chunks import Chunk
-from shardwright.engine.items import wanted_items
+from shardwright.engine.chunks import Chunk, rank_bytes
+from shardwright.engine.items import LEFT_OUT, selected_items
 from shardwright.engine.split_config import RankRanges, SplitConfig, UnitSelection
-from shardwright.engine.write import duplicate_key, planned_lengths
-from shardwright.errors import SetAside, Skip
+from shardwright.engine.write import duplicate_key_error, planned_lengths
 from shardwright.formats.sharding import key_text
 from shardwright.formats.splits import Range, Term
 
 
 @dataclass(frozen=True)
-class Selection:
-    picks: list[UnitSelection]
+class SlicePlan:
+    """What to scan for a slice."""
+
+    selections: list[UnitSelection]
     examples: int
     #: Where each term's examples will be in the partial build.
     positions: list[tuple[int, int]]
 
 
-def select(
-    work: SplitConfig,
-    picks: Sequence[UnitSelection],
+def plan_slice(
+    config: SplitConfig,
+    selections: Sequence[UnitSelection],
     listed: Sequence[Chunk],
     terms: Sequence[Term],
-    lost: Collection[str],
-) -> Selection:
-    """`lost` are listed items that are known to give no example."""
-    lengths = planned_lengths(work, listed)
-    lengths[-1] -= len(lost)
-    wanted = [term.resolve(lengths) for term in terms]
-    stretches = merged(wanted)
-    absent = np.array([bytes.fromhex(rank) for rank in lost], "S16")
-    bounds: list[list[bytes]] = [[] for _ in stretches]
+    dropped: Collection[str],
+) -> SlicePlan:
+    """Find the ranges of ranks that the terms cover, and the units that hold them.
+
+    `listed` is the index of the whole split. `dropped` are the ranks in it that give no example.
+    """
+    lengths = planned_lengths(config, listed)
+    lengths[-1] -= len(dropped)
+    requested = [term.resolve(lengths) for term in terms]
+    intervals = merged(requested)
+    absent = np.array([bytes.fromhex(rank) for rank in dropped], "S16")
+    bounds: list[list[bytes]] = [[] for _ in intervals]
     chunk_numbers: set[int] = set()
     position = 0
     try:
-        for rows in order.sorted_rows(work, listed):
-            rows = rows[~np.isin(rows["rank"], absent)] if lost else rows
-            for (start, stop), found in zip(stretches, bounds, strict=True):
+        for rows in order.sorted_rows(config, listed):
+            rows = rows[~np.isin(rows["rank"], absent)] if dropped else rows
+            for (start, stop), found in zip(intervals, bounds, strict=True):
                 inside = rows[max(start - position, 0) : max(stop - position, 0)]
                 if len(inside):
-                    found += [bytes(rank).ljust(16, b"\0") for rank in inside["rank"][[0, -1]]]
+                    found += map(rank_bytes, inside["rank"][[0, -1]])
                     chunk_numbers.update(np.unique(inside["chunk"]).tolist())
             position += len(rows)
     except order.DuplicateRankError as error:
         units = [listed[number].unit for number in error.rows["chunk"]]
-        key = _key_of(work, picks, units[0], bytes(error.rows["rank"][0]).ljust(16, b"\0"))
-        raise duplicate_key(work, key, units) from None
+        first = next(each for each in selections if each.unit.name == units[0])
+        key = _find_key(config, first, rank_bytes(error.rows["rank"][0]))
+        raise duplicate_key_error(config, key, units) from None
     ranges: RankRanges = tuple((found[0], found[-1]) for found in bounds)
     needed = {listed[number].unit for number in chunk_numbers}
-    return Selection(
-        [replace(pick, ranges=ranges) for pick in picks if pick.unit.name in needed],
-        sum(stop - start for start, stop in stretches),
-        [within(stretches, part) for part in wanted],
+    return SlicePlan(
+        [
+            replace(selection, ranges=ranges)
+            for selection in selections
+            if selection.unit.name in needed
+        ],
+        sum(stop - start for start, stop in intervals),
+        [within(intervals, part) for part in requested],
     )
 
 
 def likely_selections(
-    picks: Sequence[UnitSelection], split: str, terms: Sequence[Term], *, shuffled: bool
+    selections: Sequence[UnitSelection], split: str, terms: Sequence[Term], *, shuffled: bool
 ) -> list[UnitSelection]:
-    """The units that a slice needs if nothing is set aside. This writes nothing."""
+    """Find the units that a slice needs if nothing is set aside, writing nothing."""
     if any(term.unit == "shard" for term in terms):
-        return list(picks)
+        return list(selections)
     ranked = sorted(
         (rank, number)
-        for number, pick in enumerate(picks)
-        for rank, _, item in wanted_items(pick, split, shuffled=shuffled)
-        if not isinstance(item, SetAside | Skip)
+        for number, selection in enumerate(selections)
+        for rank, _, item in selected_items(selection, split, shuffled=shuffled)
+        if not isinstance(item, LEFT_OUT)
     )
-    stretches = merged([term.resolve([len(ranked)]) for term in terms])
-    needed = {number for start, stop in stretches for _, number in ranked[start:stop]}
-    return [picks[number] for number in sorted(needed)]
+    intervals = merged([term.resolve([len(ranked)]) for term in terms])
+    needed = {number for start, stop in intervals for _, number in ranked[start:stop]}
+    return [selections[number] for number in sorted(needed)]
 
 
-def merged(wanted: Sequence[Range]) -> list[tuple[int, int]]:
-    stretches: list[tuple[int, int]] = []
-    for start, stop in sorted((part.start, part.stop) for part in wanted if len(part)):
-        if stretches and start <= stretches[-1][1]:
-            stretches[-1] = (stretches[-1][0], max(stop, stretches[-1][1]))
+def merged(requested: Sequence[Range]) -> list[tuple[int, int]]:
+    """Merge ranges into sorted intervals that neither touch nor overlap."""
+    intervals: list[tuple[int, int]] = []
+    for start, stop in sorted((part.start, part.stop) for part in requested if len(part)):
+        if intervals and start <= intervals[-1][1]:
+            intervals[-1] = (intervals[-1][0], max(stop, intervals[-1][1]))
         else:
-            stretches.append((start, stop))
-    return stretches
+            intervals.append((start, stop))
+    return intervals
 
 
-def within(stretches: Sequence[tuple[int, int]], part: Range) -> tuple[int, int]:
+def within(intervals: Sequence[tuple[int, int]], part: Range) -> tuple[int, int]:
+    """Give a range's position when only the examples of `intervals` are stored."""
     if not len(part):
         return 0, 0
-    index = bisect_right([start for start, _ in stretches], part.start) - 1
-    first = (
-        sum(stop - start for start, stop in stretches[:index]) + part.start - stretches[index][0]
-    )
+    index = bisect_right([start for start, _ in intervals], part.start) - 1
+    before = sum(stop - start for start, stop in intervals[:index])
+    first = before + part.start - intervals[index][0]
     return first, first + len(part)
 
 
-def _key_of(work: SplitConfig, picks: Sequence[UnitSelection], unit: str, wanted: bytes) -> str:
-    pick = next(pick for pick in picks if pick.unit.name == unit)
-    items = wanted_items(
-        replace(pick, ranges=((wanted, wanted),)), work.split, shuffled=work.shuffled
-    )
-    return key_text(next(items)[1])
+def _find_key(config: SplitConfig, selection: UnitSelection, rank: bytes) -> str:
+    """List a unit again to find the key that has this rank."""
+    only = replace(selection, ranges=((rank, rank),))
+    return key_text(next(selected_items(only, config.split, shuffled=config.shuffled))[1])

@@ -1,7 +1,8 @@
-"""Entries of a spill file: a record, or the recipe for one whose spans are still in the source.
+"""Spill files, which hold encoded examples between the scan and the write.
 
-An entry is the record and its facts, the profile row; or the facts `(profile row, recipe)` alone.
-Small entries are written in sorted runs, so a shard reads a range of each run.
+An entry is a record followed by its profile row. If the record has spans, which stay in the source,
+the entry is `(profile row, recipe)` instead; the recipe lists the record's bytes and spans. Small
+entries are written in sorted runs, so that a shard reads one range of each run.
 """
 
 import marshal
@@ -19,39 +20,43 @@ from shardwright.engine.chunks import ROW, rank_order
 from shardwright.features.columns import Records
 from shardwright.features.encoder import Record, hashes
 
-#: Raised when entries or index rows change, so that earlier unfinished work is done again.
+#: Increase it when entries or index rows change, so that earlier unfinished work is done again.
 LAYOUT = 1
 
 _ROW = struct.Struct("<16sQIIII4x")
 _PICKLED = pickle.PROTO[0]
 _OBJECT_OVERHEAD = 150
-_WORTH_A_READ = 256 << 10
+_LARGE_ENTRY_BYTES = 256 << 10
 
 
-class Entry(NamedTuple):
-    facts: bytes
-    #: Empty when the facts hold a recipe.
+class SpillEntry(NamedTuple):
+    """One encoded example."""
+
+    metadata: bytes
+    #: Empty when the metadata holds a recipe.
     record: bytes
     size: int
 
 
-def make_entry(key: str, record: Record, serialized: bytes | None = None) -> Entry:
+def make_entry(key: str, record: Record, serialized: bytes | None = None) -> SpillEntry:
+    """Make the entry for a record: its bytes, or a recipe if it has spans."""
     try:
         joined = serialized or b"".join(record.parts)  # type: ignore[arg-type]
     except TypeError:
         row = [key, record.size, 0, 0, *record.row]
         parts = [part if type(part) is bytes else tuple(part) for part in record.parts]
-        return Entry(pickle.dumps((row, (parts, record.content)), 5), b"", record.size)
+        return SpillEntry(pickle.dumps((row, (parts, record.content)), 5), b"", record.size)
     row = [key, len(joined), *hashes(record, joined), *record.row]
-    return Entry(pickle.dumps(row, 5), joined, len(joined))
+    return SpillEntry(pickle.dumps(row, 5), joined, len(joined))
 
 
-def load_facts(each: list[bytes]) -> list[Any]:
+def load_metadata(each: list[bytes]) -> list[Any]:
+    """Decode entries' metadata, which `add` pickles and `add_many` marshals."""
     return [pickle.loads(one) if one[0] == _PICKLED else marshal.loads(one) for one in each]
 
 
 class SpillWriter:
-    """With no file, it keeps the index alone."""
+    """Writes a spill file and builds its index. Without a file, it builds only the index."""
 
     def __init__(self, file: BinaryIO | None, run_bytes: int) -> None:
         self._file = file
@@ -62,24 +67,26 @@ class SpillWriter:
         self._offset = 0
         self.index = bytearray()
 
-    def add(self, rank: bytes, entry: Entry) -> None:
-        facts, record, size = entry
-        length = len(record) + len(facts)
-        crc = google_crc32c.extend(google_crc32c.value(record), facts)
-        if length < _WORTH_A_READ:
+    def add(self, rank: bytes, entry: SpillEntry) -> None:
+        """Add an entry: to the current run, or straight to the file if it is large."""
+        metadata, record, size = entry
+        length = len(record) + len(metadata)
+        crc = google_crc32c.extend(google_crc32c.value(record), metadata)
+        if length < _LARGE_ENTRY_BYTES:
             self._rows += _ROW.pack(rank, 0, length, crc, size, len(record))
-            self._run.append(record + facts)
+            self._run.append(record + metadata)
             self._grow(length + _OBJECT_OVERHEAD)
         else:
             self.index += _ROW.pack(rank, self._offset, length, crc, size, len(record))
             self._write(record)
-            self._write(facts)
+            self._write(metadata)
 
     def add_many(self, ranks: Sequence[bytes], keys: Sequence[str], made: Records) -> None:
+        """Add a batch of records that were encoded by column."""
         sizes = list(map(len, made.records))
         # These rows hold built-in types alone, which marshal stores in a third of pickle's time.
-        facts = map(marshal.dumps, zip(keys, sizes, *made.columns, strict=True), repeat(2))
-        entries = list(map(add, made.records, facts))
+        metadata = map(marshal.dumps, zip(keys, sizes, *made.columns, strict=True), repeat(2))
+        entries = list(map(add, made.records, metadata))
         rows = np.zeros(len(entries), ROW)
         rows["rank"] = ranks
         rows["size"] = rows["inline"] = np.array(sizes)
@@ -90,6 +97,7 @@ class SpillWriter:
         self._grow(sum(lengths) + len(entries) * _OBJECT_OVERHEAD)
 
     def flush(self) -> None:
+        """Sort the current run by rank and write it."""
         rows = np.frombuffer(self._rows, ROW)
         order = rank_order(rows)
         rows = rows[order]
@@ -99,6 +107,7 @@ class SpillWriter:
         self._run, self._rows, self._run_size = [], bytearray(), 0
 
     def total(self, field: str) -> int:
+        """Sum a field of the index."""
         return int(np.frombuffer(self.index, ROW)[field].sum(dtype=np.uint64))
 
     def _write(self, data: bytes) -> None:

@@ -1,4 +1,4 @@
-"""The small descriptors that travel to workers."""
+"""The settings and unit selections that are sent to workers with each task."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,21 +10,24 @@ import xxhash
 from shardwright.definition import Unit
 from shardwright.features.base import Feature
 
-#: Inclusive bounds on the 16 bytes by which examples are sorted.
+#: Inclusive ranges of ranks.
 RankRanges = tuple[tuple[bytes, bytes], ...]
 
 
-class Depth(StrEnum):
-    #: Keys alone.
+class ScanMode(StrEnum):
+    """How much a scan does with each example."""
+
+    #: Only list the keys.
     LIST = "list"
-    #: Also each record's size, and whether it is set aside; nothing is stored.
-    SURVEY = "survey"
+    #: Also find each record's size and whether it is set aside, but store nothing.
+    CHECK = "check"
+    #: Encode the examples and store them in the spill.
     ENCODE = "encode"
 
 
 @dataclass(frozen=True, kw_only=True)
 class SplitConfig:
-    """One split of one build."""
+    """The settings for building one split."""
 
     name: str
     split: str
@@ -35,17 +38,17 @@ class SplitConfig:
     folder: str
     #: Where the version's files gather until they are committed.
     staged: str
-    #: Where checks are kept for later versions, and what they must match to be reused.
-    memo_folder: str
-    memo_identity: str
+    #: The folder of the `CheckCache`, and the key that its files must have to be reused.
+    check_cache_folder: str
+    check_cache_key: str
     #: False under --overwrite, which checks everything again.
-    recalls: bool
+    reuse_checks: bool
     file_format: str
     num_shards: int | None
     largest_shard: int | None
     deep: bool
     spill_all: bool
-    #: How much a worker gathers before it writes, and how many index rows are sorted at once.
+    #: The size of a worker's buffer, and how many index rows are sorted in memory at once.
     buffer_bytes: int
     sort_rows: int
 
@@ -55,20 +58,18 @@ class UnitSelection:
     """A unit, and which of its examples are wanted."""
 
     unit: Unit
-    #: Only the first so many items count.
+    #: Use only this many items from the start of the unit.
     limit: int | None = None
     ranges: RankRanges | None = None
-    #: The locations of the unit's own sources, and what tells when they change.
+    #: The locations of the unit's own sources, and a hash that changes when they do.
     files: Mapping[str, str] = field(default_factory=dict)
     files_stamp: str = ""
 
     def identity(self) -> str:
+        """Hash everything that decides which examples this selection gives."""
         return digest(self.unit.name, self.unit.stamp, self.limit, self.ranges, self.files_stamp)
 
 
 def digest(*values: object) -> str:
+    """Hash the values' `ascii` form. Stored fingerprints depend on the result."""
     return xxhash.xxh3_128_hexdigest(ascii(values).encode())
-
-
-def in_ranges(rank: bytes, ranges: RankRanges) -> bool:
-    return any(low <= rank <= high for low, high in ranges)

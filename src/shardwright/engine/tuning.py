@@ -9,9 +9,9 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def tune_memory() -> None:
-    """It changes the whole process, so it is for the command and its workers only."""
+    """Tune the garbage collector and malloc. Only the command and its workers may call it."""
     gc.set_threshold(50_000)  # Records have no cycles, so looking for them often is waste.
-    # Or glibc returns each record's memory, only to fault it in again for the next.
+    # Otherwise glibc returns each record's memory, only to fault it in again for the next.
     with suppress(AttributeError):  # Another C library.
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_THRESHOLD, 16 << 20)
@@ -20,7 +20,7 @@ def tune_memory() -> None:
 
 @contextmanager
 def loading_fast() -> Iterator[None]:
-    """Collecting garbage during a large import frees nothing, and takes a quarter of the time."""
+    """Pause garbage collection during a large import, which saves a quarter of its time."""
     gc.disable()
     try:
         yield

@@ -1,4 +1,4 @@
-"""Wording what a definition's own code raises."""
+"""Turning exceptions from a definition's code into errors that name the cause and the line."""
 
 import sysconfig
 import traceback
@@ -12,7 +12,8 @@ _LIBRARIES = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"))
 _PACKAGE = str(Path(__file__).parents[1])
 
 
-def explain(error: Exception, doing: str) -> ShardwrightError:
+def translate_error(error: Exception, doing: str) -> ShardwrightError:
+    """Turn any exception into a ShardwrightError. `doing` completes "while ..."."""
     if isinstance(error, ShardwrightError):
         return error
     if isinstance(error, OSError) and error.errno:
@@ -21,7 +22,7 @@ def explain(error: Exception, doing: str) -> ShardwrightError:
         return ShardwrightError(
             f"Memory ran out while {doing}. Use fewer --workers, or give large values as spans."
         )
-    # Code that came by value from the parent has lost its file name, but its globals keep it.
+    # Code that was pickled by value has lost its file name, but its globals keep it.
     frames = [
         (frame.f_globals.get("__file__") or frame.f_code.co_filename, line)
         for frame, line in traceback.walk_tb(error.__traceback__)
@@ -35,9 +36,10 @@ def explain(error: Exception, doing: str) -> ShardwrightError:
 
 @contextmanager
 def wrap_user_errors(doing: str) -> Iterator[None]:
+    """Raise the block's exceptions as ShardwrightErrors."""
     try:
         yield
     except ShardwrightError:
         raise
     except Exception as error:
-        raise explain(error, doing) from None
+        raise translate_error(error, doing) from None

@@ -1,4 +1,4 @@
-"""From a split's chunks to its shards and its files under quality/."""
+"""The parent's side of a write: from a split's chunks to its shards and quality files."""
 
 import logging
 import threading
@@ -12,7 +12,7 @@ from shardwright.engine import gather, order
 from shardwright.engine.chunks import Chunk, read_chunk
 from shardwright.engine.executors import Executor, Task
 from shardwright.engine.split_config import SplitConfig, digest
-from shardwright.engine.write_worker import Shard, chunk_list_location, write_shard
+from shardwright.engine.write_worker import ShardPlan, chunk_list_location, write_shard
 from shardwright.errors import DefinitionError, SourceError, brief
 from shardwright.features.encoder import Encoder
 from shardwright.features.summary import Histograms
@@ -25,7 +25,9 @@ _log = logging.getLogger("shardwright")
 
 
 @dataclass(frozen=True)
-class Written:
+class WrittenSplit:
+    """What was written for a split."""
+
     shard_lengths: list[int]
     num_bytes: int
     files: dict[str, FileRecord]
@@ -34,35 +36,39 @@ class Written:
     units: list[str]
 
 
-def planned_lengths(work: SplitConfig, chunks: Sequence[Chunk]) -> list[int]:
+def planned_lengths(config: SplitConfig, chunks: Sequence[Chunk]) -> list[int]:
+    """Compute the number of examples in each shard."""
     examples = sum(chunk.examples for chunk in chunks)
     if not examples:
-        raise nothing_to_write(work, chunks)
+        raise _empty_split_error(config, chunks)
     num_bytes = sum(chunk.num_bytes for chunk in chunks)
-    count = work.num_shards or sharding.shard_count(examples, num_bytes, work.largest_shard)
+    count = config.num_shards or sharding.shard_count(examples, num_bytes, config.largest_shard)
     return sharding.shard_lengths(examples, min(count, examples))
 
 
-def nothing_to_write(work: SplitConfig, chunks: Sequence[Chunk]) -> Exception:
+def _empty_split_error(config: SplitConfig, chunks: Sequence[Chunk]) -> Exception:
     for chunk in chunks:
-        for _, key, _, reason in read_chunk(work, chunk)[0]["notes"]:
+        for _, key, _, reason in read_chunk(config, chunk)[0]["notes"]:
             return SourceError(
-                f"The split {work.split!r} is empty: all its examples were left out, "
+                f"The split {config.split!r} is empty: all its examples were left out, "
                 f"{brief(key)} among them ({reason}). Check the sources."
             )
     return DefinitionError(
-        f"The split {work.split!r} is empty. Check its sources, or drop it from the definition."
+        f"The split {config.split!r} is empty. Check its sources, or drop it from the definition."
     )
 
 
 def write_all(
-    work: SplitConfig, chunks: Sequence[Chunk], executor: Executor, progress: Progress
-) -> Written:
-    lengths = planned_lengths(work, chunks)
+    config: SplitConfig, chunks: Sequence[Chunk], executor: Executor, progress: Progress
+) -> WrittenSplit:
+    """Sort the chunks' examples, then write the unfinished shards and the quality files."""
+    lengths = planned_lengths(config, chunks)
     identity = digest([(chunk.id, chunk.content) for chunk in chunks], len(lengths))
-    shards = [Shard(work, identity, i, len(lengths), length) for i, length in enumerate(lengths)]
+    shards = [
+        ShardPlan(config, identity, i, len(lengths), length) for i, length in enumerate(lengths)
+    ]
     files: dict[str, FileRecord] = {}
-    with progress(f"Writing {work.split}", sum(lengths), "examples") as advance:
+    with progress(f"Writing {config.split}", sum(lengths), "examples") as advance:
         unfinished = []
         for shard in shards:
             if kept := shard.finished_files():
@@ -71,9 +77,9 @@ def write_all(
             else:
                 unfinished.append(shard)
         if kept_count := len(shards) - len(unfinished):
-            _log.info("%s: resumed; %d shards were already written.", work.split, kept_count)
-        _write_plans(work, chunks, shards)
-        # The profile needs it next, and this process is idle while the shards are written.
+            _log.info("%s: resumed; %d shards were already written.", config.split, kept_count)
+        _write_plans(config, chunks, shards)
+        # Import pyarrow for the profile now, while this process only waits for the shards.
         loading = threading.Thread(target=import_module, args=["pyarrow.parquet"])
         loading.start()
         tasks = (Task(f"the shard {s.name}", partial(write_shard, s)) for s in unfinished)
@@ -81,62 +87,68 @@ def write_all(
             files.update(made)
             advance(shard.examples)
     loading.join()
-    notes = _write_quality_files(work, chunks, shards, files)
+    notes = _write_quality_files(config, chunks, shards, files)
     units = list(dict.fromkeys(chunk.unit for chunk in chunks))
-    return Written(lengths, sum(chunk.num_bytes for chunk in chunks), files, notes, units)
+    return WrittenSplit(lengths, sum(chunk.num_bytes for chunk in chunks), files, notes, units)
 
 
-def _write_plans(work: SplitConfig, chunks: Sequence[Chunk], shards: Sequence[Shard]) -> None:
-    store = store_for(work.folder)
+def _write_plans(config: SplitConfig, chunks: Sequence[Chunk], shards: Sequence[ShardPlan]) -> None:
+    """Write each shard's sorted index rows to a file for its worker."""
+    store = store_for(config.folder)
     chunk_ids = [chunk.id for chunk in chunks]
-    store.write(chunk_list_location(work), "\n".join(chunk_ids).encode(), durable=False)
-    stretches = order.cut(order.sorted_rows(work, chunks), (shard.examples for shard in shards))
+    store.write(chunk_list_location(config), "\n".join(chunk_ids).encode(), durable=False)
+    intervals = order.cut(order.sorted_rows(config, chunks), (shard.examples for shard in shards))
     try:
-        for shard, pieces in zip(shards, stretches, strict=True):
+        for shard, pieces in zip(shards, intervals, strict=True):
             with store.writer(shard.location("plan"), durable=False) as file:
                 for piece in pieces:
                     file.write(piece.tobytes())
     except order.DuplicateRankError as error:
-        runs = gather.runs_of(work.folder, chunk_ids, error.rows)
-        facts = gather.read_entries(work.folder, chunk_ids, runs).facts[0]
-        key = facts[0] if error.rows["inline"][0] else facts[0][0]
-        raise duplicate_key(work, key, [chunks[n].unit for n in error.rows["chunk"]]) from None
+        reads = gather.plan_reads(config.folder, chunk_ids, error.rows)
+        metadata = gather.read_entries(config.folder, chunk_ids, reads).metadata[0]
+        key = metadata[0] if error.rows["inline"][0] else metadata[0][0]
+        raise duplicate_key_error(
+            config, key, [chunks[n].unit for n in error.rows["chunk"]]
+        ) from None
 
 
-def duplicate_key(work: SplitConfig, key: str, units: Sequence[str]) -> DefinitionError:
+def duplicate_key_error(config: SplitConfig, key: str, units: Sequence[str]) -> DefinitionError:
+    """Make the error for a key that occurs twice, naming the units that gave it."""
     first, second = map(brief, units)
     where = f"twice in {first}" if first == second else f"in both {first} and {second}"
     return DefinitionError(
-        f"The key {brief(key)} of {work.split} is {where}. Each example of a split needs a key of "
-        "its own: remove one of them, or add the folder or row number to the key."
+        f"The key {brief(key)} of {config.split} is {where}. Each example of a split needs a key "
+        "of its own: remove one of them, or add the folder or row number to the key."
     )
 
 
 def _write_quality_files(
-    work: SplitConfig,
+    config: SplitConfig,
     chunks: Sequence[Chunk],
-    shards: Sequence[Shard],
+    shards: Sequence[ShardPlan],
     files: dict[str, FileRecord],
 ) -> dict[str, int]:
-    """Adds them, and the chunks' assets, to `files`. Gives the count of each kind of note."""
-    store = store_for(work.staged)
-    made = [
-        name(work.split) for name in (names.notes_name, names.histograms_name, names.profile_name)
-    ]
-    notes_file, histograms_file, profile_file = (f"{work.staged}/{name}" for name in made)
+    """Write the notes, histograms and profile, and count the notes of each kind.
+
+    These files and the chunks' assets are added to `files`.
+    """
+    store = store_for(config.staged)
+    namers = (names.notes_name, names.histograms_name, names.profile_name)
+    made = [name(config.split) for name in namers]
+    notes_file, histograms_file, profile_file = (f"{config.staged}/{name}" for name in made)
     counts: Counter[str] = Counter()
     histograms = Histograms()
     with store.writer(notes_file) as file:
         for chunk in chunks:
-            facts, _ = read_chunk(work, chunk)
-            histograms.merge(facts["histograms"])
-            files.update({name: FileRecord(*record) for name, record in facts["assets"].items()})
-            for note in map(profile.Note._make, facts["notes"]):
+            header, _ = read_chunk(config, chunk)
+            histograms.merge(header["histograms"])
+            files.update({name: FileRecord(*record) for name, record in header["assets"].items()})
+            for note in map(profile.Note._make, header["notes"]):
                 counts[note.kind] += 1
                 file.write(profile.dump_note(note))
     store.write(histograms_file, profile.dump_histograms(histograms.sparse()))
     with store.writer(profile_file) as file:
         groups = (group for shard in shards for group in shard.profile_groups())
-        profile.write_profile(file, Encoder(work.features).columns, groups)
-    files.update({name: hash_file(f"{work.staged}/{name}") for name in made})
+        profile.write_profile(file, Encoder(config.features).columns, groups)
+    files.update({name: hash_file(f"{config.staged}/{name}") for name in made})
     return dict(counts)

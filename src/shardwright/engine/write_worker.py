@@ -1,4 +1,4 @@
-"""Writing one shard in a worker."""
+"""The worker's side of a write: copying the records of one shard into place."""
 
 import pickle
 from collections.abc import Iterator
@@ -22,14 +22,16 @@ from shardwright.stores.read_ahead import ReadAhead
 from shardwright.stores.span import keeping_files_open
 
 _OBJECT_OVERHEAD = 400
-# They last from shard to shard, since what one found uncached the next will too.
+# Shared by a worker's shards: if one finds its input outside the page cache, so will the next.
 _spills_ahead, _spans_ahead = ReadAhead(), ReadAhead()
 
 
 @dataclass(frozen=True)
-class Shard:
-    work: SplitConfig
-    #: Of the chunks and the number of shards, which together decide every shard's content.
+class ShardPlan:
+    """One shard to write, and where its work files are."""
+
+    config: SplitConfig
+    #: A hash of the chunks and the number of shards, which decide every shard's content.
     identity: str
     index: int
     count: int
@@ -37,74 +39,81 @@ class Shard:
 
     @property
     def name(self) -> str:
-        work = self.work
-        return names.shard_name(work.name, work.split, work.file_format, self.index, self.count)
+        config = self.config
+        return names.shard_name(
+            config.name, config.split, config.file_format, self.index, self.count
+        )
 
     def location(self, kind: str) -> str:
-        """Of its plan (the sorted rows), its part of the profile, or its checkpoint."""
-        return f"{self.work.folder}/shards/{self.identity}-{self.index}.{kind}"
+        """Locate a work file: "plan" (sorted rows), "profile" or "done" (checkpoint)."""
+        return f"{self.config.folder}/shards/{self.identity}-{self.index}.{kind}"
 
     def finished_files(self) -> dict[str, FileRecord] | None:
+        """Give the shard's files if an earlier run wrote them and they are intact."""
         found = checkpoints.load(self.location("done"))
         if found is None or list(astuple(hash_file(self.location("profile")))) != found[0]["rows"]:
             return None
         return {name: FileRecord(*record) for name, record in found[0]["files"].items()}
 
     def profile_groups(self) -> Iterator[profile.Group]:
+        """Read back the shard's part of the split's profile."""
         location = self.location("profile")
         with store_for(location).open(location) as file:
             for _ in range(0, self.examples, profile.ROWS_PER_GROUP):
                 yield pickle.load(file)
 
 
-def chunk_list_location(work: SplitConfig) -> str:
-    return f"{work.folder}/shards/chunks.txt"
+def chunk_list_location(config: SplitConfig) -> str:
+    """Locate the list of chunk ids that the `chunk` field of a row indexes."""
+    return f"{config.folder}/shards/chunks.txt"
 
 
-def write_shard(shard: Shard) -> tuple[Shard, dict[str, FileRecord]]:
-    work = shard.work
-    store = store_for(work.folder)
-    chunk_ids = store.read(chunk_list_location(work)).decode().split()
+def write_shard(shard: ShardPlan) -> tuple[ShardPlan, dict[str, FileRecord]]:
+    """Write a shard, its offset index and its profile rows, then save its checkpoint."""
+    config = shard.config
+    store = store_for(config.folder)
+    chunk_ids = store.read(chunk_list_location(config)).decode().split()
     with ExitStack() as stack:
         stack.enter_context(keeping_files_open())
         plan = stack.enter_context(store.open(shard.location("plan")))
-        rows_out = HashingWriter(
-            stack.enter_context(store.writer(shard.location("profile"), durable=False))
-        )
+        profile_file = store.writer(shard.location("profile"), durable=False)
+        profile_writer = HashingWriter(stack.enter_context(profile_file))
         outputs: dict[str, HashingWriter] = {}
 
         def output(name: str) -> HashingWriter:
-            outputs[name] = HashingWriter(
-                stack.enter_context(store.writer(f"{work.staged}/{name}"))
-            )
+            file = stack.enter_context(store.writer(f"{config.staged}/{name}"))
+            outputs[name] = HashingWriter(file)
             return outputs[name]
 
         starts = None
-        if work.file_format == "tfrecord":
-            starts = output(names.offsets_name(work.name, work.split, shard.index, shard.count))
+        if config.file_format == "tfrecord":
+            starts = output(names.offsets_name(config.name, config.split, shard.index, shard.count))
             starts.write(offsets.MAGIC + bytes(offsets.ENTRY_SIZE))
-        writer = shard_writer(work.file_format, output(shard.name))
-        measures, position = Encoder(work.features).columns, 0
+        writer = shard_writer(config.file_format, output(shard.name))
+        measures, position = Encoder(config.features).columns, 0
         for rows in _plan_groups(plan, shard):
             profile_rows: list[Any] = []
-            blocks = _blocks(rows["length"], work.buffer_bytes)
-            runs = [gather.runs_of(work.folder, chunk_ids, rows[block]) for block in blocks]
-            for wanted in _spills_ahead.through(runs, attrgetter("spans")):
-                profile_rows += _copy(work, chunk_ids, wanted, writer)
-            rows_out.write(pickle.dumps(profile.pack(measures, profile_rows), 5))
+            blocks = _blocks(rows["length"], config.buffer_bytes)
+            reads = [gather.plan_reads(config.folder, chunk_ids, rows[block]) for block in blocks]
+            for block_reads in _spills_ahead.through(reads, attrgetter("spans")):
+                profile_rows += _write_records(config, chunk_ids, block_reads, writer)
+            profile_writer.write(pickle.dumps(profile.pack(measures, profile_rows), 5))
             if starts:
                 ends = position + np.cumsum(rows["size"].astype(np.int64) + RECORD_FRAMING)
                 starts.write(ends.astype(offsets.DTYPE).tobytes())
                 position = int(ends[-1])
         writer.close()
     files = {name: hashing.record() for name, hashing in outputs.items()}
-    facts = {"files": {n: astuple(r) for n, r in files.items()}, "rows": astuple(rows_out.record())}
-    made = [shard.location("profile"), *(f"{work.staged}/{name}" for name in files)]
-    checkpoints.save(shard.location("done"), facts, files=made)
+    header = {
+        "files": {n: astuple(r) for n, r in files.items()},
+        "rows": astuple(profile_writer.record()),
+    }
+    made = [shard.location("profile"), *(f"{config.staged}/{name}" for name in files)]
+    checkpoints.save(shard.location("done"), header, files=made)
     return shard, files
 
 
-def _plan_groups(plan: BinaryIO, shard: Shard) -> Iterator[Rows]:
+def _plan_groups(plan: BinaryIO, shard: ShardPlan) -> Iterator[Rows]:
     for start in range(0, shard.examples, profile.ROWS_PER_GROUP):
         size = min(profile.ROWS_PER_GROUP, shard.examples - start) * ROW.itemsize
         data = plan.read(size)
@@ -114,31 +123,32 @@ def _plan_groups(plan: BinaryIO, shard: Shard) -> Iterator[Rows]:
 
 
 def _blocks(sizes: Rows, buffer_bytes: int) -> Iterator[slice]:
+    """Cut consecutive rows into blocks that each about fill the buffer."""
     filled = np.cumsum(sizes.astype(np.int64) + _OBJECT_OVERHEAD) // buffer_bytes
     cuts = (np.flatnonzero(np.diff(filled)) + 1).tolist()
     return map(slice, [0, *cuts], [*cuts, len(sizes)])
 
 
-def _copy(
-    work: SplitConfig, chunk_ids: list[str], runs: gather.Runs, writer: ShardWriter
+def _write_records(
+    config: SplitConfig, chunk_ids: list[str], reads: gather.SpillReads, writer: ShardWriter
 ) -> list[Any]:
-    """Writes the rows' records, and gives their profile rows."""
-    rows = runs.rows
-    records, crcs, facts = gather.read_entries(work.folder, chunk_ids, runs)
+    """Write the rows' records, and give their profile rows."""
+    rows = reads.rows
+    records, crcs, metadata = gather.read_entries(config.folder, chunk_ids, reads)
     if all(records):
         writer.write_many(records, crcs)
-        return facts
-    blocks = [range(len(rows))[block] for block in _blocks(rows["size"], work.buffer_bytes)]
+        return metadata
+    blocks = [range(len(rows))[block] for block in _blocks(rows["size"], config.buffer_bytes)]
 
-    def recipes(places: range) -> Iterator[Any]:
-        return (facts[at][1] for at in places if not records[at])
+    def recipes(block: range) -> Iterator[Any]:
+        return (metadata[at][1] for at in block if not records[at])
 
-    for places in _spans_ahead.through(blocks, lambda block: gather.spans_of(recipes(block))):
-        gather.fetch_remote_spans(recipes(places))
-        for at in places:
+    for block in _spans_ahead.through(blocks, lambda block: gather.spans_of(recipes(block))):
+        gather.fetch_remote_spans(recipes(block))
+        for at in block:
             if record := records[at]:
                 writer.write((record,), len(record))
             else:
-                facts[at], recipe = facts[at]
-                writer.write(gather.follow_recipe(recipe, facts[at]), facts[at][1])
-    return facts
+                metadata[at], recipe = metadata[at]
+                writer.write(gather.follow_recipe(recipe, metadata[at]), metadata[at][1])
+    return metadata

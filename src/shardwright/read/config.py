@@ -1,4 +1,4 @@
-"""`read_config`: a dict or a tfds.ReadConfig."""
+"""The `read_config` argument of `load`."""
 
 import dataclasses
 import logging
@@ -15,7 +15,7 @@ log = logging.getLogger("shardwright")
 
 @dataclass(frozen=True)
 class ReadConfig:
-    """TFDS's fields, with their meaning. Those from `options` on apply to tf.data only."""
+    """The fields of `tfds.ReadConfig`. Those from `options` on apply only to tf.data."""
 
     shuffle_seed: int | None = None
     shuffle_reshuffle_each_iteration: bool = True
@@ -37,6 +37,7 @@ class ReadConfig:
 
     @classmethod
     def of(cls, given: Any) -> "ReadConfig":
+        """Check and convert a dict, a `tfds.ReadConfig` or None."""
         if is_tfds(given, "ReadConfig"):
             given = {
                 name: value
@@ -63,6 +64,7 @@ class ReadConfig:
         return cls(**stated)
 
     def for_dataset(self, *, ordered: bool, shuffle_files: bool) -> "ReadConfig":
+        """Choose the cycle length, and refuse to shuffle an ordered dataset."""
         cycle = self.interleave_cycle_length or (1 if ordered else 16)
         if ordered and (shuffle_files or cycle != 1):
             cause = "shuffle_files=True" if shuffle_files else f"interleave_cycle_length={cycle}"
@@ -76,6 +78,7 @@ class ReadConfig:
 
 
 def whole_number(name: str, value: Any, least: int | None = None) -> int:
+    """Check that an argument is an integer of at least `least`, and give it as an int."""
     try:
         number = operator.index(value)
     except TypeError:

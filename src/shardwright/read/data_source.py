@@ -8,8 +8,8 @@ from shardwright.errors import UsageError, brief
 from shardwright.read.config import ReadConfig
 from shardwright.read.decoding.columns import ColumnDecoder
 from shardwright.read.info import DatasetInfo
-from shardwright.read.iterator import ExampleIterator, Passes
-from shardwright.read.pipeline import Pipeline
+from shardwright.read.iterator import ExampleIterator, IterableSplit
+from shardwright.read.pipeline import Pipeline, SplitName
 from shardwright.read.records.cache import BlockCache
 from shardwright.read.records.pieces import Piece
 from shardwright.read.records.reader import Records
@@ -21,17 +21,16 @@ _METHODS = ("deserialize_and_decode", "deserialize_no_decode", "raw_bytes")
 _STORED_ORDER = ReadConfig(interleave_cycle_length=1, interleave_block_length=1 << 62)
 
 
-class DataSource(Passes):
+class DataSource(IterableSplit):
     """A split in its stored order. Threads may share it, and it pickles into other processes."""
 
-    def __init__(self, pipeline: Pipeline, info: DatasetInfo, title: str) -> None:
+    def __init__(self, pipeline: Pipeline, info: DatasetInfo) -> None:
         super().__init__(pipeline)
-        self._title = title
         self.dataset_info = info
 
     def __repr__(self) -> str:
-        """The same in every process, because Grain compares it when it restores a checkpoint."""
-        return f"DataSource({self._title})"
+        """Name no path or address, since Grain compares this on restoring a checkpoint."""
+        return f"DataSource({self._pipeline.name})"
 
     def __len__(self) -> int:
         return len(self._pipeline.records)
@@ -41,9 +40,9 @@ class DataSource(Passes):
         return next(self._pipeline.examples(self._pipeline.columns([run])))
 
     def __getitems__(self, indexes: Iterable[SupportsIndex]) -> list[Any]:
-        """PyTorch's DataLoader calls this for a batch, which a bucket then sends in parallel."""
+        """Read a batch for PyTorch's DataLoader, in parallel from a bucket."""
         positions = [self._position(index) for index in indexes]
-        runs = list(self._pipeline.records.picked(positions, len(positions)))
+        runs = list(self._pipeline.records.at_positions(positions, len(positions)))
         return list(self._pipeline.examples(self._pipeline.columns(runs))) if runs else []
 
     def __iter__(self) -> ExampleIterator:
@@ -82,16 +81,16 @@ def open_data_source(
     version: Version,
     file_format: str | None,
     split: Any,
-    how: SourceArguments,
+    arguments: SourceArguments,
     cache: BlockCache | None,
 ) -> Any:
     """Open a DataSource for each split that is asked for."""
     stored, info = describe(version, file_format)
-    selection = select(info.features, how.features, how.decoders)
-    decoder = None if how.is_raw else ColumnDecoder(selection)
+    selection = select(info.features, arguments.features, arguments.decoders)
+    decoder = None if arguments.is_raw else ColumnDecoder(selection)
 
-    def source(pieces: list[Piece], record_bytes: int, title: str) -> DataSource:
-        pipeline = Pipeline(Records(pieces, cache), decoder, record_bytes, _STORED_ORDER)
-        return DataSource(pipeline, info, title)
+    def source(pieces: list[Piece], record_bytes: int, name: SplitName) -> DataSource:
+        pipeline = Pipeline(name, Records(pieces, cache), decoder, record_bytes, _STORED_ORDER)
+        return DataSource(pipeline, info)
 
     return for_each_split(version, stored, split, source)

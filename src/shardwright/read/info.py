@@ -18,6 +18,8 @@ from shardwright.stores import store_for
 
 @dataclass(frozen=True)
 class SplitInfo:
+    """The size and files of a split or slice, as in `tfds.core.SplitInfo`."""
+
     name: str
     num_examples: int
     num_shards: int
@@ -31,7 +33,7 @@ class SplitInfo:
 
 
 class Splits(Mapping[str, SplitInfo]):
-    """Lists the stored splits, and looks up any split string."""
+    """The mapping `info.splits`. It lists the stored splits, and looks up any split string."""
 
     def __init__(self, stored: StoredInfo, folder: str) -> None:
         self._stored, self._folder = stored, folder
@@ -75,6 +77,8 @@ class _NoSplitError(UsageError, KeyError):
 
 
 class DatasetInfo:
+    """The metadata that `load(with_info=True)` and `dataset_info` return."""
+
     def __init__(self, stored: StoredInfo, features: Feature, folder: str) -> None:
         self.name = stored.name
         self.config_name = stored.config_name

@@ -1,4 +1,4 @@
-"""Passes over a split: shuffled, shared among hosts, and resumed from a saved position."""
+"""Iterating over a split: shuffled, shared among hosts, and resumed from a saved position."""
 
 import hashlib
 import json
@@ -17,45 +17,35 @@ STATE_VERSION = 1
 
 
 @dataclass(frozen=True)
-class Schedule:
-    seed: int | None = None
-    host: int = 0
-    hosts: int = 1
-    epochs: int | None = 1
-    drop_remainder: bool = False
+class IterationOptions:
+    """The checked arguments of `IterableSplit.iterator`."""
 
-    @classmethod
-    def of(
-        cls, seed: int | None, shard: tuple[int, int], epochs: int | None, drop_remainder: bool
-    ) -> "Schedule":
-        if not isinstance(shard, tuple | list) or len(shard) != 2:
-            raise UsageError(f"shard is a pair (index, count), not {brief(shard)}.")
-        host = whole_number("The shard's index", shard[0], 0)
-        return cls(
-            None if seed is None else whole_number("shuffle_seed", seed),
-            host,
-            whole_number(f"With the index {host}, the shard count", shard[1], host + 1),
-            None if epochs is None else whole_number("epochs", epochs, 0),
-            bool(drop_remainder),
-        )
+    seed: int | None
+    host: int
+    hosts: int
+    epochs: int | None
+    drop_remainder: bool
 
 
 class ExampleIterator(Iterator[Any]):
-    """`file_seed`, when given, picks the order of the shards in each epoch."""
+    """An iterator whose position can be saved and restored.
+
+    `file_seed`, when given, shuffles the shards in each epoch.
+    """
 
     def __init__(
-        self, pipeline: Pipeline, schedule: Schedule, file_seed: str | None = None
+        self, pipeline: Pipeline, options: IterationOptions, file_seed: str | None = None
     ) -> None:
-        self._pipeline, self._schedule, self._file_seed = pipeline, schedule, file_seed
+        self._pipeline, self._options, self._file_seed = pipeline, options, file_seed
         self._step = pipeline.batch_size or 1
-        share, spare = divmod(len(pipeline.records), schedule.hosts)
-        spare *= not schedule.drop_remainder
-        self._start = schedule.host * share + min(schedule.host, spare)
-        self._share = share + (schedule.host < spare)
-        self._size = self._share - self._share % self._step * schedule.drop_remainder
-        if not self._size and schedule.epochs is None:
+        share, spare = divmod(len(pipeline.records), options.hosts)
+        spare *= not options.drop_remainder
+        self._start = options.host * share + min(options.host, spare)
+        self._share = share + (options.host < spare)
+        self._size = self._share - self._share % self._step * options.drop_remainder
+        if not self._size and options.epochs is None:
             raise UsageError(
-                f"Host {schedule.host} of {schedule.hosts} would repeat nothing: the split "
+                f"Host {options.host} of {options.hosts} would repeat nothing: the split "
                 f"has {len(pipeline.records):,} examples. Use fewer hosts or a smaller batch."
             )
         self._epoch = self._position = 0
@@ -64,7 +54,7 @@ class ExampleIterator(Iterator[Any]):
     def __next__(self) -> Any:
         if self._position >= self._size:
             self._epoch, self._position, self._elements = self._epoch + 1, 0, None
-        epochs = self._schedule.epochs
+        epochs = self._options.epochs
         if not self._size or (epochs is not None and self._epoch >= epochs):
             raise StopIteration
         # After an error, the next call starts again from the same position.
@@ -75,35 +65,43 @@ class ExampleIterator(Iterator[Any]):
         return element
 
     def get_state(self) -> dict[str, Any]:
-        """The position after the last element given, as a small dict that JSON can hold."""
+        """Give the current position, as a small dict that JSON can hold."""
         return {
             "format_version": STATE_VERSION,
             "order": self._fingerprint(),
+            "arguments": self._arguments(),
             "file_seed": self._file_seed,
             "epoch": self._epoch,
             "position": self._position,
         }
 
     def set_state(self, state: Mapping[str, Any]) -> None:
-        """Go on from `get_state` of an iterator that was made with the same arguments."""
+        """Resume from the state of an iterator that had the same arguments."""
         if not isinstance(state, Mapping) or state.get("format_version") != STATE_VERSION:
             raise UsageError(f"{brief(state)} is not a state that this release's get_state gives.")
-        if state.get("order") != self._fingerprint():
+        saved = state.get("arguments", {})  # States of 0.1.0 have only the fingerprint.
+        differences = [
+            f"{name} was {saved[name]} and is now {value}"
+            for name, value in self._arguments().items()
+            if saved.get(name, value) != value
+        ]
+        if differences or state.get("order") != self._fingerprint():
+            cause = "; ".join(differences) or "the shards or the way they are read differ"
             raise UsageError(
-                "The state was saved for another order of examples. Use the same dataset version, "
-                "split, batch_size, shuffling, shard and drop_remainder as then."
+                f"The state was saved for another order of examples: {cause}. Use the same "
+                "dataset, split, batch_size, shuffling, shard and drop_remainder as then."
             )
         epoch, position = (whole_number(name, state.get(name), 0) for name in ("epoch", "position"))
         self._epoch, self._position, self._elements = epoch, position, None
         self._file_seed = state.get("file_seed")
 
     def runs(self) -> Iterator[Run]:
-        """The serialized records of the rest of this epoch."""
+        """Yield the serialized records of the rest of this epoch."""
         pipeline, records, config = self._pipeline, self._pipeline.records, self._pipeline.config
-        if self._schedule.seed is not None:
+        if self._options.seed is not None:
             first, stop = self._start + self._position, self._start + self._size
-            key = f"{self._schedule.seed} {self._epoch}"
-            return records.picked(order.shuffled(len(records), key, first, stop), 64)
+            key = f"{self._options.seed} {self._epoch}"
+            return records.at_positions(order.shuffled(len(records), key, first, stop), 64)
         pieces = cut(records.pieces, self._start, self._start + self._share)
         if self._file_seed is not None:
             epoch = self._epoch * config.shuffle_reshuffle_each_iteration
@@ -111,20 +109,32 @@ class ExampleIterator(Iterator[Any]):
         cycle, block = config.interleave_cycle_length, config.interleave_block_length
         return records.interleaved(pieces, cycle, block, self._position, pipeline.chunk_size)
 
+    def _arguments(self) -> dict[str, str]:
+        """Give what this iterator was made from, as text that any checkpoint format keeps."""
+        options = self._options
+        return {
+            **self._pipeline.name._asdict(),
+            "batch_size": str(self._pipeline.batch_size),
+            "shuffle_files": str(self._file_seed is not None),
+            "shuffle_seed": str(options.seed),
+            "shard": str((options.host, options.hosts)),
+            "drop_remainder": str(options.drop_remainder),
+        }
+
     def _fingerprint(self) -> str:
-        """Holds no folder but the version's, so that a state fits any copy of the dataset."""
-        pipeline, schedule = self._pipeline, self._schedule
+        """Hash the order, without the data dir, so that a state fits any copy."""
+        pipeline, options = self._pipeline, self._options
         facts = [
             [(p.shard.location.split("/")[-2:], p.start, p.stop) for p in pipeline.records.pieces],
-            [schedule.seed, self._start, self._share, self._size, self._step],
+            [options.seed, self._start, self._share, self._size, self._step],
             [pipeline.config.interleave_cycle_length, pipeline.config.interleave_block_length],
             self._file_seed is not None,
         ]
         return hashlib.sha256(json.dumps(facts, default=int).encode()).hexdigest()[:32]
 
 
-class Passes:
-    """A split that can be gone through any number of times."""
+class IterableSplit:
+    """The base of `Examples` and `DataSource`: a split that can be iterated many times."""
 
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline = pipeline
@@ -137,14 +147,23 @@ class Passes:
         epochs: int | None = 1,
         drop_remainder: bool = False,
     ) -> ExampleIterator:
-        """An iterator with `get_state` and `set_state`.
+        """Make an iterator with `get_state` and `set_state`.
 
         `shuffle_seed` shuffles all examples, anew in each epoch. `shard` is this host's index and
         the number of hosts. `epochs=None` never ends. With `drop_remainder`, every host gets as
         many batches as any other, and all are full.
         """
-        schedule = Schedule.of(shuffle_seed, shard, epochs, drop_remainder)
-        return ExampleIterator(self._pipeline, schedule, self._next_file_seed())
+        if not isinstance(shard, tuple | list) or len(shard) != 2:
+            raise UsageError(f"shard is a pair (index, count), not {brief(shard)}.")
+        host = whole_number("The shard's index", shard[0], 0)
+        options = IterationOptions(
+            None if shuffle_seed is None else whole_number("shuffle_seed", shuffle_seed),
+            host,
+            whole_number(f"With the index {host}, the shard count", shard[1], host + 1),
+            None if epochs is None else whole_number("epochs", epochs, 0),
+            bool(drop_remainder),
+        )
+        return ExampleIterator(self._pipeline, options, self._next_file_seed())
 
     def _next_file_seed(self) -> str | None:
         return None

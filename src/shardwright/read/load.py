@@ -10,7 +10,7 @@ from shardwright.read.config import ReadConfig, whole_number
 from shardwright.read.decoding.columns import ColumnDecoder
 from shardwright.read.info import DatasetInfo
 from shardwright.read.numpy import Examples
-from shardwright.read.pipeline import Pipeline
+from shardwright.read.pipeline import Pipeline, SplitName
 from shardwright.read.records.cache import BlockCache
 from shardwright.read.records.pieces import Piece
 from shardwright.read.records.reader import Records
@@ -41,43 +41,49 @@ class LoadArguments:
                 f"as_dataset_kwargs cannot hold {brief(unknown.pop())}. "
                 f"It takes {', '.join(vars(self))}."
             )
-        how = replace(self, **given)
-        size = None if how.batch_size is None else whole_number("batch_size", how.batch_size, WHOLE)
-        return replace(how, batch_size=size or None, read_config=ReadConfig.of(how.read_config))
+        arguments = replace(self, **given)
+        size = (
+            None
+            if arguments.batch_size is None
+            else whole_number("batch_size", arguments.batch_size, WHOLE)
+        )
+        return replace(
+            arguments, batch_size=size or None, read_config=ReadConfig.of(arguments.read_config)
+        )
 
 
 def open_examples(
     version: Version,
     file_format: str | None,
-    how: LoadArguments,
+    arguments: LoadArguments,
     features: Sequence[str] | None,
     framework: str,
     cache: BlockCache | None,
 ) -> tuple[Any, DatasetInfo]:
     """Open the splits that `how` asks for, and give them with the version's info."""
     stored, info = describe(version, file_format)
-    config = how.read_config.for_dataset(
-        ordered=info.disable_shuffling, shuffle_files=how.shuffle_files
+    config = arguments.read_config.for_dataset(
+        ordered=info.disable_shuffling, shuffle_files=arguments.shuffle_files
     )
-    keys = _supervised_keys(info) if how.as_supervised else None
-    selection = select(info.features, features, how.decoders, keys, config.add_tfds_id)
+    keys = _supervised_keys(info) if arguments.as_supervised else None
+    selection = select(info.features, features, arguments.decoders, keys, config.add_tfds_id)
     decoder = ColumnDecoder(selection if framework == "numpy" else _for_estimates(selection))
     whole_sizes = []
 
-    def dataset(pieces: list[Piece], record_bytes: int, title: str) -> Any:
-        records = Records(_own_pieces(pieces, config.input_context), cache)
-        size = len(records) if how.batch_size == WHOLE else how.batch_size
-        pipeline = Pipeline(records, decoder, record_bytes, config, size)
-        if how.batch_size == WHOLE:
+    def dataset(pieces: list[Piece], record_bytes: int, name: SplitName) -> Any:
+        records = Records(_pieces_of_worker(pieces, config.input_context), cache)
+        size = len(records) if arguments.batch_size == WHOLE else arguments.batch_size
+        pipeline = Pipeline(name, records, decoder, record_bytes, config, size)
+        if arguments.batch_size == WHOLE:
             whole_sizes.append(pipeline.whole_size())
         if framework == "numpy":
-            return Examples(pipeline, title, shuffle_files=how.shuffle_files)
+            return Examples(pipeline, shuffle_files=arguments.shuffle_files)
         from shardwright.read.tf_data.pipeline import as_tf_data
 
-        return as_tf_data(pipeline, selection, shuffle_files=how.shuffle_files)
+        return as_tf_data(pipeline, selection, shuffle_files=arguments.shuffle_files)
 
-    result = for_each_split(version, stored, how.split, dataset)
-    if how.batch_size == WHOLE:
+    result = for_each_split(version, stored, arguments.split, dataset)
+    if arguments.batch_size == WHOLE:
         memory.check_fits(sum(whole_sizes), f"Loading {info.full_name} with batch_size=-1")
         result = map_nested(lambda one: next(iter(one)), result)
     return result, info
@@ -93,11 +99,11 @@ def _supervised_keys(info: DatasetInfo) -> Any:
 
 
 def _for_estimates(selection: Selection) -> Selection:
-    """What a TensorFlow decoder gives cannot be known from NumPy, so the stored size stands in."""
+    """Skip TensorFlow decoders, so that sizes can be estimated from the stored values."""
     return replace(selection, decoders=dict.fromkeys(selection.decoders, SKIP))
 
 
-def _own_pieces(pieces: list[Piece], context: Any) -> list[Piece]:
+def _pieces_of_worker(pieces: list[Piece], context: Any) -> list[Piece]:
     if context is None:
         return pieces
     if len(pieces) < context.num_input_pipelines:

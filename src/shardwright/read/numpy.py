@@ -1,4 +1,4 @@
-"""What `load` gives for NumPy."""
+"""The dataset object that `load` returns for NumPy."""
 
 import os
 from collections.abc import Iterator
@@ -6,18 +6,17 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from shardwright.read.config import whole_number
-from shardwright.read.iterator import ExampleIterator, Passes
+from shardwright.read.iterator import ExampleIterator, IterableSplit
 from shardwright.read.pipeline import Pipeline
 
 _TF_DATA = ("as_numpy_iterator", "batch", "cache", "filter", "map", "prefetch", "repeat", "shuffle")
 
 
-class Examples(Passes):
+class Examples(IterableSplit):
     """The examples or batches of a split. Each `for` loop over it is a new pass."""
 
-    def __init__(self, pipeline: Pipeline, title: str, *, shuffle_files: bool) -> None:
+    def __init__(self, pipeline: Pipeline, *, shuffle_files: bool) -> None:
         super().__init__(pipeline)
-        self._title = title
         seed = pipeline.config.shuffle_seed
         self._file_seed = None
         if shuffle_files:
@@ -25,7 +24,7 @@ class Examples(Passes):
         self._passes = 0
 
     def __repr__(self) -> str:
-        return f"Examples({self._title}, batch_size={self._pipeline.batch_size})"
+        return f"Examples({self._pipeline.name}, batch_size={self._pipeline.batch_size})"
 
     def __len__(self) -> int:
         if self._pipeline.config.repeat_filenames:
@@ -36,6 +35,7 @@ class Examples(Passes):
         return self.iterator(epochs=None if self._pipeline.config.repeat_filenames else 1)
 
     def take(self, count: int) -> Iterator[Any]:
+        """Iterate over the first `count` elements of a new pass."""
         return islice(self, whole_number("count", count, 0))
 
     def _next_file_seed(self) -> str | None:
@@ -43,7 +43,7 @@ class Examples(Passes):
         self._passes += self._pipeline.config.shuffle_reshuffle_each_iteration
         return file_seed
 
-    if not TYPE_CHECKING:  # They only explain a mistake, which a type checker should still see.
+    if not TYPE_CHECKING:  # These only explain mistakes, which a type checker should report.
 
         def __getitem__(self, index):
             raise TypeError(

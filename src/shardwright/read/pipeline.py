@@ -1,11 +1,10 @@
 """One pass over a split: records gathered in chunks, decoded, and given singly or in batches."""
 
 import math
-import os
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,18 +14,34 @@ from shardwright.read.decoding import batches, small_pngs
 from shardwright.read.decoding.columns import Column, ColumnDecoder
 from shardwright.read.records.reader import Records, Run
 from shardwright.read.selection import SKIP
+from shardwright.resources import usable_cores
 
 _CHUNK_BYTES = 1 << 20
 _CHUNK_RECORDS = 512
 # A guess at what media of unknown size decode to: a few stored bytes may stand for many.
 _EXPANSION, _LEAST_DECODED = 4, 32 << 10
 _AHEAD_BYTES = 128 << 20
-_MOST_THREADS = 16
-_SAMPLE = 32
+_MAX_THREADS = 16
+_SAMPLE_RECORDS = 32
+
+
+class SplitName(NamedTuple):
+    """The dataset and the split that a user asked for."""
+
+    #: name[/config]:version
+    dataset: str
+    #: The `repr` of the `split` argument.
+    split: str
+
+    def __str__(self) -> str:
+        return f"{self.dataset}, split={self.split}"
 
 
 @dataclass(frozen=True)
 class Pipeline:
+    """Decodes a split's records into NumPy examples or batches."""
+
+    name: SplitName
     records: Records
     #: None gives serialized records.
     decoder: ColumnDecoder | None
@@ -37,12 +52,14 @@ class Pipeline:
 
     @property
     def chunk_size(self) -> int:
+        """How many records are decoded in one call."""
         weight = max(self.record_bytes, self._decoded_bytes(), 1)
         return max(min(_CHUNK_BYTES // weight, _CHUNK_RECORDS), 1)
 
     def elements(self, runs: Iterable[Run]) -> Iterator[Any]:
+        """Decode records, and yield examples, or batches if there is a batch size."""
         chunks = _chunks(runs, self.chunk_size, self.batch_size)
-        decoded = prefetch.mapped(self.columns, chunks, *self._threads_and_lead())
+        decoded = prefetch.mapped(self.columns, chunks, *self._threads_and_prefetch())
         if self.batch_size is None:
             for columns in decoded:
                 yield from self.examples(columns)
@@ -61,21 +78,23 @@ class Pipeline:
             yield self._batch(waiting)
 
     def columns(self, runs: list[Run]) -> list[Column]:
+        """Decode one chunk into a column for each leaf feature."""
         if self.decoder is None:
             return [[record for run in runs for record in run.records]]
         columns = self.decoder.decode(runs)
-        for place, slot in enumerate(self.decoder.slots):
-            if len(slot.lengths) == 1 and self.decoder.overrides[place] is not None:
-                columns[place] = [batches.as_sequence(items) for items in columns[place]]
+        for index, slot in enumerate(self.decoder.slots):
+            if len(slot.lengths) == 1 and self.decoder.overrides[index] is not None:
+                columns[index] = [batches.as_sequence(items) for items in columns[index]]
         return columns
 
     def examples(self, columns: list[Column]) -> Iterator[Any]:
+        """Turn decoded columns into single examples."""
         if self.decoder is None:
             return iter(columns[0])
         return map(self.decoder.selection.arrange, map(iter, zip(*columns, strict=True)))
 
     def whole_size(self) -> int:
-        """The memory that one batch of everything takes, from the features or from a sample."""
+        """Estimate the memory of one batch of everything, from shapes or a sample."""
         count = len(self.records)
         assert self.decoder
         sizes = [
@@ -84,8 +103,8 @@ class Pipeline:
         ]
         if None not in sizes:
             return count * sum(size or 0 for size in sizes)
-        # Neighbours, because a shard without an index would have to be scanned for any others.
-        wanted = min(_SAMPLE, max(_AHEAD_BYTES // 8 // max(self.record_bytes, 1), 1))
+        # Sample the first records: to reach others, a shard without an index must be scanned.
+        wanted = min(_SAMPLE_RECORDS, max(_AHEAD_BYTES // 8 // max(self.record_bytes, 1), 1))
         shard, start, stop = self.records.pieces[0]
         stream = self.records.open(shard).records(start, min(stop, start + wanted))
         sample = self.columns([Run(shard, start, list(stream))])
@@ -96,7 +115,7 @@ class Pipeline:
         return self.decoder.selection.arrange(map(batches.join, waiting), as_columns=True)
 
     def _decoded_bytes(self) -> int:
-        """Of the features that are worth a thread: media, and those with the user's function."""
+        """Estimate an example's decoded size, counting media and custom decoders."""
         if self.decoder is None:
             return 0
         total, unknown = 0, False
@@ -108,23 +127,22 @@ class Pipeline:
                 total, unknown = total + (size or 0), unknown or size is None
         return total + unknown * max(_EXPANSION * self.record_bytes, _LEAST_DECODED)
 
-    def _threads_and_lead(self) -> tuple[int, int]:
-        """Threads help only where decoding lets go of the interpreter for long enough."""
+    def _threads_and_prefetch(self) -> tuple[int, int]:
+        """Choose the number of decoding threads, and of chunks in flight.
+
+        Threads help only with large values, whose decoding releases the GIL for long enough.
+        """
         weight = self._decoded_bytes()
         threads = self.config.num_parallel_calls_for_decode
         if threads is None:
-            threads = min(_cores(), _MOST_THREADS) if weight > small_pngs.LARGEST else 0
+            threads = min(usable_cores(), _MAX_THREADS) if weight > small_pngs.LARGEST else 0
         batch = 0 if self.config.skip_prefetch else (self.batch_size or 0) // self.chunk_size
         fitting = _AHEAD_BYTES // max(weight * self.chunk_size, _CHUNK_BYTES)
         return threads, max(min(4 * threads + batch, fitting), 1)
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def _chunks(runs: Iterable[Run], size: int, batch_size: int | None) -> Iterator[list[Run]]:
-    """No chunk reaches from one batch into the next."""
+    """Regroup records into chunks of at most `size` that never cross a batch boundary."""
     batch_size = batch_size or size
     chunk: list[Run] = []
     done, room = 0, min(size, batch_size)

@@ -1,4 +1,4 @@
-"""Work done on threads before it is asked for."""
+"""Running calls on threads before their results are needed."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -12,7 +12,7 @@ R = TypeVar("R")
 
 @contextmanager
 def thread_pool(threads: int) -> Iterator[ThreadPoolExecutor]:
-    """Leaving the block early drops what has not started, and waits for nothing."""
+    """Open a thread pool that, on exit, cancels queued calls and does not wait."""
     pool = ThreadPoolExecutor(threads, thread_name_prefix="shardwright-reading")
     try:
         yield pool
@@ -20,15 +20,15 @@ def thread_pool(threads: int) -> Iterator[ThreadPoolExecutor]:
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def mapped(work: Callable[[T], R], items: Iterable[T], threads: int, ahead: int) -> Iterator[R]:
-    """`map`, in order, with at most `ahead` results waiting."""
+def mapped(function: Callable[[T], R], items: Iterable[T], threads: int, ahead: int) -> Iterator[R]:
+    """Map in order on threads, at most `ahead` items ahead. `Executor.map` has no such bound."""
     if not threads:
-        yield from map(work, items)
+        yield from map(function, items)
         return
     waiting: deque[Future[R]] = deque()
     with thread_pool(threads) as pool:
         for item in items:
-            waiting.append(pool.submit(work, item))
+            waiting.append(pool.submit(function, item))
             if len(waiting) > ahead:
                 yield waiting.popleft().result()
         while waiting:

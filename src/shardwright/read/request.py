@@ -21,7 +21,7 @@ _FROM_DOWNLOAD_CONFIG = {
     "num_shards": "num_shards",
     "try_download_gcs": "try_gcs",
 }
-# These tune work that is done otherwise here, and cannot change the dataset.
+# These only tune how TFDS works and cannot change the dataset, so they are ignored.
 _WITHOUT_EFFECT = {"extract_dir", "compute_stats", "override_max_simultaneous_downloads"}
 _WITHOUT_EFFECT |= {"force_checksums_validation", "nondeterministic_order"}
 _TFDS_DEFAULTS = {"verify_ssl": True, "min_shard_size": 64 << 20, "max_shard_size": 1 << 30}
@@ -29,11 +29,13 @@ _TFDS_DEFAULTS = {"verify_ssl": True, "min_shard_size": 64 << 20, "max_shard_siz
 
 @dataclass(frozen=True)
 class Request:
+    """The dataset that a call of `load` asks for, and the options for building it."""
+
     #: A name, a version folder, or anything else that `shardwright build` takes.
     dataset: str
     data_dir: str
     file_format: str | None
-    #: Fields of Options.
+    #: Keyword arguments for `Options`.
     options: dict[str, Any]
 
     @classmethod
@@ -45,14 +47,17 @@ class Request:
         download_and_prepare_kwargs: Mapping[str, Any] | None,
         file_format: Any = None,
     ) -> "Request":
+        """Merge and check the arguments, which TFDS lets a user give in several places."""
         if not isinstance(name, str | os.PathLike):
             raise UsageError(f"A dataset is given by its name or its path, not {brief(name)}.")
         own = dict(builder_kwargs or {})
-        dataset = _qualified(os.fspath(name), own.pop("config", None), own.pop("version", None))
-        data_dir = _agreed("data_dir", data_dir, own.pop("data_dir", None))
+        dataset = _with_config_and_version(
+            os.fspath(name), own.pop("config", None), own.pop("version", None)
+        )
+        data_dir = _one_value("data_dir", data_dir, own.pop("data_dir", None))
         options = _options(download_and_prepare_kwargs or {})
         stated = (file_format, own.pop("file_format", None), options.pop("file_format", None))
-        file_format = _agreed("file_format", *(getattr(one, "value", one) for one in stated))
+        file_format = _one_value("file_format", *(getattr(one, "value", one) for one in stated))
         if file_format is not None:
             shards.check_available(file_format)
         if own:
@@ -61,7 +66,7 @@ class Request:
 
     @property
     def reference(self) -> Reference | None:
-        """What to look for; None for a path."""
+        """The name, config and version to look for, or None for a path."""
         if self.options.get("as_name") and os.path.exists(self.dataset):
             return None
         try:
@@ -76,25 +81,25 @@ class Request:
 
     @property
     def needs_definition(self) -> bool:
-        """Only a build can tell which folder these options mean, or carry them out."""
+        """Whether the options need a build, even if a version is stored."""
         return any(map(self.options.get, ("option", "overwrite", "max_examples_per_split")))
 
 
-def _agreed(what: str, *given: Any) -> Any:
+def _one_value(what: str, *given: Any) -> Any:
     stated = [value for value in given if value is not None]
     if len(set(map(str, stated))) > 1:
         raise UsageError(f"The {what} is given as {' and as '.join(map(str, stated))}. Keep one.")
     return stated[0] if stated else None
 
 
-def _qualified(name: str, config: Any, version: Any) -> str:
+def _with_config_and_version(name: str, config: Any, version: Any) -> str:
     if config is None and version is None:
         return name
     if is_definition_file(name) and os.path.isfile(name):
-        return name + _qualified("any", config, version).removeprefix("any")
+        return name + _with_config_and_version("any", config, version).removeprefix("any")
     named = Reference.parse(name)
-    config = _agreed("config", named.config, getattr(config, "name", config))
-    version = _agreed("version", named.version, version and str(version))
+    config = _one_value("config", named.config, getattr(config, "name", config))
+    version = _one_value("version", named.version, version and str(version))
     return str(Reference.parse(str(Reference(named.name, config, version))))
 
 

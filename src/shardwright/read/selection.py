@@ -13,6 +13,8 @@ SKIP = "skip"
 
 @dataclass(frozen=True)
 class Selection:
+    """The features to read, how to decode them, and the shape of an example."""
+
     features: Feature
     #: By the path of a leaf: SKIP, a function of the stored value, or a decoder of TFDS's.
     decoders: Mapping[str, Any] = field(default_factory=dict)
@@ -20,9 +22,9 @@ class Selection:
     add_id: bool = False
 
     def arrange(self, leaves: Iterator[Any], *, as_columns: bool = False) -> Any:
-        """An example, from a value for each leaf and then, if asked for, the id.
+        """Build an example from one value for each leaf, followed by the id if wanted.
 
-        Batches and tensors are `as_columns`: a Dataset feature cannot list their elements.
+        Use `as_columns` for batches and tensors, whose Dataset features stay dicts of arrays.
         """
         example = _columns(self.features, leaves) if as_columns else self.features.nest(leaves)
         if self.supervised_keys:
@@ -35,25 +37,26 @@ class Selection:
 def select(
     stored: Feature, wanted: Any, decoders: Any, supervised_keys: Any = None, add_id: bool = False
 ) -> Selection:
+    """Check the `features` and `decoders` arguments against the stored features."""
     if is_tfds(decoders, "PartialDecoding"):
         if wanted is not None:
             raise UsageError("Choose features with `features` or with PartialDecoding, not both.")
         wanted, decoders = decoders._feature_specs, decoders.decoders
-    features = stored if wanted is None else _only(stored, set(_paths(wanted, "")))
-    by_leaf = _by_leaf(features, decoders)
+    features = stored if wanted is None else _keep_paths(stored, set(_paths(wanted, "")))
+    by_leaf = _decoders_by_leaf(features, decoders)
     if supervised_keys:
         keys: set[str] = set()
         map_nested(keys.add, supervised_keys)
         if absent := sorted(keys - set(features if isinstance(features, FeaturesDict) else ())):
             raise UsageError(f"as_supervised=True needs {absent[0]!r}. Add it to the features.")
-        features = _only(features, keys)
+        features = _keep_paths(features, keys)
     if add_id and not isinstance(features, FeaturesDict):
         raise UsageError(f"add_tfds_id needs a dict of features, and this dataset has {features}.")
     return Selection(features, by_leaf, supervised_keys, add_id)
 
 
 def is_tfds(value: Any, class_name: str) -> bool:
-    """Asked by name, because importing TFDS takes seconds and may load TensorFlow."""
+    """Test for an instance of a TFDS class by name, since importing TFDS takes seconds."""
     return any(
         cls.__name__ == class_name and cls.__module__.startswith("tensorflow_datasets")
         for cls in type(value).__mro__
@@ -61,6 +64,7 @@ def is_tfds(value: Any, class_name: str) -> bool:
 
 
 def map_nested(function: Callable[[Any], Any], tree: Any) -> Any:
+    """Apply a function to each leaf of nested dicts, lists and tuples."""
     if isinstance(tree, Mapping):
         return {key: map_nested(function, item) for key, item in tree.items()}
     if isinstance(tree, list):
@@ -77,36 +81,36 @@ def _columns(feature: Feature, leaves: Iterator[Any]) -> Any:
     return _columns(feature.feature, leaves) if isinstance(feature, Sequence) else next(leaves)
 
 
-def _below(path: str, name: Any) -> str:
+def _join(path: str, name: Any) -> str:
     return f"{path}/{name}" if path else str(name)
 
 
-def _within(path: str, outer: str) -> bool:
+def _is_under(path: str, outer: str) -> bool:
     return not outer or f"{path}/".startswith(f"{outer}/")
 
 
 def _paths(wanted: Any, path: str) -> Iterator[str]:
-    """From names, or from any of the shapes that PartialDecoding takes."""
+    """Yield the feature paths in a list of names, or in any spec that PartialDecoding takes."""
     if is_tfds(wanted, "Sequence"):
         yield from _paths(wanted.feature, path)
     elif isinstance(wanted, Mapping) or is_tfds(wanted, "FeaturesDict"):
         for name, inner in wanted.items():
             if inner is not False:
-                yield from _paths(inner, _below(path, name))
+                yield from _paths(inner, _join(path, name))
     elif isinstance(wanted, list | tuple | set | frozenset):
-        yield from (_below(path, name) for name in wanted)
+        yield from (_join(path, name) for name in wanted)
     else:
-        yield _below(path, wanted) if isinstance(wanted, str) else path
+        yield _join(path, wanted) if isinstance(wanted, str) else path
 
 
 def _leaves_in(features: Feature, outer: str) -> list[str]:
     paths = [slot.path for slot in features.slots()]
-    if found := [path for path in paths if _within(path, outer)]:
+    if found := [path for path in paths if _is_under(path, outer)]:
         return found
     raise UsageError(f"There is no feature {brief(outer)}. Choose from: {', '.join(paths)}.")
 
 
-def _only(features: Feature, paths: Collection[str]) -> Feature:
+def _keep_paths(features: Feature, paths: Collection[str]) -> Feature:
     if not paths:
         raise UsageError("No feature is chosen. Name at least one.")
     return _pruned(features, {leaf for path in paths for leaf in _leaves_in(features, path)}, "")
@@ -121,22 +125,24 @@ def _pruned(feature: Feature, leaves: set[str], path: str) -> Feature:
     assert isinstance(feature, FeaturesDict)
     return FeaturesDict(
         {
-            name: _pruned(child, leaves, _below(path, name))
+            name: _pruned(child, leaves, _join(path, name))
             for name, child in feature.items()
-            if any(slot.path in leaves for slot in child.slots(_below(path, name)))
+            if any(slot.path in leaves for slot in child.slots(_join(path, name)))
         }
     )
 
 
-def _by_leaf(features: Feature, decoders: Any, path: str = "") -> dict[str, Any]:
+def _decoders_by_leaf(features: Feature, decoders: Any, path: str = "") -> dict[str, Any]:
     if decoders is None:
         return {}
     if isinstance(decoders, Mapping):
-        found = (_by_leaf(features, item, _below(path, name)) for name, item in decoders.items())
+        found = (
+            _decoders_by_leaf(features, item, _join(path, name)) for name, item in decoders.items()
+        )
         return {leaf: decoder for some in found for leaf, decoder in some.items()}
     leaves = _leaves_in(features, path)
     if is_tfds(decoders, "SkipDecoding") or (isinstance(decoders, str) and decoders == SKIP):
-        # Numbers that are stored as numbers have no other form.
+        # Only values that are stored as bytes have a decoding step to skip.
         packed = {
             s.path for s in features.slots() for f in s.leaf.fields.values() if f.kind == "bytes"
         }

@@ -1,5 +1,6 @@
 """The `split` argument: strings, parts from `even_splits`, and TFDS's objects for both."""
 
+from dataclasses import replace
 from typing import Any
 
 from shardwright.errors import UsageError, brief
@@ -11,6 +12,7 @@ Spec = str | EvenSplit
 
 
 def as_spec(given: Any) -> Spec:
+    """Check one split argument, and convert TFDS's objects to a string or an EvenSplit."""
     if isinstance(given, str):
         splits.parse(given)
         return str.__str__(given)
@@ -31,23 +33,21 @@ def as_spec(given: Any) -> Spec:
 
 
 def inner_string(spec: Spec) -> str:
+    """Give the split string inside any nested EvenSplits."""
     return spec if isinstance(spec, str) else inner_string(spec.split)
 
 
 def with_inner_string(spec: Spec, inner: str) -> Spec:
+    """Replace the split string inside any nested EvenSplits."""
     if isinstance(spec, str):
         return inner
-    return EvenSplit(
-        with_inner_string(spec.split, inner), spec.index, spec.count, spec.drop_remainder
-    )
+    return replace(spec, split=with_inner_string(spec.split, inner))
 
 
 def strings_in(tree: Any) -> list[str]:
-    """Each split string once. No split given stands for all."""
+    """List the distinct split strings in a `split` argument. None means all splits."""
     found: list[str] = []
-    map_nested(lambda one: found.append(inner_string(as_spec(one))), tree_or_all(tree))
+    map_nested(
+        lambda one: found.append(inner_string(as_spec(one))), splits.ALL if tree is None else tree
+    )
     return list(dict.fromkeys(found))
-
-
-def tree_or_all(tree: Any) -> Any:
-    return splits.ALL if tree is None else tree

@@ -10,6 +10,7 @@ from shardwright.formats import shards
 from shardwright.formats.dataset_info import StoredInfo
 from shardwright.read import split_arguments
 from shardwright.read.info import DatasetInfo, Splits
+from shardwright.read.pipeline import SplitName
 from shardwright.read.records.cache import BlockCache
 from shardwright.read.records.pieces import Piece, pieces_of
 from shardwright.read.selection import map_nested
@@ -33,7 +34,10 @@ def describe(version: Version, file_format: str | None) -> tuple[StoredInfo, Dat
 
 
 def for_each_split(
-    version: Version, stored: StoredInfo, split: Any, make: Callable[[list[Piece], int, str], Any]
+    version: Version,
+    stored: StoredInfo,
+    split: Any,
+    make: Callable[[list[Piece], int, SplitName], Any],
 ) -> Any:
     """Call `make` with each split's pieces, mean record size and title, in the shape of `split`."""
     known = Splits(stored, version.folder)
@@ -48,12 +52,13 @@ def for_each_split(
                 f"The split {asked!r} of {stored.reference} holds no example. Widen it."
             )
         record_bytes = known[spec].num_bytes // known[spec].num_examples
-        return make(pieces, record_bytes, f"{stored.reference}, split={asked!r}")
+        return make(pieces, record_bytes, SplitName(str(stored.reference), repr(asked)))
 
     return map_nested(one, {name: name for name in stored.splits} if split is None else split)
 
 
 def block_cache(folder: settings.Pathish | None, size: str | int) -> BlockCache | None:
+    """Make the cache that `cache_dir` and `cache_size` ask for, if any."""
     limit = parse_size(str(size))
     if folder is None:
         return None

@@ -40,7 +40,7 @@ def enable_tfds_try_gcs(root: settings.Pathish | None = None) -> None:
         )
 
     def is_published(name: str) -> bool:
-        """TFDS's own test is for a folder, which an unfinished publish has too."""
+        """Look for a finished version. TFDS would accept any folder."""
         try:
             return _is_published(bucket, _reference(name))
         except (NotFoundError, UsageError):
@@ -50,7 +50,7 @@ def enable_tfds_try_gcs(root: settings.Pathish | None = None) -> None:
             return False
 
     def download(dataset_name: Any, local_dataset_dir: Any, **_: Any) -> None:
-        """TFDS's own copy fails at a folder within the version, such as quality/."""
+        """Copy a version. TFDS's own copy fails at subfolders like quality/."""
         source = bucket.folder(_reference(os.fspath(dataset_name)))
         _copy_version(source, settings.location(local_dataset_dir))
 
@@ -58,11 +58,11 @@ def enable_tfds_try_gcs(root: settings.Pathish | None = None) -> None:
     gcs._is_gcs_disabled = False
     gcs.is_dataset_on_gcs = is_published
     gcs.download_gcs_dataset = download
-    _keep_builders_out(bucket)
+    _forbid_building_in(bucket)
 
 
-def _keep_builders_out(bucket: Bucket) -> None:
-    """With `try_gcs`, the bucket is TFDS's data dir, where it would build what is not there."""
+def _forbid_building_in(bucket: Bucket) -> None:
+    """Stop TFDS from building into the bucket, its data dir under `try_gcs`."""
     base = importlib.import_module("tensorflow_datasets.core.dataset_builder").DatasetBuilder
     stock = base.download_and_prepare
 
@@ -88,7 +88,7 @@ def _is_published(bucket: Bucket, wanted: Reference) -> bool:
 
 
 def _reference(name: str) -> Reference:
-    """TFDS passes `name[/config]/version`, or from `load` the name alone, whatever the config."""
+    """Parse what TFDS passes: `name[/config]/version`, or from `load` only the name."""
     head, _, last = name.rpartition("/")
     return Reference.parse(f"{head}:{last}" if names.is_version(last) else name)
 

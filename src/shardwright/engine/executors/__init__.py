@@ -1,21 +1,26 @@
-"""Executors run units and shards, and know nothing of what those are."""
+"""Executors run the engine's tasks in parallel: in a local process pool, or on Beam."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, Protocol
 
 
 class Task(NamedTuple):
-    #: Names it in an error.
+    """A call to make in a worker."""
+
+    #: Names the task in error messages.
     title: str
-    #: Idempotent, and small once pickled, but for a batch of a sequential unit.
+    #: Must be idempotent. It is small once pickled, unless it holds a sequential unit's batch.
     run: Callable[[], Any]
 
 
 class Executor(Protocol):
+    """Runs tasks in worker processes."""
+
     def run(self, tasks: Iterable[Task], tick: Callable[[], object]) -> Iterator[Any]:
-        """Results as they come. Tasks are drawn only as they are needed.
+        """Yield results as they finish, taking tasks only as they are needed.
 
         `tick` is called while waiting, and may raise to stop the run.
         """
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Stop the workers and remove temporary files."""

@@ -15,7 +15,7 @@ from contextlib import suppress
 from typing import Any
 
 from shardwright.engine.executors import Task
-from shardwright.engine.executors.envelope import perform, result_of, seal
+from shardwright.engine.executors.envelope import dump_task, load_result, run_task
 from shardwright.errors import NotFoundError, ShardwrightError, TransientError, UsageError
 from shardwright.stores import is_remote, store_for
 
@@ -27,7 +27,7 @@ _ENDED = ("DONE", "FAILED", "CANCELLED")
 
 
 def parse_options(given: Sequence[str]) -> list[str]:
-    """Takes Beam's `--a=1 --b=2`, and TFDS's `a=1,b=2`."""
+    """Turn Beam's `--a=1 --b=2` or TFDS's `a=1,b=2` into a list of flags."""
     flags: list[str] = []
     for text in given:
         if text.lstrip().startswith("-"):
@@ -38,20 +38,31 @@ def parse_options(given: Sequence[str]) -> list[str]:
 
 
 def check_available() -> None:
+    """Raise UsageError unless Beam is installed."""
     if importlib.util.find_spec("apache_beam") is None:
         raise UsageError("--executor beam needs Apache Beam. Install Shardwright's `beam` extra.")
 
 
-def _perform_stored(location: str) -> None:
+def _run_stored_task(location: str) -> None:
+    """Run the task stored at `location` on a Beam worker, and store its outcome."""
     store = store_for(location)
     if store.stat(f"{location}.outcome") is None:
-        outcome = perform(store.read(location))
+        outcome = run_task(store.read(location))
         worker = f"{socket.gethostname()}:{os.getpid()}\n".encode()
         store.write(f"{location}.outcome", worker + outcome, durable=False)
 
 
 def _brief(error: Exception) -> str:
     return f"{type(error).__name__}: {str(error).strip()[-400:]}"
+
+
+def _is_refusal(error: BaseException | None) -> bool:
+    """Tell whether the error, or one behind it, is an HTTP status that a retry cannot change."""
+    while error:
+        if getattr(error, "code", None) in (400, 401, 403, 404):
+            return True
+        error = error.__cause__ or error.__context__  # Beam wraps a failed upload in an OSError.
+    return False
 
 
 def _wait_for(result: Any, problems: list[str]) -> None:
@@ -68,7 +79,7 @@ def _state(result: Any) -> str:
 
 
 def _cancel(result: Any) -> None:
-    """Or a cluster would work on, for a run that has stopped or has lost sight of it."""
+    """Cancel a job, which would otherwise go on after the build has stopped."""
     try:
         result.cancel()
     except Exception as error:
@@ -76,6 +87,8 @@ def _cancel(result: Any) -> None:
 
 
 class BeamExecutor:
+    """Runs tasks on Beam, passing them and their outcomes through files in `folder`."""
+
     def __init__(self, folder: str, options: Sequence[str]) -> None:
         self._folder = folder
         self._flags = parse_options(options)
@@ -88,9 +101,9 @@ class BeamExecutor:
         for task in tasks:
             # A name is never used twice: a worker given up for dead may still write its outcome.
             location = f"{self._folder}/{os.urandom(8).hex()}"
-            self._store.write(location, sealed := seal(task), durable=False)
+            self._store.write(location, pickled := dump_task(task), durable=False)
             waiting[location] = task.title
-            size += len(sealed)
+            size += len(pickled)
             tick()
             if size >= _BYTES_PER_PIPELINE:
                 yield from self._complete(waiting, tick)
@@ -103,6 +116,7 @@ class BeamExecutor:
             _log.info("Beam workers that took part: %s", b", ".join(sorted(self._workers)).decode())
 
     def _complete(self, waiting: dict[str, str], tick: Callable[[], object]) -> Iterator[Any]:
+        """Run pipelines until every waiting task has an outcome, and yield the results."""
         problem = "the runner reported no error"
         for _ in range(_ATTEMPTS):
             if not waiting:
@@ -116,7 +130,7 @@ class BeamExecutor:
                 self._workers.add(worker)
                 del waiting[location]
                 self._store.delete(location)
-                yield result_of(outcome)
+                yield load_result(outcome)
         if waiting:
             raise TransientError(
                 f"Beam left {len(waiting):,} tasks undone, such as {next(iter(waiting.values()))}"
@@ -125,16 +139,22 @@ class BeamExecutor:
             )
 
     def _run_pipeline(self, locations: list[str], tick: Callable[[], object]) -> str | None:
+        """Run the tasks in one pipeline. Describe its failure, if it has one."""
         import apache_beam as beam
 
         pipeline, spread = self._new_pipeline()
         elements = pipeline | "Tasks" >> beam.Create(locations, reshuffle=spread)
-        _ = elements | "Perform" >> beam.Map(_perform_stored)
+        _ = elements | "Run" >> beam.Map(_run_stored_task)
         try:
             result = pipeline.run()
         except ImportError as error:
             raise UsageError(f"Beam cannot start this runner: {error}") from None
-        except Exception as error:  # Each runner has its own kinds.
+        except Exception as error:  # Each runner has its own exception types.
+            if _is_refusal(error):
+                raise ShardwrightError(
+                    f"The cluster refused the Beam job ({_brief(error)}). Check the account's "
+                    "permissions and --beam-pipeline-options. Finished work is kept."
+                ) from None
             return _brief(error)
         problems: list[str] = []
         waiter = threading.Thread(target=_wait_for, args=(result, problems), daemon=True)
@@ -157,6 +177,7 @@ class BeamExecutor:
         return problems[0] if problems else None
 
     def _new_pipeline(self) -> tuple[Any, bool]:
+        """Make an empty pipeline, and say whether its runner needs a reshuffle."""
         import apache_beam as beam
         from apache_beam.options.pipeline_options import PipelineOptions, StandardOptions
 

@@ -1,4 +1,4 @@
-"""Tasks and their outcomes as bytes."""
+"""Pickling tasks and their outcomes, to pass them between processes."""
 
 import pickle
 from typing import Any
@@ -6,11 +6,12 @@ from typing import Any
 import cloudpickle
 
 from shardwright.engine.executors import Task
-from shardwright.engine.user_errors import explain
+from shardwright.engine.user_errors import translate_error
 from shardwright.errors import DefinitionError, ShardwrightError
 
 
-def seal(task: Task) -> bytes:
+def dump_task(task: Task) -> bytes:
+    """Pickle a task, with the definition's code if a worker cannot import it."""
     try:
         return bytes(cloudpickle.dumps(task, 5))
     except (TypeError, pickle.PicklingError) as error:
@@ -20,17 +21,19 @@ def seal(task: Task) -> bytes:
         ) from None
 
 
-def perform(sealed: bytes) -> bytes:
+def run_task(pickled: bytes) -> bytes:
+    """Run a pickled task, and pickle its result or its error."""
     title = "a task"
     try:
-        title, run = pickle.loads(sealed)
+        title, run = pickle.loads(pickled)
         outcome = run()
     except Exception as error:
-        outcome = explain(error, f"working on {title}")
+        outcome = translate_error(error, f"working on {title}")
     return bytes(cloudpickle.dumps(outcome, 5))
 
 
-def result_of(outcome: bytes) -> Any:
+def load_result(outcome: bytes) -> Any:
+    """Unpickle an outcome: return the result, or raise the error."""
     result = pickle.loads(outcome)
     if isinstance(result, ShardwrightError):
         raise result

@@ -17,7 +17,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from shardwright.engine.executors import Task
-from shardwright.engine.executors.envelope import result_of, seal
+from shardwright.engine.executors.envelope import dump_task, load_result
 from shardwright.errors import ShardwrightError
 
 _log = logging.getLogger("shardwright")
@@ -52,6 +52,8 @@ class _Worker:
 
 
 class LocalPool:
+    """Runs tasks in worker processes on this machine, and retries those whose worker dies."""
+
     def __init__(self, size: int) -> None:
         self._size = size
         self._threads = ThreadPoolExecutor(size, thread_name_prefix="shardwright-pool")
@@ -67,12 +69,12 @@ class LocalPool:
             while len(running) > count:
                 done, _ = wait(running, _SECONDS_BETWEEN_TICKS, FIRST_COMPLETED)
                 running.difference_update(done)
-                yield from (result_of(future.result()) for future in done)
+                yield from (load_result(future.result()) for future in done)
                 tick()
 
         try:
             for task in tasks:
-                running.add(self._threads.submit(self._perform, task.title, seal(task)))
+                running.add(self._threads.submit(self._run_task, task.title, dump_task(task)))
                 yield from until_at_most(self._size + 1)
             yield from until_at_most(0)
         finally:
@@ -85,7 +87,7 @@ class LocalPool:
             self._workers.pop().stop()
 
     def _abandon(self, running: set[Future[bytes]]) -> None:
-        """Stop the tasks of a run that failed, so that none writes behind the next one's back."""
+        """Kill the tasks of a failed run, so that none writes during the next run."""
         if not running:
             return
         with self._lock:
@@ -98,13 +100,13 @@ class LocalPool:
         self._idle = queue.LifoQueue()
         self._is_closed = False
 
-    def _perform(self, title: str, sealed: bytes) -> bytes:
+    def _run_task(self, title: str, pickled: bytes) -> bytes:
         for _ in range(_ATTEMPTS):
             worker = self._free_worker()
             if worker is None:
                 return b""
             try:
-                worker.connection.send_bytes(sealed)
+                worker.connection.send_bytes(pickled)
                 outcome = worker.connection.recv_bytes()
             except (EOFError, OSError):
                 with self._lock:

@@ -1,4 +1,4 @@
-"""TFDS builders as datasets. The builder runs in a subprocess; only `inside` imports TFDS."""
+"""TFDS builders as datasets. A builder runs in its own process: only `subprocess/` imports TFDS."""
 
 import importlib.util
 from collections.abc import Mapping
@@ -7,15 +7,15 @@ from typing import Any
 from shardwright.definition import Dataset
 from shardwright.errors import UsageError
 from shardwright.layouts.tfds.dataset import BuilderDataset
-from shardwright.layouts.tfds.messages import Wanted
+from shardwright.layouts.tfds.messages import BuilderSpec
 
 
-def resolve(spec: str, options: Mapping[str, Any]) -> Dataset:
-    """`spec` is `tfds:name[/config][:version]` or `/path/file.py[/config][:version]`."""
-    wanted = Wanted.parse(spec, options)
+def resolve(text: str, options: Mapping[str, Any]) -> Dataset:
+    """Make the definition for `tfds:name` or `/path/file.py`, plus any `[/config][:version]`."""
+    spec = BuilderSpec.parse(text, options)
     if importlib.util.find_spec("tensorflow_datasets") is None:
         raise UsageError(
-            f"{spec} is a TFDS builder, and TFDS is not installed. Install it with "
+            f"{text} is a TFDS builder, and TFDS is not installed. Install it with "
             "`pip install 'shardwright[tfds]'`."
         )
-    return BuilderDataset(wanted, options)
+    return BuilderDataset(spec, options)

@@ -16,7 +16,7 @@ from shardwright.formats.dataset_info import StoredInfo
 from shardwright.formats.names import Reference, is_version
 from shardwright.formats.splits import split_name_problem
 from shardwright.layouts.tfds import descriptions
-from shardwright.layouts.tfds.messages import Description, Wanted
+from shardwright.layouts.tfds.messages import BuilderSpec, Description
 from shardwright.layouts.tfds.session import BuilderSession
 from shardwright.sources.source import Source, SourceDirs
 
@@ -28,11 +28,11 @@ class BuilderDataset(Dataset, BuildHooks):
 
     outline: Outline
 
-    def __init__(self, wanted: Wanted, options: Mapping[str, Any]) -> None:
-        self._session = BuilderSession(wanted)
+    def __init__(self, spec: BuilderSpec, options: Mapping[str, Any]) -> None:
+        self._session = BuilderSession(spec)
         self._manual_stamp = ""
-        description = descriptions.recall(wanted) or self._session.describe()
-        info = self._take(description)
+        description = descriptions.load(spec) or self._session.describe()
+        info = self._copy_attributes(description)
         self.name, self.version, self.config = info.name, info.version, info.config_name
         self.options, self.official = dict(options), True
         self.outline = Outline(str(info.reference), _decoded(description.files))
@@ -63,7 +63,7 @@ class BuilderDataset(Dataset, BuildHooks):
         builder, files = self.outline.builder, _decoded(started.description.files)
         new = self.with_outline(Outline(builder, files, started.splits, started.downloads))
         new._manual_stamp = started.manual_stamp
-        reference = new._take(started.description).reference
+        reference = new._copy_attributes(started.description).reference
         if str(reference) != builder:
             self._session.describe()  # The cached description is out of date.
             self._session.close()
@@ -79,7 +79,7 @@ class BuilderDataset(Dataset, BuildHooks):
     def close(self) -> None:
         self._session.close()
 
-    def _take(self, description: Description) -> StoredInfo:
+    def _copy_attributes(self, description: Description) -> StoredInfo:
         """Set the attributes of a new definition from what the builder states."""
         info = StoredInfo.parse(description.info.encode(), "The builder's info")
         self.description, self.homepage = info.description, info.homepage

@@ -1,6 +1,6 @@
-"""Builders' descriptions in the user's cache folder, since asking TFDS for one takes seconds.
+"""A cache of builders' descriptions, since asking TFDS for one takes seconds.
 
-They follow from code alone, so they belong to no data dir.
+A description depends only on code, so it is kept in the user's cache folder, not in a data dir.
 """
 
 import os
@@ -14,35 +14,39 @@ import shardwright
 from shardwright import settings
 from shardwright.engine import checkpoints
 from shardwright.engine.split_config import digest
-from shardwright.layouts.tfds.messages import Description, Wanted
+from shardwright.layouts.tfds.messages import BuilderSpec, Description
 
 
-def recall(wanted: Wanted) -> Description | None:
+def load(spec: BuilderSpec) -> Description | None:
+    """Give a builder's cached description, unless its code has changed."""
     with suppress(OSError, TypeError):
-        if found := checkpoints.load(_location(wanted)):
+        if found := checkpoints.load(_location(spec)):
             description = Description(**found[0]["description"])
             if found[0]["code"] == code_stamp(description):
                 return description
     return None
 
 
-def remember(wanted: Wanted, description: Description, code: str) -> None:
+def save(spec: BuilderSpec, description: Description, code: str) -> None:
+    """Cache a description, with the hash of the code that gave it."""
     with suppress(OSError):  # It only saves time, and a home folder may be read-only.
-        checkpoints.save(_location(wanted), {"description": asdict(description), "code": code})
+        checkpoints.save(_location(spec), {"description": asdict(description), "code": code})
 
 
 def code_stamp(description: Description) -> str:
+    """Hash the builder's own source files."""
     return digest([Path(file).read_bytes() for file in description.code_files])
 
 
 def tfds_release() -> str:
+    """Give the installed version of TFDS, without importing it."""
     for name in ("tensorflow-datasets", "tfds-nightly"):
         with suppress(metadata.PackageNotFoundError):
             return metadata.version(name)
     return ""
 
 
-def _location(wanted: Wanted) -> str:
-    search_path = (os.getcwd(), os.environ.get("PYTHONPATH")) if wanted.imports else None
-    key = digest(wanted, search_path, sys.prefix, tfds_release(), shardwright.__version__)
+def _location(spec: BuilderSpec) -> str:
+    search_path = (os.getcwd(), os.environ.get("PYTHONPATH")) if spec.imports else None
+    key = digest(spec, search_path, sys.prefix, tfds_release(), shardwright.__version__)
     return f"{settings.cache_dir()}/tfds/{key}"

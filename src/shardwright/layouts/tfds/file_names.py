@@ -9,37 +9,40 @@ from shardwright.sources.source import Download
 from shardwright.sources.urls import is_fetched, public_url
 
 
-def told_apart(downloads: Sequence[Download], *, pins_hold: bool) -> list[Download]:
-    """URLs that end alike get their folder too, as in train/data.zip, unless a pin tells them."""
+def disambiguate(downloads: Sequence[Download], *, trust_pins: bool) -> list[Download]:
+    """Add the URL's folder to file names that collide, as in train/data.zip.
+
+    A file with a trusted pin keeps its short name too, since its hash identifies it.
+    """
     urls: dict[str, set[str]] = {}
     for download in downloads:
         urls.setdefault(download.file_name, set()).add(download.url)
     return [
-        _with_folder(download, plain_will_do=pins_hold and bool(download.sha256))
+        _with_folder(download, keep_name=trust_pins and bool(download.sha256))
         if len(urls[download.file_name]) > 1 and is_fetched(download.url)
         else download
         for download in downloads
     ]
 
 
-def check_distinct(located: dict[Download, str], *, pins_hold: bool) -> None:
-    """One file of a mirror must not pass for two URLs when nothing says that they are the same."""
+def check_distinct(located: dict[Download, str], *, trust_pins: bool) -> None:
+    """Refuse one local file that was found for two URLs, unless both are pinned."""
     first: dict[str, Download] = {}
     for download, location in located.items():
         other = first.setdefault(location, download)
-        is_proved = pins_hold and download.sha256 and other.sha256
-        if other.url != download.url and is_fetched(download.url) and not is_proved:
+        both_pinned = trust_pins and download.sha256 and other.sha256
+        if other.url != download.url and is_fetched(download.url) and not both_pinned:
             raise SourceError(
                 f"{location} would stand for both {public_url(other.url)} and "
                 f"{public_url(download.url)}. Move it away, so that each is fetched from its URL."
             )
 
 
-def _with_folder(download: Download, *, plain_will_do: bool) -> Download:
+def _with_folder(download: Download, *, keep_name: bool) -> Download:
     folders = unquote(urlsplit(download.url).path).split("/")[:-1]
     if not folders or folders[-1] in ("", ".", ".."):
         return download
     longer = f"{folders[-1]}/{download.file_name}"
-    if plain_will_do:
+    if keep_name:
         return replace(download, alternatives=(longer,))
     return replace(download, file_name=longer)

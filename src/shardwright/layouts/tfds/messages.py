@@ -18,7 +18,7 @@ _SET_BY_FLAGS = ("config", "version", "data_dir", "file_format")
 
 
 class Reply(Enum):
-    """A request gets any number of the first two, and then one of the last two."""
+    """The kinds of reply. A request gets any number of the first two, then DONE or FAILED."""
 
     EXAMPLES = auto()
     #: Answered with the downloads' locations, or with None if they cannot be had.
@@ -28,8 +28,8 @@ class Reply(Enum):
 
 
 @dataclass(frozen=True)
-class Wanted:
-    """A builder, by its file or else by its name."""
+class BuilderSpec:
+    """Which builder to run, by file or by name, and with which arguments."""
 
     file: str | None
     name: str
@@ -41,9 +41,10 @@ class Wanted:
     arguments: dict[str, Any]
 
     @classmethod
-    def parse(cls, spec: str, options: Mapping[str, Any]) -> "Wanted":
-        text = spec.removeprefix("tfds:")
-        if text == spec and (match := _FILE.fullmatch(spec)):
+    def parse(cls, given_name: str, options: Mapping[str, Any]) -> "BuilderSpec":
+        """Parse a dataset argument and its options."""
+        text = given_name.removeprefix("tfds:")
+        if text == given_name and (match := _FILE.fullmatch(given_name)):
             file, reference = match[1], Reference.parse(f"builder{match[2]}")
         else:
             file, reference = None, Reference.parse(text)
@@ -71,7 +72,7 @@ class Wanted:
 
 @dataclass(frozen=True)
 class Description:
-    """All that a builder says without downloading, as values that JSON can hold."""
+    """What a builder states without downloading, as values that JSON can hold."""
 
     #: dataset_info.json, without splits.
     info: str
@@ -82,7 +83,7 @@ class Description:
     manual_instructions: str
     #: The user's own modules, the builder's first.
     code_files: list[str]
-    #: The features that are stated as the plain tensors that they store.
+    #: Features of unknown classes, which features.json describes as plain tensors.
     simplified: list[str]
 
 

@@ -1,4 +1,4 @@
-"""The subprocess that holds TFDS. One is kept for a while, as starting it takes seconds."""
+"""Starting and talking to the process that runs TFDS. Idle ones are reused, as a start is slow."""
 
 import os
 import shutil
@@ -30,6 +30,8 @@ _ENVIRONMENT = {
 
 
 class BuilderProcess:
+    """A subprocess that has TFDS loaded and answers requests."""
+
     def __init__(self, owner: object) -> None:
         #: None while it has run only TFDS's own code, so that any catalogue builder may use it.
         self.owner = owner
@@ -44,7 +46,7 @@ class BuilderProcess:
             self._process = subprocess.Popen(
                 [*program, *map(str, handles), scratch],
                 stdin=subprocess.DEVNULL,
-                stdout=2,  # What a builder prints is no result of the command.
+                stdout=2,  # What a builder prints must not get into --json output.
                 pass_fds=handles,
                 env={"TF_CPP_MIN_LOG_LEVEL": "3", **os.environ, **_ENVIRONMENT, "TMPDIR": scratch},
                 start_new_session=True,
@@ -58,6 +60,7 @@ class BuilderProcess:
         return self.is_idle and self.end.alive and self._process.poll() is None
 
     def ask(self, request: str, *arguments: Any, fetch: Fetch | None = None) -> Any:
+        """Send a request that gives no examples, and return its result."""
         try:
             next(self.stream(request, *arguments, fetch=fetch))
         except StopIteration as stop:
@@ -67,9 +70,12 @@ class BuilderProcess:
     def stream(
         self, request: str, *arguments: Any, fetch: Fetch | None
     ) -> Generator[Batch, None, Any]:
-        """Left unfinished, it ends the process, which cannot be interrupted in any other way."""
+        """Send a request, yield its batches of examples, and return its result.
+
+        Closing the generator early kills the process, since nothing else can interrupt a builder.
+        """
         self.is_idle = False
-        unfetched: ShardwrightError | None = None
+        fetch_error: ShardwrightError | None = None
         try:
             self._send((request, arguments))
             while True:
@@ -80,12 +86,12 @@ class BuilderProcess:
                     try:
                         self._send(fetch(content))
                     except ShardwrightError as error:
-                        unfetched = error
+                        fetch_error = error
                         self._send(None)
                 else:
                     self.is_idle = True
                     if kind is Reply.FAILED:
-                        raise unfetched or content
+                        raise fetch_error or content
                     return content
         finally:
             if not self.is_idle:
@@ -129,6 +135,7 @@ _kept: dict[BuilderProcess, threading.Timer] = {}
 
 
 def acquire(owner: object) -> BuilderProcess:
+    """Take an idle process of this owner, or start a new one."""
     with _lock:
         for process, timer in list(_kept.items()):
             if process.owner is owner and process.is_ready:
@@ -138,8 +145,8 @@ def acquire(owner: object) -> BuilderProcess:
     return BuilderProcess(owner)
 
 
-def keep(process: BuilderProcess) -> None:
-    """Until the next `acquire`, if that comes soon."""
+def release(process: BuilderProcess) -> None:
+    """Keep an idle process for the next `acquire`, and end it if none comes soon."""
     timer = threading.Timer(_SECONDS_KEPT, _drop, [process])
     timer.daemon = True
     with _lock:

@@ -1,14 +1,15 @@
-"""The live side of a TFDS builder: its process, and the downloads that it has asked for."""
+"""A running TFDS builder: its process, and the downloads that it has asked for."""
 
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from shardwright.definition import Fetch
 from shardwright.features.encoder import Serialized
 from shardwright.formats.sharding import Key
 from shardwright.layouts.tfds import descriptions, file_names, process
-from shardwright.layouts.tfds.messages import Description, Wanted
+from shardwright.layouts.tfds.messages import BuilderSpec, Description
 from shardwright.sources import checksums
 from shardwright.sources.source import Download, SourceDirs
 
@@ -16,7 +17,7 @@ _log = logging.getLogger("shardwright")
 
 
 @dataclass(frozen=True)
-class Started:
+class StartedBuilder:
     """What a builder states once it has fetched its files."""
 
     description: Description
@@ -29,11 +30,11 @@ class Started:
 class BuilderSession:
     """Runs one builder. Every copy of its definition shares the session."""
 
-    def __init__(self, wanted: Wanted) -> None:
-        self._wanted = wanted
-        self._owner = object() if wanted.runs_own_code else None
+    def __init__(self, spec: BuilderSpec) -> None:
+        self._spec = spec
+        self._owner = object() if spec.runs_own_code else None
         self._process: process.BuilderProcess | None = None
-        self._started: Started | None = None
+        self._started: StartedBuilder | None = None
         self._located: dict[Download, str] = {}
         #: A description that is not in the cache yet, with the hash of the code that gave it.
         self._to_cache: tuple[Description, str] | None = None
@@ -42,17 +43,19 @@ class BuilderSession:
         """Ask the builder what it states before it runs."""
         started = process.acquire(self._owner)
         try:
-            description: Description = started.ask("describe", self._wanted)
+            description: Description = started.ask("describe", self._spec)
         finally:
-            process.keep(started)
+            process.release(started)
         self._to_cache = description, descriptions.code_stamp(description)
         return description
 
-    def start(self, dirs: SourceDirs, fetch: Fetch, cap: int | None, pins_hold: bool) -> Started:
+    def start(
+        self, dirs: SourceDirs, fetch: Fetch, cap: int | None, trust_pins: bool
+    ) -> StartedBuilder:
         """Run the builder as far as its splits. Until `close`, further calls cost nothing."""
-        self._fetch, self._pins_hold = fetch, pins_hold
+        self._fetch, self._trust_pins = fetch, trust_pins
         if self._started is None:
-            self._start_arguments = self._wanted, replace(dirs, mirrors=()), cap
+            self._start_arguments = self._spec, replace(dirs, mirrors=()), cap
             description, splits, uses_manual_dir = self._start()
             if description.simplified:
                 _log.warning(
@@ -61,12 +64,12 @@ class BuilderSession:
                     ", ".join(description.simplified),
                 )
             stamp = checksums.stamp(dirs.manual_dir) if uses_manual_dir else ""
-            self._started = Started(description, splits, list(self._located), stamp)
+            self._started = StartedBuilder(description, splits, list(self._located), stamp)
         return self._started
 
     def records(self, split: str) -> Iterator[tuple[Key, Serialized]]:
         """Stream the keys and records of a split."""
-        batches = self._running().stream("examples", split, fetch=self._supply)
+        batches = self._running().stream("examples", split, fetch=self._fetch_downloads)
         last = None
         while last is None:
             try:
@@ -79,27 +82,25 @@ class BuilderSession:
 
     def finish(self) -> dict[str, str]:
         """Give the version's small files, in base64, as they are after the examples."""
-        files: dict[str, str] = self._running().ask("finish", fetch=self._supply)
+        files: dict[str, str] = self._running().ask("finish", fetch=self._fetch_downloads)
         return files
 
     def close(self) -> None:
         """Cache the description, and end the process or keep it for the next builder."""
         if self._to_cache:
-            descriptions.remember(self._wanted, *self._to_cache)
+            descriptions.save(self._spec, *self._to_cache)
         ended, self._process = self._process, None
         self._to_cache, self._started, self._located = None, None, {}
         if ended and ended.is_ready and self._owner is None:
-            process.keep(ended)
+            process.release(ended)
         elif ended:
             ended.end()
 
-    def _start(self) -> tuple[Description, list[str], bool]:
+    def _start(self) -> Any:
+        """Have a process make the builder, and give what `BuilderRun.outline` gives."""
         if not (self._process and self._process.is_ready):
             self._process = process.acquire(self._owner)
-        description, splits, uses_manual_dir = self._process.ask(
-            "start", *self._start_arguments, fetch=self._supply
-        )
-        return description, splits, uses_manual_dir
+        return self._process.ask("start", *self._start_arguments, fetch=self._fetch_downloads)
 
     def _running(self) -> process.BuilderProcess:
         if not (self._process and self._process.is_ready):
@@ -107,13 +108,13 @@ class BuilderSession:
         assert self._process
         return self._process
 
-    def _supply(self, asked: Sequence[Download]) -> list[str]:
+    def _fetch_downloads(self, asked: Sequence[Download]) -> list[str]:
         known = {download.url: download for download in self._located}
         new = list(dict.fromkeys(download for download in asked if download.url not in known))
-        named = file_names.told_apart([*known.values(), *new], pins_hold=self._pins_hold)
+        named = file_names.disambiguate([*known.values(), *new], trust_pins=self._trust_pins)
         new = named[len(known) :]
         located = self._located | dict(zip(new, self._fetch(new), strict=True))
-        file_names.check_distinct(located, pins_hold=self._pins_hold)
+        file_names.check_distinct(located, trust_pins=self._trust_pins)
         self._located = located
         locations = {download.url: location for download, location in located.items()}
         return [locations[download.url] for download in asked]

@@ -22,7 +22,7 @@ log = logging.getLogger("shardwright")
 
 
 class BlockCache:
-    """When it is full, the blocks that were used longest ago go."""
+    """A disk cache of 1 MiB blocks, which evicts the least recently used."""
 
     def __init__(self, parent: str, limit: int) -> None:
         self._parent, self._limit = parent, limit
@@ -37,7 +37,10 @@ class BlockCache:
     def read(
         self, key: str, offset: int, length: int, fetch: Callable[[int, int], bytes], *, fresh: bool
     ) -> bytes:
-        """`key` names one revision of a file. With `fresh`, what is kept is replaced."""
+        """Read a byte range, calling `fetch` for the blocks that are not cached.
+
+        `key` names one revision of a file. With `fresh`, cached blocks are fetched again.
+        """
         stem = f"{self._folder}/{xxh3_128_hexdigest(key.encode())}"
         first = offset // BLOCK
         numbers = range(first, -(-(offset + length) // BLOCK))
@@ -46,8 +49,8 @@ class BlockCache:
             if absent:
                 run = list(group)
                 data = fetch(run[0] * BLOCK, len(run) * BLOCK)
-                for place, number in enumerate(run):
-                    blocks[number] = block = data[place * BLOCK : (place + 1) * BLOCK]
+                for index, number in enumerate(run):
+                    blocks[number] = block = data[index * BLOCK : (index + 1) * BLOCK]
                     self._put(f"{stem}-{number}", block)
         skipped = offset - first * BLOCK
         return b"".join(block or b"" for block in blocks.values())[skipped : skipped + length]
@@ -70,6 +73,7 @@ class BlockCache:
         with self._lock:
             try:
                 if size > self._room:
+                    # Free a sixteenth at a time, so that the folder is seldom listed.
                     self._make_room(max(size, self._limit // 16))
                 self._room -= size
                 store_for(path).write(path, block + xxh3_64_digest(block), durable=False)
@@ -79,7 +83,7 @@ class BlockCache:
                 self._warned = True
 
     def _make_room(self, wanted: int) -> None:
-        """Frees a share of the cache at a time, so that the folder is seldom listed."""
+        """Evict blocks until `wanted` bytes are free."""
         store = store_for(self._folder)
         files = sorted(store.walk(self._folder), key=lambda file: file[1].revision)
         used = sum(found.size for _, found in files)

@@ -11,6 +11,8 @@ from shardwright.read.records.pieces import Shard
 
 
 class IndexedShard:
+    """Reads one shard of a format that has its own index."""
+
     def __init__(self, shard: Shard, file: ShardFile) -> None:
         self._shard, self._file = shard, file
         self._lock = threading.Lock()
@@ -18,11 +20,12 @@ class IndexedShard:
         self._reader: IndexedReader | None = None
 
     def records(self, start: int, stop: int) -> Iterator[bytes]:
+        """Yield records `start` to `stop`."""
         with ExitStack() as stack:
             yield from self._open(stack).records(start, stop)
 
     def record(self, number: int) -> bytes:
-        """Keeps the shard open for the next call, until this object goes."""
+        """Read one record, and keep the shard open for the next call."""
         with self._lock:
             if self._reader is None:
                 self._reader = self._open(self._held)

@@ -7,16 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 _ROUNDS = 8
-_STEP = 4096
+_BLOCK = 4096
 
 
 def interleave(sizes: Sequence[int], cycle: int, block: int) -> Iterator[tuple[int, int, int]]:
-    """tf.data's interleave, as runs: which input, from which element, and how many."""
+    """Yield tf.data's interleave order as runs of (input, first element, count)."""
     waiting = iter(range(len(sizes)))
     slots: list[tuple[int, int] | None] = [None] * min(cycle, len(sizes))
     left = sum(sizes)
     while left:
-        for place, slot in enumerate(slots):
+        for index, slot in enumerate(slots):
             source, done = slot or (next(waiting, -1), 0)
             if source < 0:
                 continue
@@ -25,27 +25,27 @@ def interleave(sizes: Sequence[int], cycle: int, block: int) -> Iterator[tuple[i
                 yield source, done, count
             left -= count
             # An input that ends with a full block is only found to be empty on its next turn.
-            slots[place] = (source, done + count) if count == block else None
+            slots[index] = (source, done + count) if count == block else None
 
 
 def shuffled(size: int, key: str, start: int = 0, stop: int | None = None) -> Iterator[int]:
-    """Entries `start` to `stop` of the permutation of `range(size)` that `key` picks.
+    """Yield entries `start` to `stop` of the permutation of `range(size)` for `key`.
 
-    A Feistel network needs no table, and unlike NumPy's generators it gives the same order in
-    every release, which saved positions rely on.
+    A Feistel network needs no table, and unlike NumPy's generators it gives the same order in every
+    release, which saved positions rely on.
     """
     stop = size if stop is None else stop
-    noise = hashlib.shake_128(key.encode())
-    if size <= _STEP:  # A network of few bits mixes badly.
-        ranks = np.frombuffer(noise.digest(8 * size), "<u8")
+    random_bytes = hashlib.shake_128(key.encode())
+    if size <= _BLOCK:  # A network of few bits mixes badly.
+        ranks = np.frombuffer(random_bytes.digest(8 * size), "<u8")
         yield from ranks.argsort(kind="stable")[start:stop].tolist()
         return
     half = np.uint64(((size - 1).bit_length() + 1) // 2)
-    round_keys = np.frombuffer(noise.digest(8 * _ROUNDS), "<u8")
-    for first in range(start, stop, _STEP):
-        values = np.arange(first, min(first + _STEP, stop), dtype=np.uint64)
+    round_keys = np.frombuffer(random_bytes.digest(8 * _ROUNDS), "<u8")
+    for first in range(start, stop, _BLOCK):
+        values = np.arange(first, min(first + _BLOCK, stop), dtype=np.uint64)
         outside = np.ones(len(values), bool)
-        while outside.any():  # Walking on from a value past the end keeps it a permutation.
+        while outside.any():  # Cycle walking: permute again until the value is in range.
             values[outside] = _permute(values[outside], half, round_keys)
             outside = values >= size
         yield from values.tolist()

@@ -1,4 +1,4 @@
-"""Which records of which shards a split is."""
+"""Mapping a split string to ranges of records in shards."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -9,6 +9,8 @@ from shardwright.formats.dataset_info import StoredInfo
 
 
 class Shard(NamedTuple):
+    """A stored shard file."""
+
     location: str
     length: int
     file_format: str
@@ -29,6 +31,7 @@ class Piece(NamedTuple):
 
 
 def pieces_of(folder: str, info: StoredInfo, spec: str | splits.EvenSplit) -> list[Piece]:
+    """Find the pieces of shards that a split string covers, in order."""
     lengths = {name: split.shard_lengths for name, split in info.splits.items()}
     pieces: list[Piece] = []
     for part in splits.resolve(spec, lengths):
@@ -42,7 +45,7 @@ def pieces_of(folder: str, info: StoredInfo, spec: str | splits.EvenSplit) -> li
 
 
 def cut(pieces: Sequence[Piece], start: int, stop: int) -> list[Piece]:
-    """Records `start` to `stop` of the pieces laid end to end."""
+    """Select records `start` to `stop`, counting through all the pieces."""
     kept, before = [], 0
     for piece in pieces:
         low, high = max(start - before, 0), min(stop - before, piece.size)

@@ -1,4 +1,4 @@
-"""The records of one split."""
+"""Reading a split's records by position, or interleaved as tf.data does."""
 
 import os
 import threading
@@ -18,12 +18,12 @@ from shardwright.read.records.tfrecords import TFRecordShard
 from shardwright.stores import is_remote
 
 _FETCHING_THREADS = 16
-_MOST_OPEN_SHARDS = 128
+_MAX_OPEN_SHARDS = 128
 _PIECES_AHEAD = 4
 
 
 class Run(NamedTuple):
-    """Neighbouring records of a shard, of which the first has the number `first`."""
+    """Consecutive records of a shard, starting at record number `first`."""
 
     shard: Shard
     first: int
@@ -31,14 +31,14 @@ class Run(NamedTuple):
 
 
 class Records:
-    """Pickles without what it has open, and opens its own files after a fork."""
+    """The records of a split. It can be pickled, and reopens its files after a fork."""
 
     def __init__(self, pieces: Sequence[Piece], cache: BlockCache | None = None) -> None:
         self.pieces = pieces
         self.is_remote = is_remote(pieces[0].shard.location)
         self._cache = cache
         self._starts = list(accumulate((piece.size for piece in pieces), initial=0))
-        self._start_afresh()
+        self._reset()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Records, (self.pieces, self._cache)
@@ -47,73 +47,78 @@ class Records:
         return self._starts[-1]
 
     def at(self, position: int) -> Run:
-        place = bisect_right(self._starts, position) - 1
-        shard, start, _ = self.pieces[place]
-        number = start + position - self._starts[place]
-        return Run(shard, number, [self._kept(shard).record(number)])
+        """Read the record at a position of the split."""
+        index = bisect_right(self._starts, position) - 1
+        shard, start, _ = self.pieces[index]
+        number = start + position - self._starts[index]
+        return Run(shard, number, [self._cached_shard(shard).record(number)])
 
-    def picked(self, positions: Iterable[int], most_ahead: int) -> Iterator[Run]:
+    def at_positions(self, positions: Iterable[int], max_ahead: int) -> Iterator[Run]:
+        """Read the records at these positions, in parallel if they are remote."""
         threads = _FETCHING_THREADS if self.is_remote else 0
-        return prefetch.mapped(self.at, positions, threads, most_ahead)
+        return prefetch.mapped(self.at, positions, threads, max_ahead)
 
     def interleaved(
         self, pieces: Sequence[Piece], cycle: int, block: int, skip: int, longest_run: int
     ) -> Iterator[Run]:
-        """The records of `pieces` in tf.data's order, but for the first `skip`."""
+        """Yield the records of `pieces` in tf.data's order, after the first `skip`."""
         runs = order.interleave([piece.size for piece in pieces], cycle, block)
         starts = [piece.start for piece in pieces]
         rest_of_run = []
         while skip and (run := next(runs, None)):
-            place, done, count = run
+            index, done, count = run
             skipped = min(skip, count)
-            starts[place] += skipped
+            starts[index] += skipped
             skip -= skipped
             if skipped < count:
-                rest_of_run.append((place, done + skipped, count - skipped))
+                rest_of_run.append((index, done + skipped, count - skipped))
         unread = [Piece(p.shard, start, p.stop) for p, start in zip(pieces, starts, strict=True)]
         with prefetch.thread_pool(_FETCHING_THREADS) as pool:
-            streams = _Streams(self, unread, pool, max(min(cycle, 16), _PIECES_AHEAD))
+            streams = _PieceStreams(self, unread, pool, max(min(cycle, 16), _PIECES_AHEAD))
             for some in (rest_of_run, runs):
-                for place, done, count in some:
-                    shard, start, stop = pieces[place]
-                    stream, end = streams.get(place), start + done + count
+                for index, done, count in some:
+                    shard, start, stop = pieces[index]
+                    stream, end = streams.get(index), start + done + count
                     for first in range(start + done, end, longest_run):
                         yield Run(shard, first, list(islice(stream, min(longest_run, end - first))))
                     if end == stop:
-                        streams.drop(place)
+                        streams.drop(index)
 
     def open(self, shard: Shard) -> TFRecordShard | IndexedShard:
+        """Make a reader for a shard's format."""
         kind = TFRecordShard if shard.file_format == "tfrecord" else IndexedShard
         return kind(shard, ShardFile(shard.location, self._cache))
 
-    def _start_afresh(self) -> None:
+    def _reset(self) -> None:
         self._lock = threading.Lock()
         self._shards: dict[Shard, TFRecordShard | IndexedShard] = {}
         self._process = os.getpid()
 
-    def _kept(self, shard: Shard) -> TFRecordShard | IndexedShard:
+    def _cached_shard(self, shard: Shard) -> TFRecordShard | IndexedShard:
         if self._process != os.getpid():
-            self._start_afresh()
+            self._reset()
         with self._lock:
             found = self._shards.pop(shard, None) or self.open(shard)
             self._shards[shard] = found
             # A TFRecord shard holds only its offsets; the others hold files open.
-            if isinstance(found, IndexedShard) and len(self._shards) > _MOST_OPEN_SHARDS:
+            if isinstance(found, IndexedShard) and len(self._shards) > _MAX_OPEN_SHARDS:
                 del self._shards[next(iter(self._shards))]
         return found
 
 
-class _Streams:
-    """Opens pieces as they are reached; those in a bucket, somewhat before."""
+class _PieceStreams:
+    """Opens each piece when it is reached, or `open_ahead` pieces early if remote."""
 
-    def __init__(self, records: Records, pieces: list[Piece], pool: Executor, lead: int) -> None:
+    def __init__(
+        self, records: Records, pieces: list[Piece], pool: Executor, open_ahead: int
+    ) -> None:
         self._records, self._pieces, self._pool = records, pieces, pool
-        self._lead = lead if records.is_remote else 1
+        self._open_ahead = open_ahead if records.is_remote else 1
         self._open: dict[int, Iterator[bytes]] = {}
         self._opened = 0
 
-    def get(self, place: int) -> Iterator[bytes]:
-        while self._opened < min(place + self._lead, len(self._pieces)):
+    def get(self, index: int) -> Iterator[bytes]:
+        while self._opened < min(index + self._open_ahead, len(self._pieces)):
             shard, start, stop = self._pieces[self._opened]
             if start < stop:
                 stream = self._records.open(shard).records(start, stop)
@@ -122,10 +127,10 @@ class _Streams:
                     stream = _prefetched(stream, first, self._pool)
                 self._open[self._opened] = stream
             self._opened += 1
-        return self._open[place]
+        return self._open[index]
 
-    def drop(self, place: int) -> None:
-        del self._open[place]
+    def drop(self, index: int) -> None:
+        del self._open[index]
 
 
 def _prefetched(

@@ -20,30 +20,34 @@ log = logging.getLogger("shardwright")
 
 
 class TFRecordShard:
+    """Reads the records of one TFRecord shard, and checks them."""
+
     def __init__(self, shard: Shard, file: ShardFile) -> None:
         self._shard, self._file = shard, file
         self._starts: NDArray[np.int64] | None = None
 
     def records(self, start: int, stop: int) -> Iterator[bytes]:
+        """Yield records `start` to `stop`. A damaged remote read is tried once more."""
         offset, end = self._extent(start, stop)
-        suspect, is_sought = None, start > 0
+        retried_at, starts_midway = None, start > 0
         while start < stop:
             try:
-                for record in self._stream(start, stop, offset, end, fresh=suspect is not None):
+                for record in self._stream(start, stop, offset, end, fresh=retried_at is not None):
                     start += 1
                     offset += len(record) + _FRAMING
                     yield record
             except DamagedError:
-                # A range comes with no checksum, so the damage may have been done on the way.
-                if suspect == start or not self._file.is_remote:
+                # A ranged download has no checksum, so the damage may have happened in transit.
+                if retried_at == start or not self._file.is_remote:
                     raise
-                suspect = start
+                retried_at = start
         # A wrong index may point at the start of another record, which no checksum would show.
-        if is_sought and (end or self._offset(stop)) not in (None, offset):
+        if starts_midway and (end or self._offset(stop)) not in (None, offset):
             problem = f"it does not agree with its index {self._shard.index_location}"
             raise damage.in_shard(self._shard.location, problem)
 
     def record(self, number: int) -> bytes:
+        """Read one record. If it is damaged, read it again without the cache."""
         if self._starts is None:
             self._starts = self._scan(self._shard.length) if self._index is None else self._index
         try:
@@ -75,7 +79,7 @@ class TFRecordShard:
         raise damage.miscounted(where, number, length)
 
     def _extent(self, start: int, stop: int) -> tuple[int, int | None]:
-        """The bytes that hold these records. The end matters only in a bucket."""
+        """Find the byte range of these records. Only a remote read needs its end."""
         ends_early = self._file.is_remote and stop < self._shard.length
         offset = self._offset(start) if start else 0
         if offset is None:
@@ -85,7 +89,7 @@ class TFRecordShard:
     def _offset(self, number: int) -> int | None:
         if not self._file.is_remote:
             return None if self._index is None else int(self._index[number])
-        # With small records, the whole index may be larger than the slice.
+        # Fetch one entry: with small records, the whole index may be larger than the slice.
         if not self._has_index:
             return None
         entry = self._read_index(offsets.position(number), offsets.ENTRY_SIZE)
@@ -111,7 +115,7 @@ class TFRecordShard:
             return b""
 
     def _scan(self, count: int) -> NDArray[np.int64]:
-        """Where the first `count` records start and the last of them ends, from their headers."""
+        """Find the bounds of the first `count` records by reading their headers."""
         where, starts = self._shard.location, [0]
         with self._file.open() as file:
             for number in range(count):

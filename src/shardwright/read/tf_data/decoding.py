@@ -18,7 +18,7 @@ _WIRE_TYPES = {"bytes": tf.string, "float": tf.float32, "int64": tf.int64}
 
 
 def record_decoder(selection: Selection) -> Callable[..., Any]:
-    """A function of a record and, if the selection wants it, the record's id."""
+    """Make the function that tf.data maps over records, and their ids if wanted."""
     slots = [_TensorSlot(s, selection.decoders.get(s.path)) for s in selection.features.slots()]
     entries = {name: entry for slot in slots for name, entry in slot.entries().items()}
 
@@ -31,6 +31,8 @@ def record_decoder(selection: Selection) -> Callable[..., Any]:
 
 
 class _TensorSlot:
+    """Parses and decodes one leaf feature."""
+
     def __init__(self, slot: Slot, override: Any) -> None:
         _, self._leaf, self._lengths = slot
         self._first_name = slot.field_names()[0]
@@ -52,7 +54,7 @@ class _TensorSlot:
         else:
             stored = tf.cast(values[0], _dtype(self._leaf))
         if self._decode:
-            stored = _each(self._decode, stored) if self._lengths else self._decode(stored)
+            stored = _map_elements(self._decode, stored) if self._lengths else self._decode(stored)
         if len(self._lengths) < 2:
             return stored
         lengths = [parsed[name] for name in self._length_names()]
@@ -70,7 +72,7 @@ class _TensorSlot:
         default = None
         if self._leaf.optional:
             own = len(self._fields) == 1 and field.kind != "bytes"
-            value = _absent(self._leaf.dtype if own else np.dtype(wire_type.as_numpy_dtype))
+            value = _missing_value(self._leaf.dtype if own else np.dtype(wire_type.as_numpy_dtype))
             if field.kind == "float":
                 value = max(float(value), float(np.finfo(np.float32).min))
             default = np.full(_sizes(field.shape), value, wire_type.as_numpy_dtype)
@@ -95,14 +97,14 @@ def _dtype(leaf: Leaf) -> Any:
     return tf.string if leaf.dtype.kind == "O" else tf.as_dtype(leaf.dtype)
 
 
-def _absent(dtype: np.dtype[Any]) -> Any:
-    """A tensor cannot be None, so TFDS gives the least value of the type."""
+def _missing_value(dtype: np.dtype[Any]) -> Any:
+    """Give TFDS's stand-in for an absent optional value: the lowest of its type."""
     if dtype.kind in "iuf":
         return (np.finfo if dtype.kind == "f" else np.iinfo)(dtype).min
     return False if dtype.kind == "b" else b""
 
 
-def _each(decode: Callable[[Any], Any], elements: Any) -> Any:
+def _map_elements(decode: Callable[[Any], Any], elements: Any) -> Any:
     one = tf.nest.map_structure(lambda t: tf.TensorSpec(t.shape[1:], t.dtype), elements)
     traced = tf.function(decode, autograph=False).get_concrete_function(one)
     specs = tf.nest.map_structure(tf.TensorSpec.from_tensor, traced.structured_outputs)
@@ -124,11 +126,11 @@ def _each(decode: Callable[[Any], Any], elements: Any) -> Any:
 
 
 def _decoder_for(leaf: Leaf, override: Any) -> Callable[[Any], Any] | None:
-    """None where the stored value is the result, as for labels and for references to files."""
+    """Choose a leaf's decoder. Give None if the stored value is the result, as for labels."""
     if is_tfds(override, "Decoder"):
         from tensorflow_datasets.core.features.feature import FeatureConnector
 
-        # The entry is written afresh, so the class that TFDS imports is not the file's choice.
+        # Use our own JSON, not the file's, so that a dataset cannot choose what TFDS imports.
         override.setup(feature=FeatureConnector.from_json(leaf.to_json()))
         return override.decode_example  # type: ignore[no-any-return]
     if override is not None:
@@ -165,12 +167,12 @@ def _packed_array(leaf: Tensor, stored: Any) -> Any:
 
     def absent() -> Any:
         sizes = [size or 0 for size in leaf.shape]
-        return tf.reshape(tf.repeat(_absent(leaf.dtype), math.prod(sizes)), sizes)
+        return tf.reshape(tf.repeat(_missing_value(leaf.dtype), math.prod(sizes)), sizes)
 
     array = tf.cond(tf.equal(data, b""), absent, unpacked) if leaf.optional else unpacked()
     return tf.ensure_shape(array, leaf.shape)
 
 
 def _through_python(leaf: Leaf, data: Any) -> Any:
-    """For audio files, which TensorFlow has no decoder for."""
+    """Decode with NumPy code, for audio files, which TensorFlow cannot decode."""
     return tf.ensure_shape(tf.numpy_function(leaf.decode, [data], _dtype(leaf)), leaf.shape)

@@ -1,4 +1,4 @@
-"""What `load` gives for framework="tf"."""
+"""The tf.data.Dataset that `load` returns for framework="tf"."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -21,13 +21,14 @@ from shardwright.versions.version import read_manifest
 _LARGEST_CACHED = 250 << 20
 
 # Only users' decoders may need AutoGraph, which is slow to convert each function.
-_as_is = tf.autograph.experimental.do_not_convert
+_no_autograph = tf.autograph.experimental.do_not_convert
 
 
 def as_tf_data(pipeline: Pipeline, selection: Selection, *, shuffle_files: bool) -> Any:
+    """Build a tf.data pipeline that reads, decodes, caches and batches as TFDS's does."""
     records, config = pipeline.records, pipeline.config
     is_native = not records.is_remote and records.pieces[0].shard.file_format == "tfrecord"
-    data = (_native if is_native else _fed)(pipeline, shuffle_files)
+    data = (_from_tfrecord_dataset if is_native else _from_python_reader)(pipeline, shuffle_files)
     if config.repeat_filenames:
         data = data.repeat()
     elif config.assert_cardinality:
@@ -37,7 +38,7 @@ def as_tf_data(pipeline: Pipeline, selection: Selection, *, shuffle_files: bool)
     threads = config.num_parallel_calls_for_decode or tf.data.AUTOTUNE
     decode = record_decoder(selection)
     has_user_code = any(given != SKIP for given in selection.decoders.values())
-    data = data.map(decode if has_user_code else _as_is(decode), num_parallel_calls=threads)
+    data = data.map(decode if has_user_code else _no_autograph(decode), num_parallel_calls=threads)
     reshuffles = shuffle_files and config.shuffle_reshuffle_each_iteration
     if (
         config.try_autocache
@@ -52,7 +53,7 @@ def as_tf_data(pipeline: Pipeline, selection: Selection, *, shuffle_files: bool)
     return data if config.skip_prefetch else data.prefetch(tf.data.AUTOTUNE)
 
 
-def _native(pipeline: Pipeline, shuffle_files: bool) -> Any:
+def _from_tfrecord_dataset(pipeline: Pipeline, shuffle_files: bool) -> Any:
     pieces, config = pipeline.records.pieces, pipeline.config
     if config.assert_cardinality:
         _check_sizes(pieces)
@@ -63,7 +64,9 @@ def _native(pipeline: Pipeline, shuffle_files: bool) -> Any:
         if not config.add_tfds_id:
             return data
         return data.enumerate(start).map(
-            _as_is(lambda n, record: (record, tf.strings.join([name, tf.as_string(n)], "__")))
+            _no_autograph(
+                lambda n, record: (record, tf.strings.join([name, tf.as_string(n)], "__"))
+            )
         )
 
     files = tf.data.Dataset.from_tensor_slices(
@@ -79,20 +82,21 @@ def _native(pipeline: Pipeline, shuffle_files: bool) -> Any:
         files = files.shuffle(
             len(pieces), config.shuffle_seed, config.shuffle_reshuffle_each_iteration
         )
-    is_free = shuffle_files and config.shuffle_seed is None
+    any_order = shuffle_files and config.shuffle_seed is None
     return files.interleave(
-        _as_is(read),
+        _no_autograph(read),
         cycle_length=config.interleave_cycle_length,
         block_length=config.interleave_block_length,
         num_parallel_calls=config.num_parallel_calls_for_interleave_files or tf.data.AUTOTUNE,
-        deterministic=not is_free or bool(config.options and config.options.deterministic),
+        deterministic=not any_order or bool(config.options and config.options.deterministic),
     )
 
 
 def _check_sizes(pieces: Sequence[Piece]) -> None:
-    """TensorFlow's error at a cut shard names no file, and may come hours into a run.
+    """Compare the shards' sizes with the manifest before reading.
 
-    Catching it in the graph takes `ignore_errors`, which rules out symbolic checkpoints.
+    TensorFlow's error for a truncated shard names no file, and may come hours into a run. Catching
+    it in the graph takes `ignore_errors`, which rules out symbolic checkpoints.
     """
     folder = pieces[0].shard.location.rpartition("/")[0]
     manifest = read_manifest(folder)
@@ -104,13 +108,13 @@ def _check_sizes(pieces: Sequence[Piece]) -> None:
             raise damage.in_shard(location, cause)
 
 
-def _fed(pipeline: Pipeline, shuffle_files: bool) -> Any:
-    """Records from Shardwright's own reader, which TensorFlow then decodes.
+def _from_python_reader(pipeline: Pipeline, shuffle_files: bool) -> Any:
+    """Feed TensorFlow with records from Shardwright's own reader.
 
     TensorFlow's reader of gs:// knows no offset index, cache or emulator.
     """
     raw = replace(pipeline, decoder=None, batch_size=None)
-    examples = Examples(raw, "records", shuffle_files=shuffle_files)
+    examples = Examples(raw, shuffle_files=shuffle_files)
     with_ids = pipeline.config.add_tfds_id
 
     def chunks() -> Iterator[tuple[Any, ...]]:

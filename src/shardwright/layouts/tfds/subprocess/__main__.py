@@ -14,21 +14,21 @@ from shardwright.engine.tuning import loading_fast
 from shardwright.errors import ShardwrightError
 from shardwright.layouts.tfds.messages import Reply
 from shardwright.layouts.tfds.subprocess import parent
-from shardwright.layouts.tfds.subprocess.failures import wrap_user_errors
+from shardwright.layouts.tfds.subprocess.failures import wrap_builder_errors
 
 
-def _die_with_parent(lifeline: int, scratch: str) -> None:
-    """Only the parent holds the pipe's other end, so it closes however the parent ends."""
+def _exit_with_parent(lifeline: int, scratch: str) -> None:
+    """Clean up and exit when the lifeline closes. Only the parent holds it open."""
     os.read(lifeline, 1)
     shutil.rmtree(scratch, ignore_errors=True)
     os.killpg(os.getpid(), signal.SIGKILL)  # With whatever the builder started.
 
 
 @cache
-def _with_tensorflow() -> Any:
+def _import_run() -> Any:
     with loading_fast():
-        from shardwright.layouts.tfds.subprocess import run as builder
-    return builder
+        from shardwright.layouts.tfds.subprocess import run
+    return run
 
 
 def _serve() -> None:
@@ -36,12 +36,12 @@ def _serve() -> None:
     while True:
         request, arguments = parent.receive()
         try:
-            with wrap_user_errors("being loaded"):
-                builder = _with_tensorflow()
+            with wrap_builder_errors("being loaded"):
+                module = _import_run()
                 if request == "describe":
-                    result = builder.describe(*arguments)
+                    result = module.describe(*arguments)
                 elif request == "start":
-                    run = builder.Run(*arguments)
+                    run = module.BuilderRun(*arguments)
                     result = run.outline()
                 elif request == "examples":
                     result = run.examples(*arguments)
@@ -53,18 +53,14 @@ def _serve() -> None:
             parent.send(Reply.DONE, result)
 
 
-def main() -> None:
+if __name__ == "__main__":
     connection, lifeline, scratch = sys.argv[1:]
     del sys.argv[1:]  # Beam and absl read it.
     for handle in (connection, lifeline):
         os.set_inheritable(int(handle), False)
-    watch = threading.Thread(target=_die_with_parent, args=(int(lifeline), scratch), daemon=True)
+    watch = threading.Thread(target=_exit_with_parent, args=(int(lifeline), scratch), daemon=True)
     watch.start()
     parent.connect(Connection(int(connection)))
     with suppress(EOFError, ConnectionError):
         _serve()
     watch.join()
-
-
-if __name__ == "__main__":
-    main()

@@ -20,6 +20,7 @@ _OWN_FEATURES = "features.tfds.json"
 
 
 def description_of(builder: Any) -> Description:
+    """Collect what a builder states about itself."""
     if builder.info.features is None:
         raise DefinitionError(f"The `_info` of {builder.name} states no features. Add them.")
     configs = [builder.get_default_builder_config(), *builder.BUILDER_CONFIGS]
@@ -34,8 +35,12 @@ def description_of(builder: Any) -> Description:
     )
 
 
-def feature_files(builder: Any, simplified: list[str]) -> dict[str, str]:
-    """They are TFDS's own bytes, unless a feature had to be restated."""
+def feature_files(builder: Any, simplified: list[str] | None = None) -> dict[str, str]:
+    """Give features.json, label files and the licence as TFDS writes them, in base64.
+
+    A feature of an unknown class is replaced by plain tensors, and its path added to `simplified`.
+    """
+    simplified = [] if simplified is None else simplified
     with tempfile.TemporaryDirectory() as scratch:
         folder, features = Path(scratch), builder.info.features
         features.save_config(scratch)
@@ -49,10 +54,10 @@ def feature_files(builder: Any, simplified: list[str]) -> dict[str, str]:
 
 
 def all_files(builder: Any) -> dict[str, str]:
-    """With its metadata, and whatever else it put in its folder."""
+    """Give the feature files, the metadata, and whatever else the builder put in its folder."""
     if builder.info.metadata is not None:
         builder.info.metadata.save_metadata(builder.data_dir)
-    files = _contents(Path(builder.data_dir)) | feature_files(builder, [])
+    files = _contents(Path(builder.data_dir)) | feature_files(builder)
     return {n: text for n, text in files.items() if n not in (names.DATASET_INFO, names.MANIFEST)}
 
 
@@ -65,7 +70,7 @@ def _contents(folder: Path) -> dict[str, str]:
 
 
 def _readable(feature: Any, path: str, simplified: list[str]) -> Any:
-    """A feature that Shardwright can read, and that has the same records."""
+    """Convert a feature to one that Shardwright can read and that has the same records."""
     kind = type(feature)
     if kind is tfds.features.FeaturesDict:
         return kind({n: _readable(f, f"{path}/{n}", simplified) for n, f in feature.items()})

@@ -19,23 +19,25 @@ from shardwright.sources.source import Download, SourceDirs
 _Method = resource.ExtractMethod
 
 
-class Manager(tfds.download.DownloadManager):  # type: ignore[misc]
-    def __init__(self, builder: Any, places: SourceDirs, *, has_own_table: bool) -> None:
+class BuildDownloadManager(tfds.download.DownloadManager):  # type: ignore[misc]
+    """A DownloadManager that asks the build for each download."""
+
+    def __init__(self, builder: Any, dirs: SourceDirs, *, has_own_table: bool) -> None:
         super().__init__(
-            download_dir=places.download_dir,
-            manual_dir=places.manual_dir,
+            download_dir=dirs.download_dir,
+            manual_dir=dirs.manual_dir,
             url_infos=builder.url_infos,
             dataset_name=builder.name,
         )
         self.uses_manual_dir = False
-        self._places = places
+        self._dirs = dirs
         self._instructions = tfds.core.utils.dedent(builder.MANUAL_DOWNLOAD_INSTRUCTIONS) or ""
         # The build reads a user's checksums.tsv itself, as --register-checksums rewrites it.
         self._in_own_table = set(builder.url_infos or ()) if has_own_table else set()
 
     @property
     def manual_dir(self) -> Any:
-        folder = epath.Path(self._places.manual_dir)
+        folder = epath.Path(self._dirs.manual_dir)
         if not folder.is_dir() or not any(folder.iterdir()):
             raise SourceError(
                 f"Some files must be supplied by hand, and {folder} holds none.\n{self.advice}"
@@ -45,15 +47,16 @@ class Manager(tfds.download.DownloadManager):  # type: ignore[misc]
 
     @property
     def advice(self) -> str:
+        """What to tell a user whose files are missing or wrong."""
         if not self._instructions:
             return "Check that its sources are the files that it expects."
         return (
-            f"{self._instructions}\nPut them in {self._places.manual_dir}, or name their folder "
+            f"{self._instructions}\nPut them in {self._dirs.manual_dir}, or name their folder "
             "with --manual-dir."
         )
 
     def download(self, url_or_urls: Any) -> Any:
-        downloads = [self._stated(each) for each in tree.flatten(url_or_urls)]
+        downloads = [self._as_download(each) for each in tree.flatten(url_or_urls)]
         return tree.unflatten_as(url_or_urls, list(map(epath.Path, parent.fetch(downloads))))
 
     def extract(self, path_or_paths: Any) -> Any:
@@ -71,14 +74,14 @@ class Manager(tfds.download.DownloadManager):  # type: ignore[misc]
 
     def download_kaggle_data(self, competition_or_dataset: str) -> Any:
         folder = self.download_dir / competition_or_dataset.replace("/", "_")
-        if self._places.offline and not folder.exists():
+        if self._dirs.offline and not folder.exists():
             raise SourceError(
                 f"--offline forbids fetching {competition_or_dataset} from Kaggle. Unpack it in "
                 f"{folder}."
             )
         return super().download_kaggle_data(competition_or_dataset)
 
-    def _stated(self, asked: Any) -> Download:
+    def _as_download(self, asked: Any) -> Download:
         url = asked.url if isinstance(asked, resource.Resource) else os.fspath(asked)
         if not (known := self._url_infos.get(url)):
             return Download(url)

@@ -1,4 +1,4 @@
-"""Wording what a builder raises."""
+"""Turning a builder's exceptions into errors that name the cause and the line."""
 
 import errno
 import re
@@ -19,36 +19,37 @@ _LIBRARIES = (
     "apache_beam",
 )
 _CATALOGUE = re.compile(r"tensorflow_datasets/(?!core/)")
-_ABOUT_FILES = ("FileNotFoundError", "NotFoundError", "ExtractError", "BadZipFile", "ReadError")
+_FILE_ERRORS = ("FileNotFoundError", "NotFoundError", "ExtractError", "BadZipFile", "ReadError")
 _LONGEST_CAUSE = 1200
 
 
 @contextmanager
-def wrap_user_errors(doing: str, about_files: str = "") -> Iterator[None]:
-    """`about_files` is the advice for a file that is missing or cannot be unpacked."""
+def wrap_builder_errors(doing: str, file_advice: str = "") -> Iterator[None]:
+    """Raise the block's exceptions as ShardwrightErrors."""
     try:
         yield
     except ShardwrightError:
         raise
     except (Exception, SystemExit) as error:
-        raise explain(error, doing, about_files) from None
+        raise builder_error(error, doing, file_advice) from None
 
 
-def explain(error: BaseException, doing: str, about_files: str = "") -> ShardwrightError:
+def builder_error(error: BaseException, doing: str, file_advice: str = "") -> ShardwrightError:
+    """Describe a builder's exception. `file_advice` is added for a missing or bad file."""
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EACCES):
         return from_os_error(error)
     kind = type(error).__name__
     cause = str(error).strip()[:_LONGEST_CAUSE]
-    text = f"The TFDS builder failed while {doing}. {kind}: {cause}{_place(error)}"
+    text = f"The TFDS builder failed while {doing}. {kind}: {cause}{_source_line(error)}"
     if isinstance(error, ImportError):
         return DefinitionError(f"{text}\nInstall what it imports, beside Shardwright.")
-    if kind in _ABOUT_FILES:
-        return SourceError(f"{text}\n{about_files}".strip())
+    if kind in _FILE_ERRORS:
+        return SourceError(f"{text}\n{file_advice}".strip())
     return DefinitionError(text)
 
 
-def _place(error: BaseException) -> str:
-    """The innermost line of the builder, whether it is the user's or the catalogue's."""
+def _source_line(error: BaseException) -> str:
+    """Name the innermost line of the builder's code, be it the user's or the catalogue's."""
     frames = [
         frame
         for frame in traceback.extract_tb(error.__traceback__)

@@ -16,7 +16,7 @@ import tensorflow_datasets as tfds
 from tensorflow_datasets.core import registered
 
 from shardwright.errors import DefinitionError, NotFoundError, UsageError
-from shardwright.layouts.tfds.messages import Wanted
+from shardwright.layouts.tfds.messages import BuilderSpec
 
 _LIBRARIES = ("tensorflow_datasets", "abc", "builtins", "typing")
 _MOST_CONFIGS_SHOWN = 20
@@ -28,15 +28,16 @@ _AT_START = set(sys.modules)
 _from_files: dict[str, Any] = {}
 
 
-def builder_class(wanted: Wanted) -> Any:
-    if wanted.runs_own_code:
+def builder_class(spec: BuilderSpec) -> Any:
+    """Import the builder's class, and refuse one that writes its own shards."""
+    if spec.runs_own_code:
         sys.dont_write_bytecode = True  # A plan leaves nothing in the user's folders.
         _append_to_path(os.getcwd())
-    for module in wanted.imports:
+    for module in spec.imports:
         importlib.import_module(module)
-    if wanted.file and wanted.file not in _from_files:
-        _from_files[wanted.file] = _class_in(Path(wanted.file))
-    cls = _from_files[wanted.file] if wanted.file else _class_named(wanted.name)
+    if spec.file and spec.file not in _from_files:
+        _from_files[spec.file] = _class_in(Path(spec.file))
+    cls = _from_files[spec.file] if spec.file else _class_named(spec.name)
     usual = tfds.core.GeneratorBasedBuilder
     own_writing = ("download_and_prepare", "_download_and_prepare", "_generate_splits")
     if not issubclass(cls, usual) or any(getattr(cls, m) != getattr(usual, m) for m in own_writing):
@@ -47,20 +48,20 @@ def builder_class(wanted: Wanted) -> Any:
     return cls
 
 
-def make_builder(cls: Any, wanted: Wanted) -> Any:
-    """Its data dir is empty, so it is as new, and what it writes there can be collected."""
+def make_builder(cls: Any, spec: BuilderSpec) -> Any:
+    """Make the builder with an empty data dir, from which its files are collected later."""
     configs = list(dict.fromkeys(config.name for config in cls.BUILDER_CONFIGS))
-    if wanted.config and wanted.config not in configs:
-        shown = get_close_matches(wanted.config, configs, _MOST_CONFIGS_SHOWN, 0)
+    if spec.config and spec.config not in configs:
+        shown = get_close_matches(spec.config, configs, _MOST_CONFIGS_SHOWN, 0)
         more = f" and {len(configs) - len(shown):,} more" * (len(configs) > len(shown))
         choices = f"Choose from: {', '.join(shown)}{more}" if configs else "It has none"
-        raise UsageError(f"{cls.name} has no config {wanted.config!r}. {choices}.")
-    chosen = {"config": wanted.config, "version": wanted.version}
-    arguments = {name: value for name, value in chosen.items() if value} | wanted.arguments
+        raise UsageError(f"{cls.name} has no config {spec.config!r}. {choices}.")
+    chosen = {"config": spec.config, "version": spec.version}
+    arguments = {name: value for name, value in chosen.items() if value} | spec.arguments
     try:
         builder = cls(data_dir=tempfile.mkdtemp(), **arguments)
     except TypeError as error:
-        if unknown := [name for name in wanted.arguments if f"argument '{name}'" in str(error)]:
+        if unknown := [name for name in spec.arguments if f"argument '{name}'" in str(error)]:
             raise UsageError(
                 f"{cls.name} has no option {unknown[0]!r}. A builder's options are `imports` and "
                 "the arguments of its constructor."
@@ -75,6 +76,7 @@ def make_builder(cls: Any, wanted: Wanted) -> Any:
 
 
 def check_buildable(builder: Any) -> None:
+    """Refuse a version that the builder blocks, or can only read."""
     builder.assert_is_not_blocked()
     current = {str(builder.canonical_version), str(max(builder.versions))}
     if builder.version.tfds_version_to_prepare or str(builder.version) not in current:
@@ -85,7 +87,7 @@ def check_buildable(builder: Any) -> None:
 
 
 def code_files(cls: Any) -> list[str]:
-    """The modules of its classes, and those imported from the builder's folder."""
+    """List the user's source files: of the builder's classes, and imported from its folder."""
     modules = [base.__module__ for base in cls.__mro__]
     own = [_file_of(name) for name in modules if name.partition(".")[0] not in _LIBRARIES]
     if not any(own):
@@ -122,9 +124,9 @@ def _class_named(name: str) -> Any:
 
 
 def _class_in(path: Path) -> Any:
-    """The folder becomes a package, as under `tfds build`: a builder may be named after it."""
+    """Import the builder in a file. Its folder becomes a package, as under `tfds build`."""
     package = re.sub(r"\W", "_", path.parent.name)
-    if not package or package in sys.modules or _is_another(package, path.parent):
+    if not package or package in sys.modules or _is_other_package(package, path.parent):
         package = f"{package}_builders"
     for folder in (path.parent, path.parent.parent):
         _append_to_path(str(folder))
@@ -137,8 +139,8 @@ def _class_in(path: Path) -> Any:
         for value in dict.fromkeys(filter(inspect.isclass, vars(module).values()))
         if issubclass(value, tfds.core.DatasetBuilder) and value.__module__ == name
     ]
-    whole = [cls for cls in classes if not inspect.isabstract(cls)]
-    chosen = [cls for cls in whole if cls.name == path.stem] or whole
+    concrete = [cls for cls in classes if not inspect.isabstract(cls)]
+    chosen = [cls for cls in concrete if cls.name == path.stem] or concrete
     if len(chosen) > 1:
         raise DefinitionError(
             f"{path} defines several builders: {', '.join(cls.name for cls in chosen)}. Choose "
@@ -153,10 +155,10 @@ def _class_in(path: Path) -> Any:
     return chosen[0]
 
 
-def _is_another(package: str, folder: Path) -> bool:
+def _is_other_package(package: str, folder: Path) -> bool:
     found = importlib.util.find_spec(package)
-    places = [*(found.submodule_search_locations or ()), found.origin or ""] if found else []
-    return bool(found) and not any(folder in (Path(each), Path(each).parent) for each in places)
+    locations = [*(found.submodule_search_locations or ()), found.origin or ""] if found else []
+    return bool(found) and not any(folder in (Path(each), Path(each).parent) for each in locations)
 
 
 def _run_module(name: str, file: Path) -> ModuleType:

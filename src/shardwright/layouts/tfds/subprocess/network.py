@@ -15,14 +15,14 @@ _is_offline = False
 _is_watching = False
 
 
-def stop_look_ups() -> None:
-    """Of TFDS's public bucket, and of its index of community datasets."""
+def disable_remote_lookups() -> None:
+    """Stop TFDS from asking its public bucket and its community index."""
     gcs_utils._is_gcs_disabled = True
     visibility.set_availables([visibility.DatasetType.TFDS_PUBLIC])
 
 
 def set_offline(offline: bool) -> None:
-    """Python's sockets only: TensorFlow's own gs:// client cannot be stopped from here."""
+    """Forbid or allow Python's sockets. TensorFlow's own gs:// client is not affected."""
     global _is_offline, _is_watching
     _is_offline = offline
     os.environ[_NO_METADATA_SERVER] = "true" if offline else _as_inherited

@@ -19,20 +19,24 @@ _connection: Connection
 
 
 def connect(connection: Connection) -> None:
+    """Set the connection that this module uses."""
     global _connection
     _connection = connection
 
 
 def receive() -> Any:
+    """Wait for the build's next message."""
     return _connection.recv()
 
 
 def send(kind: Reply, content: object) -> None:
+    """Send a reply to the build, from any thread."""
     with _lock:
         _connection.send((kind, content))
 
 
 def fetch(downloads: Sequence[Download]) -> list[str]:
+    """Have the build download these files, and give their locations."""
     with _lock:
         send(Reply.FETCH, downloads)
         locations: list[str] | None = receive()
@@ -41,8 +45,8 @@ def fetch(downloads: Sequence[Download]) -> list[str]:
     return locations
 
 
-class Outbox:
-    """Sends records in batches, and always holds back the last, which goes with the reply."""
+class RecordSender:
+    """Sends records in batches. The last batch stays in `batch`, for the final reply."""
 
     def __init__(self, cap: int | None) -> None:
         self.batch: Batch = []
@@ -54,6 +58,7 @@ class Outbox:
         return self.count == self._cap
 
     def add(self, key: Key, record: bytes) -> None:
+        """Queue a record, first sending the current batch if it is large or old enough."""
         with _lock:
             if self.is_full:
                 return
