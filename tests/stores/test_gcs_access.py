@@ -10,12 +10,13 @@ from google.oauth2.credentials import Credentials
 
 from shardwright.errors import StorageError, TransientError, UsageError
 from shardwright.publish import check_can_publish
-from shardwright.stores.gcs import connection, failures, shared_store
+from shardwright.stores import store_for
+from shardwright.stores.gcs import client, upload
 from shardwright.stores.probe import reachable
 from shardwright.versions.bucket import Bucket
 from support.gcs_emulator import refusal
 
-store = shared_store()
+store = store_for("gs://")
 LONG = pytest.param("gs://b/" + "é" * 513, id="long")
 
 
@@ -43,9 +44,9 @@ def no_emulator(gcs, search, monkeypatch):
     """The front, reached as if it were GCS itself."""
     monkeypatch.setenv("API_ENDPOINT_OVERRIDE", gcs.url)
     monkeypatch.delenv("STORAGE_EMULATOR_HOST")
-    assert connection.connection().client.api_endpoint == gcs.url
+    assert client.account().client().api_endpoint == gcs.url
     yield gcs
-    connection._connect.cache_clear()
+    client._account.cache_clear()
 
 
 @pytest.fixture
@@ -68,6 +69,24 @@ def test_a_private_bucket_gets_credentials_after_one_refusal(no_emulator, search
     no_emulator.token = "secret"
     check_can_publish(Bucket(no_emulator.root))
     assert [request.status for request in no_emulator.requests] == [401, 200, 200, 200, 200]
+    assert search.count == 1
+
+
+@pytest.mark.parametrize("status", [401, 403])
+@pytest.mark.parametrize("action", ["read", "list", "write", "stream", "copy"])
+def test_any_request_may_be_the_one_that_signs_in(no_emulator, search, monkeypatch, status, action):
+    file, data = f"{no_emulator.root}/f", bytes(600_000)
+    store.write(file, b"x")
+    monkeypatch.setattr(upload, "CHUNK", 256 << 10)
+    no_emulator.fail(lambda request: None if request.authorization else status, times=None)
+    actions = {
+        "read": lambda: store.read(file) == b"x",
+        "list": lambda: store.children(no_emulator.root) == ["f"],
+        "write": lambda: store.create(f"{file}2", b"y"),
+        "stream": lambda: store.write(file, data) or store.read(file) == data,
+        "copy": lambda: store.copy(file, f"{file}2") or store.read(f"{file}2") == b"x",
+    }
+    assert actions[action]()
     assert search.count == 1
 
 
@@ -163,11 +182,18 @@ def test_a_bad_address_is_wrong_usage(gcs, root):
 
 
 @pytest.mark.parametrize("fault", [503, 429, 409, "drop"])
-def test_an_outage_is_retried_and_then_transient(gcs, fault):
+def test_an_outage_is_retried(gcs, fault):
+    gcs.fail(fault, times=9)
+    assert store.stat(f"{gcs.root}/f") is None
+    assert len(gcs.requests) == 10
+
+
+@pytest.mark.parametrize("fault", [503, 429, 409, "drop"])
+@pytest.mark.parametrize("action", [store.stat, store.read, store.children])
+def test_an_outage_that_outlasts_the_retries_is_transient(gcs, no_retries, fault, action):
     gcs.fail(fault, times=None)
     with pytest.raises(TransientError, match="finished work is kept"):
-        store.stat(f"{gcs.root}/f")
-    assert len(gcs.requests) == failures.ATTEMPTS
+        action(f"{gcs.root}/f")
 
 
 def test_only_the_failed_page_of_a_listing_is_asked_for_again(gcs):

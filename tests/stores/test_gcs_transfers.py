@@ -9,11 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shardwright.errors import StorageError, TransientError
-from shardwright.stores.gcs import shared_store, upload
+from shardwright.stores import store_for
+from shardwright.stores.gcs import failures, upload
+from shardwright.stores.hashing import hash_bytes, hash_file
 
 CHUNK = 512 << 10
 DATA = random.Random(0).randbytes(3 * CHUNK + 1234)
-store = shared_store()
+store = store_for("gs://")
 
 
 @pytest.fixture
@@ -40,7 +42,7 @@ def test_uploads_go_a_chunk_at_a_time(gcs, file, size):
     assert max(request.uploaded for request in gcs.requests) < CHUNK + 1000
 
 
-@pytest.mark.parametrize("fault", [503, 429, 408, "drop", "cut", "partial"])
+@pytest.mark.parametrize("fault", [503, 429, 408, "drop", "cut"])
 @pytest.mark.parametrize("chunk", range(4))
 def test_an_upload_goes_on_from_what_was_kept(gcs, file, fault, chunk):
     gcs.fail(fault, method="PUT", after=chunk)
@@ -50,15 +52,36 @@ def test_an_upload_goes_on_from_what_was_kept(gcs, file, fault, chunk):
     assert store.read(file) == DATA
 
 
+@pytest.mark.parametrize("fault", ["partial", "corrupt", 410])
+@pytest.mark.parametrize("chunk", range(4))
+def test_a_broken_upload_never_appears_and_starts_again(gcs, file, fault, chunk):
+    store.write(file, old := DATA[::-1])
+    gcs.fail(fault, method="PUT", after=chunk)
+    with pytest.raises(TransientError, match="dropped the upload"), store.writer(file) as writer:
+        writer.write(DATA)
+    del writer
+    gc.collect()
+    assert store.read(file) == old
+    gcs.fail(fault, method="PUT", after=chunk)
+    store.write(file, DATA)
+    assert sum(bool(request.fault) for request in gcs.requests) == 2
+    assert store.read(file) == DATA
+
+
 def test_an_upload_whose_bytes_were_all_kept_is_still_ended(gcs, file):
-    gcs.fail("unended", method="PUT", after=1)
+    gcs.fail("unended", method="PUT", after=3)
+    store.write(file, DATA)
+    assert any(request.fault for request in gcs.requests)
+    assert store.read(file) == DATA
+    gcs.requests.clear()
+    gcs.fail("unended", method="PUT", after=2)
     store.write(file, DATA[: 2 * CHUNK])
     assert store.read(file) == DATA[: 2 * CHUNK]
     assert gcs.bytes_uploaded < 2 * CHUNK + 1000
 
 
 def test_bytes_changed_on_the_way_up_never_appear(gcs, file):
-    gcs.fail("corrupt", method="PUT", after=1)
+    gcs.fail("corrupt", method="PUT", times=None)
     with pytest.raises(TransientError, match="changed on the way"):
         store.write(file, DATA)
     assert store.stat(file) is None
@@ -71,7 +94,7 @@ def test_a_small_upload_that_was_changed_is_sent_again(gcs, file):
     assert store.read(file) == DATA[:9999]
 
 
-def test_an_abandoned_upload_is_cancelled(gcs, file):
+def test_an_abandoned_upload_never_appears(gcs, file):
     def interrupted():
         with store.writer(file) as writer:
             writer.write(DATA)
@@ -80,7 +103,7 @@ def test_an_abandoned_upload_is_cancelled(gcs, file):
     with pytest.raises(KeyboardInterrupt):
         interrupted()
     gc.collect()
-    assert gcs.requests[-1].method == "DELETE"
+    assert [request.status for request in gcs.requests] == [200, 308, 308, 308]
     assert store.stat(file) is None
 
 
@@ -99,12 +122,13 @@ def test_a_copy_follows_tokens_and_moves_no_bytes(gcs, stored):
     assert store.read(f"{stored}-copy") == DATA
 
 
-def test_a_copy_starts_again_when_its_token_is_gone(gcs, stored):
+def test_a_copy_starts_again_when_its_token_is_gone(gcs, stored, monkeypatch):
     gcs.fail(410, path="rewriteToken")
     store.copy(stored, f"{stored}-copy")
     assert ["rewriteToken" in request.path for request in gcs.requests] == [False, True] * 2
     assert store.read(f"{stored}-copy") == DATA
     gcs.fail(410, path="rewriteToken", times=None)
+    monkeypatch.setattr(failures, "RETRY", failures.RETRY.with_timeout(0))
     with pytest.raises(TransientError, match="410"):
         store.copy(stored, f"{stored}-never")
 
@@ -131,10 +155,40 @@ def test_reads_survive(gcs, stored, read, fault):
 
 
 @pytest.mark.parametrize("read", [store.read, read_streaming])
-def test_bytes_changed_on_the_way_down_are_noticed(gcs, stored, read):
+def test_bytes_changed_on_the_way_down_are_noticed(gcs, stored, no_retries, read):
     gcs.fail("corrupt", path="alt=media")
     with pytest.raises(TransientError, match="CRC32C"):
         read(stored)
+
+
+def test_bytes_changed_on_the_way_down_are_fetched_again(gcs, stored):
+    store.write(f"{stored}-small", DATA[:999])
+    for read, location, expected in (
+        (store.read, stored, DATA),
+        (hash_file, stored, hash_bytes(DATA)),
+        (read_streaming, f"{stored}-small", DATA[:999]),
+    ):
+        gcs.fail("corrupt", path="alt=media")
+        assert read(location) == expected
+    assert sum(bool(request.fault) for request in gcs.requests) == 3
+
+
+@pytest.mark.parametrize("fault", ["200", "whole"])
+def test_a_range_may_be_answered_with_200(gcs, stored, fault):
+    gcs.fail(fault, path="alt=media", times=None)
+    for start, length in ((0, 10), (5, 10), (5, len(DATA)), (len(DATA) - 5, 10), (len(DATA), 1)):
+        assert store.read(stored, start, length) == DATA[start : start + length]
+    assert store.read(stored, 5) == DATA[5:]
+    assert read_streaming(stored) == DATA
+    assert 206 not in {request.status for request in gcs.requests}
+
+
+def test_an_empty_object_may_state_no_size(gcs, file):
+    store.write(file, b"")
+    del gcs.emulator.resource(file)["size"]
+    assert store.stat(file).size == 0
+    assert [found.size for _, found in store.walk(gcs.root)] == [0]
+    assert read_streaming(file) == store.read(file) == b""
 
 
 @pytest.mark.parametrize("read", [store.read, read_streaming])

@@ -1,12 +1,12 @@
-"""What every Store must do, on a folder and on GCS alike."""
+"""What every Store must do, on a folder and for each scheme."""
 
 import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from shardwright.errors import NotFoundError
-from shardwright.stores import store_for
+from shardwright.errors import NotFoundError, UsageError
+from shardwright.stores import has_store, store_for
 
 
 @pytest.mark.parametrize("name", ["plain", "a b/ü+%2F#?&=.json", "deep/er/.hidden"])
@@ -73,3 +73,56 @@ def test_copy_replaces(root):
     store.write(f"{root}/b/c", b"old")
     store.copy(f"{root}/a", f"{root}/b/c")
     assert store.read(f"{root}/b/c") == data
+
+
+def test_copy_if_absent_never_replaces(root):
+    store = store_for(root)
+    for name in ("first", "second"):
+        store.write(f"{root}/{name}", name.encode())
+        store.copy_if_absent(f"{root}/{name}", f"{root}/new/copy")
+    store.make_durable(root, [f"{root}/new/copy"])
+    assert store.read(f"{root}/new/copy") == b"first"
+    assert store.children(f"{root}/new") == ["copy"]
+    with pytest.raises(NotFoundError, match="none"):
+        store.copy_if_absent(f"{root}/none", f"{root}/other")
+
+
+def test_bad_copies_are_those_that_differ_or_are_absent(root):
+    store = store_for(root)
+    store.write(f"{root}/from/a", b"same")
+    store.copy(f"{root}/from/a", f"{root}/to/copied")
+    for name, data in {"equal": b"same", "changed": b"sane", "orphan": b"same"}.items():
+        store.write(f"{root}/to/{name}", data)
+    originals = dict.fromkeys(["copied", "equal", "changed", "absent"], "a") | {"orphan": "gone"}
+    found = store.bad_copies(f"{root}/from", f"{root}/to", originals)
+    assert found == ["changed", "absent", "orphan"]
+
+
+def test_an_open_file_seeks(root):
+    store = store_for(root)
+    store.write(f"{root}/f", b"0123456789")
+    with store.open(f"{root}/f") as file:
+        assert (file.seek(-3, os.SEEK_END), file.read(9)) == (7, b"789")
+        assert (file.seek(2), file.read(2), file.tell()) == (2, b"23", 4)
+        assert (file.seek(99), file.read(1)) == (99, b"")
+
+
+def test_a_new_content_is_a_new_revision(root):
+    store = store_for(root)
+    store.write(f"{root}/f", b"old")
+    before = store.stat(f"{root}/f")
+    store.write(f"{root}/f", b"new")
+    assert store.stat(f"{root}/f").revision != before.revision
+    assert dict(store.walk(root)) == {"f": store.stat(f"{root}/f")}
+
+
+def test_an_empty_folder_answers_a_ping_and_stays_empty(root):
+    store_for(root).ping(root)
+    assert store_for(root).children(root) == []
+
+
+def test_only_urls_of_known_schemes_have_a_store(root):
+    assert has_store(root) == (not root.startswith("/"))
+    assert not has_store("https://example.com/data")
+    with pytest.raises(UsageError, match="Use a folder or gs://"):
+        store_for("https://example.com/data")

@@ -172,7 +172,7 @@ class StrictEmulator:
         return answer
 
     def _download(self, found, headers, forward):
-        size = int(found["size"])
+        size = int(found.get("size", 0))
         if asked := headers.get("range"):
             first, last = asked.removeprefix("bytes=").split("-")
             if not first:
@@ -183,6 +183,9 @@ class StrictEmulator:
         answer = forward()
         answer.headers["x-goog-generation"] = found["generation"]
         answer.headers["x-goog-stored-content-encoding"] = found.get("contentEncoding", "identity")
+        if "contentEncoding" in found and "gzip" in headers.get("accept-encoding", ""):
+            answer.headers["content-encoding"] = found["contentEncoding"]
+        answer.headers["x-goog-hash"] = f"crc32c={found['crc32c']}"
         return answer
 
     def _forward(self, method, url, headers, body):

@@ -1,6 +1,19 @@
-"""The `gcs` fixture. See gcs_front.Front for what it offers."""
+"""Fixtures for the stores. See gcs_front.Front for what `gcs` offers."""
 
 import pytest
+
+from shardwright.stores import SCHEMES
+
+#: For each scheme, the fixture whose `root` is an empty folder in that store.
+FIXTURES = {"gs": "gcs"}
+
+
+@pytest.fixture(params=["folder", *SCHEMES])
+def root(request, tmp_path):
+    """An empty folder, in each store in turn."""
+    if request.param == "folder":
+        return str(tmp_path / "bucket")
+    return request.getfixturevalue(FIXTURES[request.param]).root
 
 
 @pytest.fixture(scope="session")
@@ -15,9 +28,19 @@ def gcs_server():
 @pytest.fixture
 def gcs(gcs_server, monkeypatch):
     """A fresh `root` and request log. Retries in this process hardly wait."""
+    from shardwright.stores.gcs import failures
+
     gcs_server.reset()
     for name, value in gcs_server.environment.items():
         monkeypatch.setenv(name, value)
-    monkeypatch.setattr("shardwright.stores.gcs.failures.FIRST_WAIT", 0.0001)
+    monkeypatch.setattr(failures, "RETRY", failures.RETRY.with_delay(0.0001, 0.01))
     yield gcs_server
     gcs_server.heal()
+
+
+@pytest.fixture
+def no_retries(gcs, monkeypatch):
+    """The first failure of a request to GCS is final."""
+    from shardwright.stores.gcs import failures
+
+    monkeypatch.setattr(failures, "RETRY", failures.RETRY.with_timeout(0))

@@ -92,6 +92,8 @@ class Front:
           "partial"  take only the first half of the request's body
           "unended"  keep the last chunk of an upload, but answer 503 before the object is made
           "corrupt"  change a byte in the middle of the request's body, or else of the answer's
+          "200"      answer a range with the status of a whole object
+          "whole"    ignore the range, and send the whole object
           a function, called with the Request before it is done; it may block, or return a kind
         """
         self._faults.append(_Fault(kind, method, path, after, times))
@@ -144,6 +146,8 @@ class _Handler(BaseHTTPRequestHandler):
         fault = request.fault = front.admit(request)
         if fault == "drop":
             return self._hang_up()
+        if fault == "whole":
+            headers.pop("range", None)
         if fault == "unended":
             headers["content-range"] = re.sub(r"/\d+", "/*", headers["content-range"])
             front.emulator.answer(self.command, self.path, headers, body)
@@ -156,6 +160,8 @@ class _Handler(BaseHTTPRequestHandler):
             body = {"partial": body[: length // 2], "corrupt": _spoil(body, fault)}.get(fault, body)
             path = re.sub("^http://[^/]+", "", self.path)  # As a proxy is asked.
             answer = front.emulator.answer(self.command, path, headers, body)
+        if fault == "200" and answer.status == 206:
+            answer.status = 200
         request.status = answer.status
         content = answer.body if body else _spoil(answer.body, fault)
         if fault == "cut" and not content:

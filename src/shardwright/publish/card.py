@@ -7,20 +7,25 @@ from shardwright.formats.documents import Json
 from shardwright.sizes import format_size
 from shardwright.stores import is_remote
 from shardwright.versions.bucket import Bucket
-from shardwright.versions.feature_table import Leaf
+from shardwright.versions.feature_table import FeatureRow
 from shardwright.versions.version import Version
 
 _MOST_SOURCES = 20
 
 
 def dataset_card(
-    version: Version, outline: list[Leaf], sources: list[Json], bucket: Bucket, reports: list[str]
+    version: Version,
+    rows: list[FeatureRow],
+    sources: list[Json],
+    bucket: Bucket,
+    reports: list[str],
 ) -> str:
+    """Write the card, in Markdown. `reports` names the gate's files, which it links to."""
     info = version.info
     sections = {
         "Load": _loading(version, bucket),
         "Splits": _splits(version),
-        "Features": _table(("Feature", "Type"), [(leaf.name, leaf) for leaf in outline]),
+        "Features": _table(("Feature", "Type"), [(row.name, row) for row in rows]),
         "Sources": _sources(sources),
         "Quality": "This version passed the quality gate: "
         + ", ".join(f"[{name}]({name})" for name in reports),

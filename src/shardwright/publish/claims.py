@@ -14,6 +14,7 @@ FORMAT_VERSION = 1
 
 
 def claim(bucket: Bucket, reference: Reference, fingerprint: str) -> None:
+    """Reserve a version for the content with this fingerprint, or raise if other content has it."""
     document = {
         "format_version": FORMAT_VERSION,
         "fingerprint": fingerprint,
@@ -24,6 +25,7 @@ def claim(bucket: Bucket, reference: Reference, fingerprint: str) -> None:
 
 
 def require_claim(bucket: Bucket, reference: Reference, fingerprint: str) -> None:
+    """Raise unless the version is still reserved for this fingerprint."""
     location = bucket.claim_file(reference)
     try:
         data = store_for(location).read(location)
@@ -42,6 +44,7 @@ def require_claim(bucket: Bucket, reference: Reference, fingerprint: str) -> Non
 
 
 def how_to_release(bucket: Bucket, reference: Reference) -> str:
+    """Give the end of a message that says how to release a claim."""
     return (
         "if that publish has been given up, run `shardwright publish "
         f"{reference} --release-claim --publish {shlex.quote(bucket.root)}`"

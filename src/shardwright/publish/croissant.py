@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from shardwright.formats.dataset_info import StoredInfo
 from shardwright.formats.documents import Json
-from shardwright.versions.feature_table import Leaf
+from shardwright.versions.feature_table import FeatureRow
 
 _TERMS = (
     "citeAs column extract field fileObject fileProperty fileSet format includes isLiveDataset "
@@ -35,7 +35,8 @@ _TYPE_BY_KIND = {
 _TYPE_BY_DTYPE = {"int": "sc:Integer", "float": "sc:Float", "bool": "sc:Boolean"}
 
 
-def croissant(info: StoredInfo, outline: list[Leaf], provenance: Json) -> Json:
+def croissant(info: StoredInfo, features: list[FeatureRow], provenance: Json) -> Json:
+    """Describe a version's shards and records as a Croissant document."""
     document = {
         "@context": _CONTEXT,
         "@type": "sc:Dataset",
@@ -48,7 +49,7 @@ def croissant(info: StoredInfo, outline: list[Leaf], provenance: Json) -> Json:
         "citeAs": info.citation,
         "datePublished": provenance["published_at"][:10],
         "distribution": [_shards(info, split) for split in info.splits],
-        "recordSet": [_records(info, split, outline) for split in info.splits if outline],
+        "recordSet": [_records(info, split, features) for split in info.splits if features],
     }
     return {key: value for key, value in document.items() if value}
 
@@ -64,26 +65,26 @@ def _shards(info: StoredInfo, split: str) -> Json:
     }
 
 
-def _records(info: StoredInfo, split: str, outline: list[Leaf]) -> Json:
+def _records(info: StoredInfo, split: str, features: list[FeatureRow]) -> Json:
     return {
         "@type": "cr:RecordSet",
         "@id": f"records/{quote(split)}",
         "name": split,
         "description": f"{info.splits[split].num_examples:,} tf.train.Example records.",
-        "field": [_field(split, leaf) for leaf in outline],
+        "field": [_field(split, feature) for feature in features],
     }
 
 
-def _field(split: str, leaf: Leaf) -> Json:
-    name = leaf.name or "value"
-    media = leaf.kind in ("Image", "Audio", "Video")
-    by_dtype = (found for part, found in _TYPE_BY_DTYPE.items() if part in (leaf.dtype or ""))
+def _field(split: str, feature: FeatureRow) -> Json:
+    name = feature.name or "value"
+    media = feature.kind in ("Image", "Audio", "Video")
+    by_dtype = (found for part, found in _TYPE_BY_DTYPE.items() if part in (feature.dtype or ""))
     return {
         "@type": "cr:Field",
         "@id": f"records/{quote(split)}/{quote(name)}",
         "name": name,
-        "description": str(leaf),
-        "dataType": _TYPE_BY_KIND.get(leaf.kind) or next(by_dtype, "sc:Text"),
-        "repeated": leaf.in_sequence or (bool(leaf.shape) and not media),
+        "description": str(feature),
+        "dataType": _TYPE_BY_KIND.get(feature.kind) or next(by_dtype, "sc:Text"),
+        "repeated": feature.in_sequence or (bool(feature.shape) and not media),
         "source": {"fileSet": {"@id": f"shards/{quote(split)}"}, "extract": {"column": name}},
     }

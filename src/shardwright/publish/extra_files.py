@@ -28,18 +28,19 @@ _PACKAGES = ("shardwright", "numpy", "pillow", "simplejpeg", "av", "isal", "pyar
 
 
 def gather(version: Version, bucket: Bucket, given: Mapping[str, Any]) -> dict[str, bytes]:
+    """Make the extra files, by name. `given` is added to provenance.json."""
     assert version.manifest
     files = {}
     for name in _FROM_THE_GATE:
         with suppress(NotFoundError):
             files[name] = version.read(name)
     provenance = _provenance(version.manifest, given)
-    outline = read_outline(version.folder)
-    card = dataset_card(version, outline, provenance["sources"], bucket, list(files))
+    features = read_outline(version.folder)
+    card = dataset_card(version, features, provenance["sources"], bucket, list(files))
     return files | {
         PROVENANCE: documents.dump(provenance),
         "README.md": card.encode(errors="backslashreplace"),
-        "croissant.json": documents.dump(croissant(version.info, outline, provenance)),
+        "croissant.json": documents.dump(croissant(version.info, features, provenance)),
     }
 
 
@@ -59,7 +60,7 @@ def _provenance(manifest: Manifest, given: Mapping[str, Any]) -> Json:
 
 
 def _sources(manifest: Manifest, later: Any) -> list[Json]:
-    """The manifest's sources, completed by those hashed after the build.
+    """List the manifest's sources, completed by those hashed after the build.
 
     `later` lists SourceRecords or dicts like them, or maps names to SHA-256.
     """
@@ -77,7 +78,7 @@ def _sources(manifest: Manifest, later: Any) -> list[Json]:
 
 
 def _agree(one: Json, other: Json) -> bool:
-    """Two sources may have one name, as train/data.csv and test/data.csv do."""
+    """Tell whether two records are of one source. Names alone may repeat, in other folders."""
     return all(one[key] == other[key] for key in one if one[key] and other.get(key))
 
 

@@ -15,9 +15,9 @@ from shardwright.formats import documents, names
 from shardwright.progress import Advance, Progress
 from shardwright.publish import claims, extra_files
 from shardwright.publish.publishable import check_publishable
-from shardwright.publish.staging import Item, Staging
+from shardwright.publish.staging import StagedFile, Staging
 from shardwright.stores import store_for
-from shardwright.stores.transfer import copy_if_absent, in_parallel, make_durable
+from shardwright.stores.transfer import in_parallel
 from shardwright.versions.bucket import Bucket
 from shardwright.versions.finder import default_config
 from shardwright.versions.manifest import Manifest
@@ -28,6 +28,8 @@ _log = logging.getLogger("shardwright")
 
 @dataclass(frozen=True)
 class Published:
+    """The result of a publish."""
+
     location: str
     #: The same content was there already.
     no_op: bool
@@ -98,24 +100,25 @@ def _commit(
     progress: Progress,
     provenance: Mapping[str, Any],
 ) -> int:
+    """Claim, stage, place and commit. Return the number of bytes staged."""
     reference, fingerprint = version.reference, manifest.fingerprint()
-    target = bucket.folder(reference)
+    store, target = store_for(bucket.root), bucket.folder(reference)
     hashed = {
-        name: Item(f"{version.folder}/{name}", record)
+        name: StagedFile(f"{version.folder}/{name}", record)
         for name, record in manifest.all_files().items()
     }
     assert version.manifest_bytes
-    hashed[names.MANIFEST] = Item.of(version.manifest_bytes)
+    hashed[names.MANIFEST] = StagedFile.of(version.manifest_bytes)
     extras = extra_files.gather(version, bucket, provenance)
-    items = {name: Item.of(data) for name, data in extras.items()} | hashed
-    commit = {names.DATASET_INFO: Item.of(version.info_bytes)}
-    staging = Staging(f"{bucket.staging_folder(reference)}/{fingerprint[:16]}", items | commit)
+    files = {name: StagedFile.of(data) for name, data in extras.items()} | hashed
+    commit = {names.DATASET_INFO: StagedFile.of(version.info_bytes)}
+    staging = Staging(f"{bucket.staging_folder(reference)}/{fingerprint[:16]}", files | commit)
 
     claims.claim(bucket, reference, fingerprint)
     uploaded = staging.fill(progress)
     claims.require_claim(bucket, reference, fingerprint)
-    _place(staging, list(items), target, progress)
-    make_durable(bucket.root, (f"{target}/{name}" for name in items))
+    _place(staging, list(files), target, progress)
+    store.make_durable(bucket.root, (f"{target}/{name}" for name in files))
     # The report too: an earlier attempt's may have the thumbnails that this one leaves out.
     reports = [name for name in extras if name.startswith(f"{names.QUALITY}/")]
     if differing := staging.differing(target, [*hashed, *reports]):
@@ -126,14 +129,14 @@ def _commit(
         )
     _name_default_config(version, bucket)
     claims.require_claim(bucket, reference, fingerprint)
-    copy_if_absent(staging.location(names.DATASET_INFO), f"{target}/{names.DATASET_INFO}")
-    make_durable(target, [])
+    staging.place(names.DATASET_INFO, target)
+    store.make_durable(target, [])
     return uploaded
 
 
 def _place(staging: Staging, files: list[str], target: str, progress: Progress) -> None:
     def place(name: str, advance: Advance) -> None:
-        copy_if_absent(staging.location(name), f"{target}/{name}")
+        staging.place(name, target)
         advance(1)
 
     there = {name for name, _ in store_for(target).walk(target)}
@@ -159,10 +162,11 @@ def _copy_metadata(manifest: Manifest, bucket: Bucket) -> None:
     source, target = bucket.folder(manifest.reference), bucket.metadata_folder(manifest.reference)
     if is_finished(target):
         return
+    store = store_for(bucket.root)
     for batch in ([*manifest.files, names.MANIFEST], [names.DATASET_INFO]):
         in_parallel(
-            lambda name, _: copy_if_absent(f"{source}/{name}", f"{target}/{name}"),
+            lambda name, _: store.copy_if_absent(f"{source}/{name}", f"{target}/{name}"),
             batch,
             lambda amount: None,
         )
-        make_durable(bucket.root, (f"{target}/{name}" for name in batch))
+        store.make_durable(bucket.root, (f"{target}/{name}" for name in batch))

@@ -1,5 +1,6 @@
 """One interface over the places that keep files. A location is an absolute path or a URL."""
 
+import functools
 import pkgutil
 
 from shardwright.errors import UsageError
@@ -10,7 +11,7 @@ __all__ = ["SCHEMES", "Stat", "Store", "has_store", "is_remote", "store_for"]
 
 #: The store for each URL scheme. It is imported on first use, since clients are slow to load.
 SCHEMES = {
-    "gs": "shardwright.stores.gcs:shared_store",
+    "gs": "shardwright.stores.gcs.store:GcsStore",
 }
 
 _LOCAL = LocalStore()
@@ -34,5 +35,10 @@ def store_for(location: str) -> Store:
     if scheme not in SCHEMES:
         known = " or ".join(f"{name}://" for name in SCHEMES)
         raise UsageError(f"Cannot keep files at a {scheme}:// address. Use a folder or {known}.")
-    store: Store = pkgutil.resolve_name(SCHEMES[scheme])()
+    return _instance(SCHEMES[scheme])
+
+
+@functools.cache
+def _instance(class_path: str) -> Store:
+    store: Store = pkgutil.resolve_name(class_path)()
     return store

@@ -1,27 +1,50 @@
-"""What a place that keeps files must do."""
+"""The protocol that every store follows."""
 
-from collections.abc import Iterator
-from contextlib import AbstractContextManager
-from typing import BinaryIO, NamedTuple, Protocol
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, suppress
+from typing import BinaryIO, NamedTuple, Protocol, TypeVar
+
+from shardwright.errors import TransientError
+
+T = TypeVar("T")
+
+_RESTARTS = 2
 
 
 class Stat(NamedTuple):
+    """A file's size and revision."""
+
     size: int
     #: Changes whenever the file does: the modification time in ns, or the object's generation.
     revision: int
 
 
+class BrokenTransferError(TransientError):
+    """A stream lost or changed bytes on the way, and must start again from its first byte."""
+
+
+def restarting(transfer: Callable[[], T]) -> T:
+    """Run a transfer of a whole file, and start it again if it breaks."""
+    for _ in range(_RESTARTS):
+        with suppress(BrokenTransferError):
+            return transfer()
+    return transfer()
+
+
 class Store(Protocol):
-    """Reading an absent file raises NotFoundError; faults that may pass, TransientError."""
+    """A place that keeps files.
+
+    Reading an absent file raises NotFoundError. A fault that may pass raises TransientError.
+    """
 
     def stat(self, location: str) -> Stat | None:
-        """None when there is no file there; a folder is no file."""
+        """Describe a file, or give None if there is none. A folder is not a file."""
 
     def read(self, location: str, offset: int = 0, length: int | None = None) -> bytes:
-        """Fewer bytes than asked for only at the end of the file."""
+        """Read a range of a file. It is shorter than asked only at the end of the file."""
 
     def open(self, location: str) -> BinaryIO:
-        """A seekable reader that streams."""
+        """Open a file as a seekable stream."""
 
     def writer(self, location: str, *, durable: bool = True) -> AbstractContextManager[BinaryIO]:
         """Stream a file that appears whole when the block ends well, and otherwise not at all.
@@ -29,21 +52,44 @@ class Store(Protocol):
         Without `durable` it may not survive a power cut, so its reader must check it.
         """
 
-    def write(self, location: str, data: bytes, *, durable: bool = True) -> None: ...
+    def write(self, location: str, data: bytes, *, durable: bool = True) -> None:
+        """Write a whole file, replacing any that is there."""
+
+        def send() -> None:
+            with self.writer(location, durable=durable) as file:
+                file.write(data)
+
+        restarting(send)
 
     def create(self, location: str, data: bytes) -> bool:
-        """Write only if nothing is there, and say whether this call did."""
+        """Write a file only if none is there, and tell whether this call did."""
 
     def copy(self, source: str, target: str) -> None:
-        """Copy within this store without moving the bytes through here, where that can be done."""
+        """Copy within this store, if possible without moving the bytes through this process."""
+
+    def copy_if_absent(self, source: str, target: str) -> None:
+        """Copy to a file that will never change. One already there, or arriving now, stays."""
+
+    def bad_copies(self, source: str, target: str, originals: Mapping[str, str]) -> list[str]:
+        """Name the files in the folder `target` that are absent or differ from their originals.
+
+        `originals` maps each name in `target` to the name of its original in the folder `source`.
+        """
+
+    def make_durable(self, root: str, locations: Iterable[str]) -> None:
+        """Make new files, and the folders from `root` down to them, survive a power cut."""
 
     def children(self, folder: str) -> list[str]:
-        """Sorted names of the files and folders directly inside; folders end in a slash."""
+        """List the names directly inside a folder, sorted. Those of folders end in a slash."""
 
     def walk(self, folder: str) -> Iterator[tuple[str, Stat]]:
-        """Every file below, by relative name. An absent folder holds none."""
+        """List every file below a folder, by relative name. An absent folder holds none."""
 
     def delete(self, location: str) -> None:
-        """An absent file is no error."""
+        """Remove a file, if it is there."""
 
-    def delete_tree(self, folder: str) -> None: ...
+    def delete_tree(self, folder: str) -> None:
+        """Remove a folder and all that it holds, if it is there."""
+
+    def ping(self, folder: str) -> None:
+        """Make one small request, with no retry, and raise if the store cannot be reached."""

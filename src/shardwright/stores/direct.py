@@ -18,7 +18,7 @@ _DIRECT = getattr(os, "O_DIRECT", 0)
 
 
 def _buffer() -> memoryview:
-    """In huge pages, which a disk takes in a few large pieces, and so sooner."""
+    """Allocate in huge pages, which a disk takes in fewer requests."""
     memory = mmap.mmap(-1, _BUFFER, mmap.MAP_PRIVATE)
     with suppress(AttributeError, OSError):
         memory.madvise(mmap.MADV_HUGEPAGE)
@@ -26,7 +26,7 @@ def _buffer() -> memoryview:
 
 
 class DirectFile(io.RawIOBase):
-    """One page-aligned buffer fills while a thread writes the other."""
+    """A file written with O_DIRECT. One aligned buffer fills while a thread writes the other."""
 
     def __init__(self, path: str) -> None:
         self._descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
@@ -67,7 +67,7 @@ class DirectFile(io.RawIOBase):
             self._put(tail)
 
     def close(self) -> None:
-        """What was not flushed is dropped."""
+        """Close the file, dropping what was not flushed."""
         if not self.closed:
             self._thread.shutdown()
             self._pending, self._filled = None, 0

@@ -7,6 +7,7 @@ import xxhash
 
 from shardwright.progress import Advance
 from shardwright.stores import store_for
+from shardwright.stores.base import restarting
 
 
 @dataclass(frozen=True)
@@ -26,19 +27,27 @@ class HashingWriter:
         self._size = 0
 
     def write(self, data: bytes) -> int:
+        """Hash `data` and write it."""
         self._hash.update(data)
         self._size += len(data)
         return self._file.write(data)
 
     def record(self) -> FileRecord:
+        """Give the size and hash of what has been written."""
         return FileRecord(self._size, self._hash.hexdigest())
 
 
 def hash_bytes(data: bytes) -> FileRecord:
+    """Give the size and hash of bytes."""
     return FileRecord(len(data), xxhash.xxh3_128_hexdigest(data))
 
 
 def hash_file(location: str, advance: Advance | None = None) -> FileRecord:
+    """Read a file, and give its size and hash."""
+    return restarting(lambda: _hash_file(location, advance))
+
+
+def _hash_file(location: str, advance: Advance | None) -> FileRecord:
     digest, size = xxhash.xxh3_128(), 0
     with store_for(location).open(location) as file:
         while piece := file.read(1 << 20):

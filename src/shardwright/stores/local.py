@@ -1,20 +1,22 @@
 """Files on a local or mounted disk."""
 
+import filecmp
 import os
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import BinaryIO, cast
 
 from shardwright.errors import NotFoundError
-from shardwright.stores.base import Stat
+from shardwright.stores.base import Stat, Store
 from shardwright.stores.direct import DirectFile
 
 TEMPORARY_SUFFIX = ".unfinished"
 
 
 def sync_folder(folder: str) -> None:
+    """Flush a folder's entries to the disk."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(descriptor)
@@ -38,7 +40,9 @@ def _temporary_beside(location: str) -> Iterator[str]:
             os.unlink(temporary)
 
 
-class LocalStore:
+class LocalStore(Store):
+    """The store for absolute paths."""
+
     def stat(self, location: str) -> Stat | None:
         try:
             found = os.stat(location)
@@ -74,10 +78,6 @@ class LocalStore:
         if durable:
             sync_folder(os.path.dirname(location))
 
-    def write(self, location: str, data: bytes, *, durable: bool = True) -> None:
-        with self.writer(location, durable=durable) as file:
-            file.write(data)
-
     def create(self, location: str, data: bytes) -> bool:
         with _temporary_beside(location) as temporary:
             self.write(temporary, data)
@@ -89,7 +89,7 @@ class LocalStore:
         return True
 
     def copy(self, source: str, target: str) -> None:
-        """A hard link where the disk allows one: files are replaced, never changed in place."""
+        """Make a hard link where the disk allows one. Files are never changed in place."""
         with _temporary_beside(target) as temporary:
             try:
                 os.link(source, temporary)
@@ -98,6 +98,28 @@ class LocalStore:
                     shutil.copyfileobj(reader, writer, 1 << 20)
             os.replace(temporary, target)
         sync_folder(os.path.dirname(target))
+
+    def copy_if_absent(self, source: str, target: str) -> None:
+        with _temporary_beside(target) as temporary:
+            try:
+                os.link(source, target)
+            except FileExistsError:
+                pass
+            except OSError:  # Another disk, or a file that only its owner may link to.
+                self.copy(source, temporary)
+                with suppress(FileExistsError):
+                    os.link(temporary, target)
+
+    def bad_copies(self, source: str, target: str, originals: Mapping[str, str]) -> list[str]:
+        return [n for n in originals if not _same(f"{source}/{originals[n]}", f"{target}/{n}")]
+
+    def make_durable(self, root: str, locations: Iterable[str]) -> None:
+        folders = {root}
+        for location in locations:
+            while len(location := os.path.dirname(location)) > len(root):
+                folders.add(location)
+        for folder in folders:
+            sync_folder(folder)
 
     def children(self, folder: str) -> list[str]:
         try:
@@ -122,3 +144,13 @@ class LocalStore:
     def delete_tree(self, folder: str) -> None:
         with suppress(FileNotFoundError):
             shutil.rmtree(folder)
+
+    def ping(self, folder: str) -> None:
+        """Do nothing: a disk is always within reach."""
+
+
+def _same(one: str, other: str) -> bool:
+    try:
+        return os.path.samefile(one, other) or filecmp.cmp(one, other, shallow=False)
+    except FileNotFoundError:
+        return False

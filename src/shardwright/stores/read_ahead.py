@@ -1,4 +1,4 @@
-"""Asking for spans before they are read: a disk answers a queue sooner than one read at a time."""
+"""Prefetching spans: a disk answers a queue of reads sooner than one read at a time."""
 
 import os
 import resource
@@ -20,20 +20,20 @@ def _sectors_read() -> int:
 
 
 class ReadAhead:
-    """It acts only while this process's reads reach the disk: for cached files it would cost."""
+    """Prefetches while this process's reads reach the disk. For cached files it would only cost."""
 
     def __init__(self) -> None:
         self._sectors = _sectors_read()
 
     def is_worthwhile(self) -> bool:
-        """Whether a read has reached the disk since the last call."""
+        """Tell whether a read has reached the disk since the last call."""
         before, self._sectors = self._sectors, _sectors_read()
         return self._sectors > before
 
     def through(
         self, blocks: Iterable[_Block], spans_of: Callable[[_Block], Iterable[Span]]
     ) -> Iterator[_Block]:
-        """The blocks, each once the spans of the next have been asked for."""
+        """Yield each block once the spans of the next have been asked for."""
         waiting: list[_Block] = []
         for block in blocks:
             self._request(spans_of(block))

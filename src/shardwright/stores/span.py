@@ -22,7 +22,7 @@ class Span(NamedTuple):
 
     @classmethod
     def of(cls, file: str | os.PathLike[str]) -> "Span":
-        """The whole of a file."""
+        """Give the span of a whole file."""
         location = os.fspath(file)
         if not is_remote(location):
             location = os.path.abspath(location)
@@ -32,7 +32,7 @@ class Span(NamedTuple):
         return cls(location, 0, found.size)
 
     def read(self, start: int = 0, length: int | None = None) -> bytes:
-        """The span's bytes from `start`, at most `length` of them."""
+        """Read the span's bytes from `start`, at most `length` of them."""
         rest = self.length - start
         wanted = rest if length is None or length > rest else length
         if wanted <= 0:
@@ -46,7 +46,7 @@ class Span(NamedTuple):
         return data
 
     def pieces(self) -> Iterator[bytes]:
-        """The bytes, a few megabytes at a time."""
+        """Read the bytes, a few megabytes at a time."""
         return (self.read(start, _PIECE) for start in range(0, self.length, _PIECE))
 
 

@@ -1,45 +1,20 @@
 """A span, as a file of its own."""
 
-import io
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from shardwright.stores import store_for
+from shardwright.stores.ranges import open_ranges
 from shardwright.stores.span import Span
 
 
 def open_span(span: Span) -> BinaryIO:
+    """Open a span as a seekable file that starts and ends where the span does."""
     file = store_for(span.location).open(span.location)
-    return io.BufferedReader(_SpanReader(file, span), 1 << 16)
 
+    def read(start: int, length: int) -> bytes:
+        if start >= span.length:
+            return b""
+        file.seek(span.offset + start)
+        return file.read(min(length, span.length - start))
 
-class _SpanReader(io.RawIOBase):
-    def __init__(self, file: BinaryIO, span: Span) -> None:
-        self._file = file
-        self._span = span
-        self._position = 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._position = max((0, self._position, self._span.length)[whence] + offset, 0)
-        return self._position
-
-    def readinto(self, buffer: Any) -> int:
-        _, offset, length = self._span
-        wanted = min(len(buffer), length - self._position)
-        if wanted <= 0:
-            return 0
-        if self._file.tell() != offset + self._position:
-            self._file.seek(offset + self._position)
-        data = self._file.read(wanted)
-        buffer[: len(data)] = data
-        self._position += len(data)
-        return len(data)
-
-    def close(self) -> None:
-        self._file.close()
-        super().close()
+    return open_ranges(read, lambda: span.length, buffer_size=1 << 16, on_close=file.close)

@@ -16,8 +16,12 @@ def pull_files(
     """Copy the files that `records` names. Those in `target` that have their hash are kept."""
 
     def fetch(name: str, advance: Advance) -> None:
+        copy, record = f"{target}/{name}", records[name]
+        if store_for(copy).stat(copy) and hash_file(copy) == record:
+            advance(record.size)
+            return
         try:
-            _fetch(f"{folder}/{name}", f"{target}/{name}", records[name], advance)
+            transfer.copy(f"{folder}/{name}", copy, record, advance, _REMEDY)
         except NotFoundError:
             raise DamagedError(f"{folder}/{name} is missing. {_REMEDY}") from None
 
@@ -25,13 +29,3 @@ def pull_files(
     total = sum(record.size for record in records.values())
     with progress("Fetching from the bucket", total, BYTES) as advance:
         transfer.in_parallel(fetch, largest_first, advance)
-
-
-def _fetch(source: str, target: str, record: FileRecord, advance: Advance) -> None:
-    store = store_for(target)
-    if store.stat(target) and hash_file(target) == record:
-        advance(record.size)
-    elif store_for(source) is store:
-        transfer.copy(source, target, record, advance, _REMEDY)
-    else:
-        transfer.stream(source, target, record, advance, _REMEDY)

@@ -1,4 +1,7 @@
-"""features.json as a flat list for people to read. Features of unknown classes are listed too."""
+"""features.json as a flat table for people to read.
+
+It is read as plain JSON, because `features` refuses the classes that only TFDS can decode.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,7 +13,9 @@ from shardwright.stores import store_for
 
 
 @dataclass(frozen=True)
-class Leaf:
+class FeatureRow:
+    """One feature that holds values, with the path and the sequences that lead to it."""
+
     #: Nested names are joined by slashes, as in the records.
     name: str
     kind: str
@@ -26,32 +31,35 @@ class Leaf:
         return ", ".join(part for part in (self.kind, self.dtype, shape, classes) if part)
 
 
-def read_outline(folder: str) -> list[Leaf]:
+def read_outline(folder: str) -> list[FeatureRow]:
+    """Read a version's features as rows. A version without features.json has none."""
     location = f"{folder}/{names.FEATURES}"
     try:
         data = store_for(location).read(location)
     except NotFoundError:
         return []
     with documents.parsing(data, location) as document:
-        return list(_leaves(document, "", ()))
+        return list(_rows(document, "", ()))
 
 
-def _leaves(feature: Json, name: str, outer: tuple[int | None, ...]) -> Iterator[Leaf]:
+def _rows(feature: Json, name: str, outer: tuple[int | None, ...]) -> Iterator[FeatureRow]:
     kind = (feature.get("pythonClassName") or feature["type"]).rpartition(".")[2]
     body = next((value for value in feature.values() if isinstance(value, dict)), {})
     # Older TFDS releases put a dict's members straight into its body.
     if "featuresDict" in feature or kind == "FeaturesDict":
         members = body.get("features", {}) if _wraps_members(body) else body
         for key, member in sorted(members.items()):
-            yield from _leaves(member, f"{name}/{key}" if name else key, outer)
+            yield from _rows(member, f"{name}/{key}" if name else key, outer)
     elif isinstance(body.get("feature"), dict):
-        yield from _leaves(body["feature"], name, (*outer, _length(body.get("length"))))
+        yield from _rows(body["feature"], name, (*outer, _length(body.get("length"))))
     else:
         shape = body.get("shape") or []
         dimensions = shape.get("dimensions", []) if isinstance(shape, dict) else shape
         classes = body.get("numClasses") or body.get("num_classes")
         shape = outer + tuple(map(_length, dimensions))
-        yield Leaf(name, kind, body.get("dtype"), shape, bool(outer), classes and int(classes))
+        yield FeatureRow(
+            name, kind, body.get("dtype"), shape, bool(outer), classes and int(classes)
+        )
 
 
 def _wraps_members(body: Json) -> bool:

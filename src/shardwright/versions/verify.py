@@ -1,8 +1,7 @@
 """Checking a built or published version, reading each byte once."""
 
-import io
 import os
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import xxhash
 
@@ -11,25 +10,28 @@ from shardwright.formats import names
 from shardwright.formats.shards import read_records
 from shardwright.progress import BYTES, Advance, Progress
 from shardwright.stores import store_for
+from shardwright.stores.base import restarting
 from shardwright.stores.hashing import FileRecord
+from shardwright.stores.ranges import open_ranges
 from shardwright.stores.transfer import in_parallel, mismatch
 from shardwright.versions.feature_table import read_outline
-from shardwright.versions.version import read_info, read_manifest
+from shardwright.versions.version import Version
 
 _PIECE = 1 << 20
 
 
 def verify(folder: str, progress: Progress) -> list[str]:
-    """Every problem found. Without a manifest there are no hashes, and only records are checked."""
+    """List a version's problems. Without a manifest it has no hashes, so only records count."""
+    version = Version(folder)
     try:
-        info = read_info(folder)
+        info = version.info
     except NotFoundError:
         return [f"{folder}/{names.DATASET_INFO} is missing, so this is no finished version."]
     except DamagedError as error:
         return [str(error)]
     problems, manifest = [], None
     try:
-        manifest = read_manifest(folder)
+        manifest = version.manifest
         if manifest is None:
             read_outline(folder)
     except DamagedError as error:
@@ -46,8 +48,8 @@ def verify(folder: str, progress: Progress) -> list[str]:
     files = sorted(records.keys() | lengths.keys())
 
     def check(name: str, advance: Advance) -> list[str]:
-        location = f"{folder}/{name}"
-        return _check(location, records.get(name), info.file_format, lengths.get(name), advance)
+        location, record, length = f"{folder}/{name}", records.get(name), lengths.get(name)
+        return restarting(lambda: _check(location, record, info.file_format, length, advance))
 
     with progress("Verifying", sum(sizes.get(name, 0) for name in files), BYTES) as advance:
         return problems + [line for found in in_parallel(check, files, advance) for line in found]
@@ -62,7 +64,7 @@ def _check(
         return [f"{location} is missing."]
     with file:
         reader = _HashingReader(file, advance)
-        buffered = io.BufferedReader(reader, _PIECE)
+        buffered = open_ranges(reader.read, reader.size, name=location, buffer_size=_PIECE)
         problems = [] if length is None else _check_records(buffered, location, file_format, length)
         if (found := reader.record()) != record and record:
             problems.append(mismatch(location, record, found))
@@ -79,39 +81,26 @@ def _check_records(file: BinaryIO, location: str, file_format: str, length: int)
     return []
 
 
-class _HashingReader(io.RawIOBase):
-    """Hashes the file as far as it is read in order."""
+class _HashingReader:
+    """Reads ranges of a file, and hashes those that come in order."""
 
     def __init__(self, file: BinaryIO, advance: Advance) -> None:
-        self.name = file.name
         self._file, self._advance = file, advance
         self._hash, self._hashed = xxhash.xxh3_128(), 0
 
-    def readable(self) -> bool:
-        return True
+    def size(self) -> int:
+        return self._file.seek(0, os.SEEK_END)
 
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        return self._file.seek(offset, whence)
-
-    def readinto(self, buffer: Any) -> int:
-        data = self._read(len(buffer))
-        buffer[: len(data)] = data
-        return len(data)
-
-    def record(self) -> FileRecord:
-        self._file.seek(self._hashed)
-        while self._read(_PIECE):
-            pass
-        return FileRecord(self._hashed, self._hash.hexdigest())
-
-    def _read(self, size: int) -> bytes:
-        in_order = self._file.tell() == self._hashed
-        data = self._file.read(size)
-        if in_order:
+    def read(self, offset: int, length: int) -> bytes:
+        self._file.seek(offset)
+        data = self._file.read(length)
+        if offset == self._hashed:
             self._hash.update(data)
             self._hashed += len(data)
             self._advance(len(data))
         return data
+
+    def record(self) -> FileRecord:
+        while self.read(self._hashed, _PIECE):
+            pass
+        return FileRecord(self._hashed, self._hash.hexdigest())

@@ -1,20 +1,19 @@
 """The bytes of a shard, wherever it is."""
 
-import io
-import os
-from functools import cached_property
-from typing import Any, BinaryIO
+from functools import cached_property, partial
+from typing import BinaryIO
 
 from shardwright.errors import DamagedError, NotFoundError
 from shardwright.read.records.cache import BlockCache
 from shardwright.stores import Stat, is_remote, store_for
+from shardwright.stores.ranges import GrowingRequests, open_ranges
 
 FIRST_REQUEST = 128 << 10
 LARGEST_REQUEST = 4 << 20
 
 
 class ShardFile:
-    """Holds nothing open, so that threads and forked processes may share it."""
+    """A shard's file. It holds nothing open, so that threads and forked processes may share it."""
 
     def __init__(self, location: str, cache: BlockCache | None) -> None:
         self.location = location
@@ -23,13 +22,14 @@ class ShardFile:
 
     @cached_property
     def stat(self) -> Stat:
+        """The file's size and revision, fetched once."""
         found = store_for(self.location).stat(self.location)
         if found is None:
             raise self._missing()
         return found
 
     def read(self, offset: int, length: int, *, fresh: bool = False) -> bytes:
-        """`fresh` passes the cache by."""
+        """Read a range, through the cache unless `fresh`."""
         if self._cache is None:
             return self._fetch(offset, length)
         size, revision = self.stat
@@ -40,13 +40,16 @@ class ShardFile:
         )
 
     def open(self, start: int = 0, end: int | None = None, *, fresh: bool = False) -> BinaryIO:
-        """Stands at `start`. Nothing from `end` on is fetched from a bucket."""
+        """Open the file at `start`. Nothing from `end` on is fetched from a bucket."""
         if self.is_remote:
-            return io.BufferedReader(_Ranges(self, start, end, fresh))
-        try:
-            file = store_for(self.location).open(self.location)
-        except NotFoundError:
-            raise self._missing() from None
+            fetch = partial(self.read, fresh=fresh)
+            requests = GrowingRequests(fetch, FIRST_REQUEST, LARGEST_REQUEST, end)
+            file = open_ranges(requests.read, lambda: self.stat.size)
+        else:
+            try:
+                file = store_for(self.location).open(self.location)
+            except NotFoundError:
+                raise self._missing() from None
         file.seek(start)
         return file
 
@@ -60,44 +63,3 @@ class ShardFile:
         return DamagedError(
             f"The shard {self.location} is missing. Copy it again, or build again with --overwrite."
         )
-
-
-class _Ranges(io.RawIOBase):
-    """Asks for little after a seek, and for more each time that reading goes on."""
-
-    def __init__(self, file: ShardFile, start: int, end: int | None, fresh: bool) -> None:
-        self._file, self._end, self._fresh = file, end, fresh
-        self._position = self._held_at = start
-        self._held = memoryview(b"")
-        self._request = FIRST_REQUEST
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        base = self._file.stat.size if whence == os.SEEK_END else self._position * whence
-        self._position = base + offset
-        return self._position
-
-    def readinto(self, buffer: Any) -> int:
-        if not 0 <= self._position - self._held_at < len(self._held):
-            self._fetch()
-        data = self._held[self._position - self._held_at :][: len(buffer)]
-        buffer[: len(data)] = data
-        self._position += len(data)
-        return len(data)
-
-    def _fetch(self) -> None:
-        gap = self._position - self._held_at - len(self._held)
-        goes_on = self._held and 0 <= gap < self._request
-        self._request = min(2 * self._request, LARGEST_REQUEST) if goes_on else FIRST_REQUEST
-        length = self._request
-        if self._end is not None:
-            length = min(length, self._end - self._position)
-        data = self._file.read(self._position, length, fresh=self._fresh) if length > 0 else b""
-        if len(data) < length:
-            self._end = self._position + len(data)
-        self._held_at, self._held = self._position, memoryview(data)

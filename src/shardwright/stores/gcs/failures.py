@@ -1,28 +1,29 @@
-"""Which of GCS's failures are tried again, and how each is put to the user.
-
-The client's own retries are switched off, so that one policy covers every request.
-"""
+"""Which failures of GCS are retried, and how each is put to the user."""
 
 import http.client
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 import requests
-import tenacity
 import urllib3
 from google.api_core import exceptions as api
 from google.auth import exceptions as auth
-from google.cloud.storage.exceptions import DataCorruption
+from google.cloud.storage.exceptions import DataCorruption, InvalidResponse
+from google.cloud.storage.retry import DEFAULT_RETRY
 
 from shardwright.errors import NotFoundError, ShardwrightError, StorageError, TransientError
-from shardwright.stores.gcs.connection import connection, split
+from shardwright.stores.gcs.client import account, split
 
 T = TypeVar("T")
 
-ATTEMPTS = 10
-FIRST_WAIT = 0.2
-_LONGEST_WAIT = 15
+#: The client's own policy, which gives up after two minutes, with shorter waits.
+RETRY = DEFAULT_RETRY.with_delay(initial=0.2, maximum=15)
+#: Seconds to connect, and seconds of silence on an open connection.
+TIMEOUT = (10, 60)
+#: The options of a request that `call` retries as a whole.
+ONE_TRY: dict[str, Any] = {"retry": None, "timeout": TIMEOUT}
 
 _SIGN_IN = (
     "Run `gcloud auth application-default login`, or set GOOGLE_APPLICATION_CREDENTIALS to a "
@@ -36,8 +37,7 @@ _NETWORK = (
     urllib3.exceptions.HTTPError,
     auth.TransportError,
 )
-#: Besides 5xx. 409 is a write that met another; 410, an upload or a copy that GCS has forgotten.
-_MAY_PASS = (408, 409, 410, 429)
+_ANSWERS = (api.GoogleAPICallError, InvalidResponse)
 #: The reasons for a 403 or a 412 that neither a role nor another run explains.
 _POLICIES = (
     "accountDisabled",
@@ -46,104 +46,100 @@ _POLICIES = (
     "orgPolicyConstraintFailed",
     "retentionPolicyNotMet",
 )
-_FAILURES = (*_NETWORK, api.GoogleAPICallError, auth.GoogleAuthError, DataCorruption)
 
 
 class RefusedError(StorageError):
     """A permission or a precondition was not met."""
 
 
-def check(response: Any, *accepted: int) -> Any:
-    if response.status_code not in accepted:
-        raise api.from_http_response(response)
-    return response
+def call(location: str, verb: str, request: Callable[[], T]) -> T:
+    """Make a request, with credentials if it needs them, and again while it may yet succeed."""
+    with translated(location, verb):
+        result: T = RETRY.with_predicate(_may_pass)(account().authorized)(request)
+        return result
 
 
-def once(location: str, verb: str, request: Callable[[], T]) -> T:
-    """`verb` completes "Cannot ... gs://bucket/name"."""
+@contextmanager
+def translated(location: str, verb: str) -> Iterator[None]:
+    """Turn the client's errors into ours. `verb` completes "Cannot ... gs://bucket/name"."""
     try:
-        return request()
-    except _FAILURES as error:
+        yield
+    except api.RetryError as error:
+        raise _translate(error.cause, location, verb) from None
+    except (*_NETWORK, *_ANSWERS, auth.GoogleAuthError, DataCorruption) as error:
         raise _translate(error, location, verb) from None
 
 
-def retried(location: str, verb: str, request: Callable[[], T]) -> T:
-    retrying = tenacity.Retrying(
-        retry=tenacity.retry_if_exception_type(TransientError),
-        stop=tenacity.stop_after_attempt(ATTEMPTS),
-        wait=tenacity.wait_random_exponential(FIRST_WAIT, _LONGEST_WAIT),
-        reraise=True,
-    )
-    return retrying(lambda: once(location, verb, request))
+def _may_pass(error: Exception) -> bool:
+    """Add to the client's policy: 409 (two writes met), 410 (a lost copy) and bad checksums."""
+    if isinstance(error, _ANSWERS):
+        status, _, message = _answer(error)
+        is_corrupt = bool(re.search("(CRC32C|MD5).*match", message))
+        return status in (408, 409, 410, 429) or status >= 500 or is_corrupt
+    return isinstance(error, (*_NETWORK, DataCorruption)) or getattr(error, "retryable", False)
 
 
 def _translate(error: Exception, location: str, verb: str) -> ShardwrightError:
     cannot = f"Cannot {verb} {location}"
-    if isinstance(error, api.GoogleAPICallError):
+    if isinstance(error, _ANSWERS):
         return _from_status(error, location, verb)
     if isinstance(error, DataCorruption):
-        return TransientError(f"{cannot}: the bytes changed on the way. Run again.")
-    if isinstance(error, _NETWORK) or getattr(error, "retryable", False):
+        return TransientError(f"{cannot}: its CRC32C shows that it changed on the way. Run again.")
+    if _may_pass(error):
         return TransientError(
             f"{cannot}: the connection to GCS failed ({_root_cause(error)}). Check the network "
             "and run again; finished work is kept."
         )
+    if isinstance(error, auth.InvalidOperation):  # A 401 to the anonymous client.
+        why = account().why_anonymous
+        return StorageError(f"{cannot}: Google Cloud credentials are missing ({why}). {_SIGN_IN}.")
     return StorageError(f"{cannot}: the credentials were refused ({error.args[0]}). {_SIGN_IN}.")
 
 
-def _from_status(error: Any, location: str, verb: str) -> ShardwrightError:
-    status, detail = int(error.code or 0), _detail(error)
-    cannot = f"Cannot {verb} {location}"
-    answer = f"GCS answered {status}" + (f" ({detail})" if detail else "")
-    bucket, session = split(location)[0], connection().session
-    if status in _MAY_PASS or status >= 500 or re.search("(CRC32C|MD5).*match", detail):
+def _from_status(error: Exception, location: str, verb: str) -> ShardwrightError:
+    status, reason, message = _answer(error)
+    cannot, bucket = f"Cannot {verb} {location}", split(location)[0]
+    answer = f"GCS answered {status}" + (f" ({message})" if message else "")
+    if _may_pass(error):
         return TransientError(f"{cannot}: {answer}. Run again later; finished work is kept.")
-    if status == 404 and (verb in ("list", "write") or "bucket does not exist" in detail):
+    if status == 404 and (verb in ("list", "write") or "bucket does not exist" in message):
         return StorageError(
             f"{cannot}: there is no bucket {bucket}. Check the name, or make it with "
             f"`gcloud storage buckets create gs://{bucket}`."
         )
     if status == 404:
         return NotFoundError(f"There is no file {location}.")
-    by_policy = _reason(error) in _POLICIES
-    if status == 412 and not by_policy:
-        return RefusedError(f"{cannot}: another run wrote it meanwhile. Run again.")
     if status == 401:
-        why = "were refused" if session.signed_in else f"are missing ({session.why_anonymous})"
-        return StorageError(f"{cannot}: Google Cloud credentials {why}. {_SIGN_IN}.")
-    if status == 403 and re.search(r"scope\(s\)|authentication scopes", detail):
+        return StorageError(f"{cannot}: Google Cloud credentials were refused. {_SIGN_IN}.")
+    if reason in _POLICIES or status not in (403, 412):
+        kind = RefusedError if reason in _POLICIES else StorageError
+        return kind(f"{cannot}: {answer}. Check the address and the bucket's settings.")
+    if status == 412:
+        return RefusedError(f"{cannot}: another run wrote it meanwhile. Run again.")
+    if re.search(r"scope\(s\)|authentication scopes", message):
         return RefusedError(
             f"{cannot}: {answer}. A Compute Engine machine may only read storage by default, "
             "whatever its roles. Add cloud-platform to its access scopes."
         )
-    if status == 403 and not by_policy:
-        role = "objectViewer" if verb in ("read", "list") else "objectUser"
-        return RefusedError(
-            f"{cannot}: permission is missing. {answer}. Ask the bucket's owner for "
-            f"roles/storage.{role} on gs://{bucket}, or use another account's credentials."
-        )
-    kind = RefusedError if by_policy else StorageError
-    return kind(f"{cannot}: {answer}. Check the address and the bucket's settings.")
+    role = "objectViewer" if verb in ("read", "list") else "objectUser"
+    return RefusedError(
+        f"{cannot}: permission is missing. {answer}. Ask the bucket's owner for "
+        f"roles/storage.{role} on gs://{bucket}, or use another account's credentials."
+    )
 
 
-def _reason(error: Any) -> str:
-    try:
-        return str(error.response.json()["error"]["errors"][0]["reason"])
-    except (AttributeError, ValueError, LookupError, TypeError):
-        return ""
-
-
-def _detail(error: Any) -> str:
-    """The server's own words. The client's message holds the URL, which may be an upload's key."""
-    try:
-        text = str(error.response.json()["error"]["message"])
-    except (AttributeError, ValueError, LookupError, TypeError):
-        text = getattr(error.response, "text", "")
-    return " ".join(text.split())[:400].rstrip(".")
+def _answer(error: Any) -> tuple[int, str, str]:
+    """Give the server's status, reason and message. The client's may hold an upload's key."""
+    reason, message = "", error.response.text
+    with suppress(ValueError, LookupError, TypeError):
+        stated = error.response.json()["error"]
+        message = str(stated["message"])
+        reason = stated["errors"][0]["reason"]
+    return error.response.status_code, reason, " ".join(message.split())[:400].rstrip(".")
 
 
 def _root_cause(error: BaseException) -> str:
-    """The system's words, from under the layers of wrapping that name the URL."""
+    """Find the system's own words, under the layers of wrapping that name the URL."""
     cause: BaseException | None = error
     while isinstance(cause, _NETWORK):
         if isinstance(cause, OSError) and isinstance(cause.errno, int):

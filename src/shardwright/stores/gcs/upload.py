@@ -1,151 +1,121 @@
-"""Uploads that GCS checks by CRC32C before the object appears.
-
-The client's own writer fails when GCS keeps only part of a chunk, and finishes the object when
-it is garbage-collected, whatever went wrong before.
-"""
+"""Uploads, which GCS checks by CRC32C before the object appears."""
 
 import io
 import mimetypes
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from shardwright.errors import ShardwrightError, TransientError
+import google_crc32c
+from google.cloud.storage.exceptions import InvalidResponse
+from google.cloud.storage.fileio import BlobWriter
+
+from shardwright.stores.base import BrokenTransferError
 from shardwright.stores.gcs import failures
-from shardwright.stores.gcs.checksum import Crc32c
-from shardwright.stores.gcs.connection import TIMEOUT, blob_at, connection
+from shardwright.stores.gcs.client import account, blob_at
+from shardwright.stores.gcs.download import describe, stated_crc32c
 
 #: GCS wants a multiple of 256 KiB, and advises at least 8 MiB.
 CHUNK = 8 << 20
 
 
 def new_blob(location: str, *, is_final: bool = False) -> Any:
-    """A public object is by default served from caches for an hour, even once it is replaced."""
+    """Give the handle for an object that is about to be written."""
     blob = blob_at(location)
     in_browser = location.endswith((".html", ".json")) and mimetypes.guess_type(location)[0]
     blob.content_type = in_browser or "application/octet-stream"
-    if not is_final:
+    if not is_final:  # Or caches would serve a public object for an hour after it is replaced.
         blob.cache_control = "no-store"
     return blob
 
 
 def send_whole(location: str, data: bytes, *, create_mark: str | None = None) -> None:
-    """With `create_mark`, only if nothing is there; the mark is kept with the object."""
+    """Upload in one request. With `create_mark`, only create, and keep the mark as metadata."""
 
     def request() -> None:
-        blob = new_blob(location)
+        blob, options = new_blob(location), {"checksum": "crc32c", **failures.ONE_TRY}
         if create_mark:
-            blob.metadata = {"mark": create_mark}
-        blob.upload_from_string(
-            data,
-            blob.content_type,
-            checksum="crc32c",
-            if_generation_match=0 if create_mark else None,
-            retry=None,
-            timeout=TIMEOUT,
-        )
+            blob.metadata, options["if_generation_match"] = {"mark": create_mark}, 0
+        blob.upload_from_string(data, blob.content_type, **options)
 
-    failures.retried(location, "write", request)
+    failures.call(location, "write", request)
 
 
-class _LostError(Exception):
-    """The upload cannot go on, and its earlier bytes are no longer here to send again."""
+class _ResumableUpload(BlobWriter):  # type: ignore[misc]
+    def __del__(self) -> None:
+        """Do not close: that would turn the first part of a failed upload into the object."""
 
 
-class Writer(io.BufferedIOBase):
-    """Holds one chunk. Nothing appears before `finish`."""
+class Upload(io.BufferedIOBase):
+    """A file that appears at `finish`. Up to a chunk goes in one request, and more is streamed."""
 
     def __init__(self, location: str) -> None:
         self.name = location
-        self._pending = bytearray()
-        self._checksum = Crc32c()
-        self._url = ""
-        self._kept = 0
-        self._unsure = self._ended = False
+        self._head = bytearray()
+        self._stream: _ResumableUpload | None = None
+        self._size = self._crc32c = 0
 
     def writable(self) -> bool:
         return True
 
     def tell(self) -> int:
-        return self._kept + len(self._pending)
+        return self._size
 
     def write(self, data: Any) -> int:
         if self.closed:
             raise ValueError("write to closed file")
-        rest = memoryview(data)
-        size = rest.nbytes
-        rest = rest.cast("B") if size else rest[:0]
-        while len(rest):
-            # A full chunk waits for one more byte, so that the last request is never empty.
-            if len(self._pending) >= CHUNK:
-                self._send(last=False)
-            piece = bytes(rest[: CHUNK - len(self._pending)])
-            self._checksum.update(piece)
-            self._pending += piece
-            rest = rest[len(piece) :]
-        return size
+        data = data if isinstance(data, bytes) else memoryview(data).tobytes()
+        self._size += len(data)
+        self._crc32c = google_crc32c.extend(self._crc32c, data)
+        for start in range(0, len(data), CHUNK):
+            self._add(data[start : start + CHUNK])
+        return len(data)
 
     def finish(self) -> None:
-        if not self._url:
-            send_whole(self.name, bytes(self._pending))
+        """Make the object appear."""
+        if self._stream is None:
+            send_whole(self.name, bytes(self._head))
             return
-        # GCS may have kept every byte and still not have made the object.
-        while not self._ended:
-            self._send(last=True)
+        with self._streaming():
+            self._stream.close()
+        # The client also returns when GCS has kept only part of the last chunk.
+        if stated_crc32c(describe(self.name)) != self._crc32c:
+            raise self._broken()
 
-    def abandon(self) -> None:
-        """GCS forgets an unfinished upload after a week, so a failure here does no harm."""
-        if self._url:
-            with suppress(ShardwrightError):
-                failures.once(self.name, "write", lambda: self._ask("DELETE", {}, timeout=5))
+    def _add(self, piece: bytes) -> None:
+        with self._streaming():
+            if self._stream is not None:
+                self._stream.write(piece)
+                return
+            self._head += piece
+            if len(self._head) > CHUNK:
+                self._stream = account().authorized(self._start)
+                self._head.clear()
 
-    def _send(self, *, last: bool) -> None:
-        self._url = self._url or failures.retried(self.name, "write", self._start)
-        try:
-            failures.retried(self.name, "write", lambda: self._put(last))
-        except _LostError:
-            raise TransientError(
-                f"Cannot write {self.name}: GCS dropped the upload, because it expired or its "
-                "bytes changed on the way. Run again; finished work is kept."
-            ) from None
+    def _start(self) -> _ResumableUpload:
+        options = {"checksum": "crc32c", "retry": failures.RETRY, "timeout": failures.TIMEOUT}
+        stream = _ResumableUpload(new_blob(self.name), CHUNK, **options)
+        stream.write(self._head)
+        return stream
 
-    def _start(self) -> str:
-        url: str = new_blob(self.name).create_resumable_upload_session(
-            checksum=None, retry=None, timeout=TIMEOUT
-        )
-        return url
+    @contextmanager
+    def _streaming(self) -> Iterator[None]:
+        with failures.translated(self.name, "write"):
+            try:
+                yield
+            except InvalidResponse as error:
+                is_chunk = error.response.request.method == "PUT"
+                if is_chunk and error.response.status_code in (308, 400, 404, 410):
+                    raise self._broken() from None
+                raise
+            except ValueError as error:
+                # How the client reports that GCS has kept only part of a chunk.
+                if type(error) is ValueError:
+                    raise self._broken() from None
+                raise
 
-    def _put(self, last: bool) -> None:
-        if self._unsure and self._note(self._ask("PUT", {"Content-Range": "bytes */*"})):
-            return
-        self._unsure = True
-        end = self.tell()
-        span = f"{self._kept}-{end - 1}" if self._pending else "*"
-        headers = {"Content-Range": f"bytes {span}/{end if last else '*'}"}
-        if last:
-            headers["X-Goog-Hash"] = f"crc32c={self._checksum}"
-        if not self._note(self._ask("PUT", headers, bytes(self._pending))):
-            raise ConnectionResetError(0, "no bytes were kept")
-
-    def _note(self, response: Any) -> bool:
-        """Drop the bytes that GCS has, perhaps fewer than were sent, and say if that is a gain."""
-        if response.status_code in (400, 404, 410):
-            raise _LostError
-        failures.check(response, 200, 201, 308)
-        if response.status_code == 308:
-            kept = int(response.headers.get("Range", "bytes=0--1").split("-", 1)[1]) + 1
-        elif response.json().get("crc32c") == str(self._checksum):
-            kept, self._ended = self.tell(), True
-        else:
-            raise _LostError
-        if (gain := kept - self._kept) < 0:
-            raise _LostError
-        del self._pending[:gain]
-        self._kept, self._unsure = kept, False
-        return gain > 0 or self._ended
-
-    def _ask(
-        self, method: str, headers: dict[str, str], data: bytes = b"", timeout: Any = TIMEOUT
-    ) -> Any:
-        return connection().session.request(
-            method, self._url, headers=headers, data=data, timeout=timeout, allow_redirects=False
+    def _broken(self) -> BrokenTransferError:
+        return BrokenTransferError(
+            f"Cannot write {self.name}: GCS dropped the upload, because it expired or its bytes "
+            "changed on the way. Run again; finished work is kept."
         )

@@ -16,20 +16,18 @@ from shardwright.errors import StorageError, TransientError
 from shardwright.progress import silent
 from shardwright.publish import release_claim
 from shardwright.stores import store_for, transfer
-from shardwright.stores.gcs import failures
 from shardwright.versions.bucket import Bucket
 from shardwright.versions.verify import verify
-from shardwright.versions.version import read_manifest
+from shardwright.versions.version import Version
 from support.gcs_publishing import REFERENCE, built, contents, visible, words
 
 SHARD = "words-train.tfrecord-00000-of-00001"
 
 
 @pytest.fixture
-def one_at_a_time(monkeypatch):
+def one_at_a_time(no_retries, monkeypatch):
     """Requests come in a fixed order, and the first failure ends the run."""
     monkeypatch.setattr(transfer, "THREADS", 1)
-    monkeypatch.setattr(failures, "ATTEMPTS", 1)
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +55,7 @@ def test_a_publish_stopped_at_each_request(gcs, small, one_at_a_time, monkeypatc
     publish(small, gcs.root, silent)
     count, states = len(gcs.requests), set()
     whole = dict(store_for(gcs.root).walk(gcs.root))
-    expected = stored_files(gcs.root)
+    expected = stored_files(gcs, gcs.root)
     for stop in range(count):
         root = gcs.new_root()
         gcs.fail("drop", after=stop, times=None)
@@ -66,16 +64,16 @@ def test_a_publish_stopped_at_each_request(gcs, small, one_at_a_time, monkeypatc
         gcs.heal()
         states.add(found := state(root, whole))
         assert publish(small, root, silent).no_op == bool(found)
-        assert stored_files(root) == expected
+        assert stored_files(gcs, root) == expected
     assert states == {(), ("datasets",), ("datasets", "dataset_info")}
     assert loaded(root) == words(splits=["test"])
 
 
-def stored_files(root):
+def stored_files(gcs, root):
     """Every name, with the checksum of each file that does not hold a time or the root."""
     varying = ("provenance.json", "croissant.json", "README.md", "1.0.0.json")
-    checksums = store_for(root).checksums(root)
-    return {name: name.endswith(varying) or crc for name, crc in checksums.items()}
+    names = (name for name, _ in store_for(root).walk(root))
+    return {n: n.endswith(varying) or gcs.emulator.resource(f"{root}/{n}")["crc32c"] for n in names}
 
 
 def test_a_publish_to_a_folder_stopped_at_each_link(small, tmp_path, one_at_a_time, monkeypatch):
@@ -189,7 +187,7 @@ def test_a_publisher_whose_claim_was_released_cannot_commit(gcs, builds, one_at_
     with pytest.raises(StorageError, match="already published"):
         publish(builds["a"], gcs.root, silent)
     location = visible(f"{gcs.root}/datasets")
-    assert read_manifest(location) == read_manifest(builds["b"])
+    assert Version(location).manifest == Version(builds["b"]).manifest
     assert verify(location, silent) == []
 
 

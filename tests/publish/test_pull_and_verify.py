@@ -10,14 +10,14 @@ from shardwright.progress import silent
 from shardwright.stores import store_for
 from shardwright.versions.download import pull_files
 from shardwright.versions.verify import verify
-from shardwright.versions.version import read_manifest
+from shardwright.versions.version import Version
 from support.gcs_publishing import built, contents, spoil
 
 SHARD = "words-train.tfrecord-00000-of-00001"
 
 
 def pull(location, target):
-    files = read_manifest(location).splits["train"].files
+    files = Version(location).manifest.splits["train"].files
     pull_files(location, files, str(target), silent)
     return {name: data for name, data in contents(location).items() if name in files}
 
@@ -36,7 +36,7 @@ def test_a_pull_keeps_what_is_right_and_mends_the_rest(gcs, builds, tmp_path):
     expected = pull(location, target)
     spoil(f"{target}/{SHARD}")
     gcs.requests.clear()
-    pull_files(location, read_manifest(builds["a"]).splits["train"].files, target, silent)
+    pull_files(location, Version(builds["a"]).manifest.splits["train"].files, target, silent)
     assert all(SHARD in request.path for request in gcs.requests)
     assert contents(target) == expected
 
@@ -48,6 +48,16 @@ def test_a_damaged_file_is_not_pulled(folder, root, tmp_path, harm):
     with pytest.raises(DamagedError, match=f"{SHARD}.*tell its publisher"):
         pull(location, tmp_path / "pulled")
     assert not (tmp_path / "pulled" / SHARD).exists()
+
+
+def test_bytes_changed_on_the_way_are_fetched_again(gcs, builds, tmp_path, monkeypatch):
+    location = publish(builds["a"], gcs.root, silent).location
+    monkeypatch.setattr("shardwright.stores.gcs.download._LARGEST_REQUEST", 20_000)
+    gcs.fail("corrupt", path=f"{SHARD}.*alt=media")
+    assert verify(location, silent) == []
+    gcs.fail("corrupt", path=f"{SHARD}.*alt=media")
+    assert pull(location, tmp_path / "pulled") == contents(str(tmp_path / "pulled"))
+    assert sum(bool(request.fault) for request in gcs.requests) == 2
 
 
 def test_verify_names_every_problem(folder, root):

@@ -13,7 +13,7 @@ from shardwright.api import publish
 from shardwright.progress import silent
 from shardwright.sources.source import SourceRecord
 from shardwright.versions.feature_table import read_outline
-from shardwright.versions.version import read_manifest
+from shardwright.versions.version import Version
 from support.gcs_publishing import SIZES, words
 
 THROUGH_GCSFS = """
@@ -93,7 +93,7 @@ def test_the_card_keeps_text_as_text(published):
 
 @pytest.mark.parametrize("later", [{"big.tar": "ab"}, [SourceRecord("big.tar", sha256="ab")]])
 def test_provenance_takes_in_what_the_caller_knows(folder, tmp_path, later):
-    manifest = read_manifest(folder)
+    manifest = Version(folder).manifest
     sources = [SourceRecord("big.tar", "https://example.com/big.tar", 5)]
     splits = {n: dataclasses.replace(s, sources=sources) for n, s in manifest.splits.items()}
     Path(folder, "shardwright.json").write_bytes(
@@ -110,7 +110,7 @@ def test_provenance_takes_in_what_the_caller_knows(folder, tmp_path, later):
     assert {"shardwright", "python", "pillow"} <= provenance["versions"].keys()
 
 
-def test_features_that_stock_tfds_wrote_are_outlined(tmp_path):
+def test_features_that_stock_tfds_wrote_are_listed(tmp_path):
     import numpy as np
     import tensorflow_datasets as tfds
 

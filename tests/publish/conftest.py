@@ -3,13 +3,6 @@ import shutil
 import pytest
 
 
-@pytest.fixture(params=["folder", "gcs"])
-def root(request, tmp_path):
-    if request.param == "gcs":
-        return request.getfixturevalue("gcs").root
-    return str(tmp_path / "bucket")
-
-
 @pytest.fixture(scope="session")
 def builds(tmp_path_factory):
     """Two builds of one version, with different content. Tests leave them unchanged."""

@@ -18,7 +18,7 @@ from shardwright.versions.version import Version
 from support.gcs_publishing import REFERENCE, built, contents, spoil, visible
 
 SHARD = "words-train.tfrecord-00000-of-00001"
-COMPANIONS = {"README.md", "croissant.json", "provenance.json"}
+EXTRA_FILES = {"README.md", "croissant.json", "provenance.json"}
 
 
 def test_a_version_is_published_whole(folder, root):
@@ -30,7 +30,7 @@ def test_a_version_is_published_whole(folder, root):
     assert published.location == visible(f"{root}/datasets") == f"{root}/datasets/{REFERENCE.path}"
     assert not published.no_op
     there = contents(published.location)
-    assert there.keys() == local.keys() | COMPANIONS
+    assert there.keys() == local.keys() | EXTRA_FILES
     assert local.items() <= there.items()
     assert published.bytes_uploaded == sum(map(len, set(there.values())))
     metadata = contents(visible(f"{root}/dataset_info"))
