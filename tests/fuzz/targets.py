@@ -140,7 +140,7 @@ def _png(data):
     whole = _PNG[:33] + len(packed).to_bytes(4) + b"IDAT" + packed + bytes(4) + PNG_END
     for file in (data, whole):
         png.decode_simple(file)
-        with suppress(ValueError):  # Its caller then decodes one at a time.
+        with suppress(OSError):  # Its caller then decodes one at a time.
             small_pngs.decode([_PNG, file], _PIXELS.shape)
 
 

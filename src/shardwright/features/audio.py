@@ -1,14 +1,14 @@
 """Sound in TFDS's two forms: samples, or with `lazy_decode` the file's bytes in the record."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Self
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shardwright.errors import DefinitionError, SetAside, brief
 from shardwright.features import base, dtypes
-from shardwright.features.base import Context, Encoded, Feature, Field, Leaf, MisfitError
+from shardwright.features.base import Context, Encoded, Field, Leaf, MisfitError
 from shardwright.features.clip import Clip
 from shardwright.features.file import content_of
 from shardwright.features.media import audio_files
@@ -50,7 +50,7 @@ class Audio(Tensor):
         self.measures = {**ARRAY_MEASURES, "duration": "float64"}
         if lazy_decode:
             self.fields = {"": Field("bytes")}
-            self.measures = {"duration": "float64", "sample_rate": "int32", "channels": "int32"}
+            self.measures = audio_files.MEASURES
 
     @property
     def sequence_measures(self) -> Mapping[str, str]:
@@ -93,17 +93,6 @@ class Audio(Tensor):
             "lazyDecode": self.lazy_decode,
         }
         return {key: value for key, value in content.items() if value}
-
-    @classmethod
-    def from_json(cls, content: Json, child: Callable[[Json], Feature]) -> Self:
-        return cls(
-            file_format=content.get("fileFormat") or None,
-            shape=base.shape_from_json(content["shape"]),
-            dtype=content["dtype"],
-            sample_rate=int(content.get("sampleRate") or 0) or None,
-            encoding=content.get("encoding") or "none",
-            lazy_decode=content.get("lazyDecode", False),
-        )
 
     def _samples(self, value: Any, context: Context) -> tuple[Any, int | None]:
         if isinstance(value, np.ndarray | list) or type(value) is tuple:

@@ -8,19 +8,18 @@ from numpy.typing import NDArray
 
 from shardwright.features import clip
 from shardwright.features.base import Context, Field
-from shardwright.features.clip import Clip, StoredClip
+from shardwright.features.clip import StoredClip, TimedFile
 from shardwright.features.file import INLINE_LIMIT, File, content_of
 from shardwright.features.media import audio_files
 from shardwright.features.media.content import examined
-from shardwright.features.media.timing import SECOND, Range
-from shardwright.formats.documents import Json
+from shardwright.features.media.time_range import SECOND, TimeRange
 
 
 class StoredAudio(StoredClip):
     """What an `AudioFile` is read as. Samples are float32, with full scale at -1 and 1."""
 
-    def __init__(self, entries: Mapping[str, Any], folder: str | None) -> None:
-        super().__init__(entries, folder)
+    def __init__(self, entries: Mapping[str, Any], feature: File) -> None:
+        super().__init__(entries, feature)
         self.sample_rate = int(entries["sample_rate"])
         self.channels = int(entries["channels"])
 
@@ -35,50 +34,34 @@ class StoredAudio(StoredClip):
         """The same samples as one array."""
         return np.concatenate([np.empty((0, self.channels), np.float32), *self.blocks(start, end)])
 
-    def _blocks(self, part: Range) -> Iterator[NDArray[np.float32]]:
+    def _blocks(self, part: TimeRange) -> Iterator[NDArray[np.float32]]:
         first, last = (round(time * self.sample_rate / SECOND) for time in part)
         if first < last:
             with self._reading() as content:
                 yield from audio_files.decode_range(content, first, last)
 
 
-class AudioFile(File):
+class AudioFile(TimedFile):
     """Takes a file (a path, bytes or a Span) or a `Clip` of one."""
 
     kind = "AudioFile"
+    arguments = ()
+    read_as = StoredAudio
     fields: Mapping[str, Field] = {
-        **clip.TIMED_FIELDS,
+        **TimedFile.fields,
         "sample_rate": Field("int64"),
         "channels": Field("int64"),
     }
-    measures: Mapping[str, str] = {
-        "duration": "float64",
-        "sample_rate": "int32",
-        "channels": "int32",
-    }
+    measures = audio_files.MEASURES
 
     def __init__(
         self, *, inline_limit: int = INLINE_LIMIT, optional: bool = False, doc: str = ""
     ) -> None:
         super().__init__(inline_limit=inline_limit, optional=optional, doc=doc)
 
-    def decode(self, *stored: Any) -> Any:
-        return StoredAudio(self.undecoded(*stored), self._folder)
-
-    def _arguments(self) -> Json:
-        return {}
-
     def _entries(self, value: Any, context: Context) -> dict[str, Any]:
         content = content_of(clip.file_of(value))
         samples, rate, channels, suffix = examined(audio_files.survey, content)
         part = clip.range_of(value, round(samples * SECOND / rate), context)
-        return {
-            **self._kept(content, suffix, context, shared=isinstance(value, Clip)),
-            "start_us": part.start,
-            "end_us": part.end,
-            "sample_rate": rate,
-            "channels": channels,
-        }
-
-    def _measure(self, entries: Mapping[str, Any]) -> tuple[Any, ...]:
-        return clip.duration_of(entries), entries["sample_rate"], entries["channels"]
+        stored = self._store_clip(value, content, suffix, part, context)
+        return {**stored, "sample_rate": rate, "channels": channels}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -70,11 +70,6 @@ class Feature:
         return {**document, "description": self.doc} if self.doc else document
 
     def json_content(self) -> Json:
-        raise NotImplementedError
-
-    @classmethod
-    def from_json(cls, content: Json, child: Callable[[Json], "Feature"]) -> Self:
-        """The reverse of `json_content`. `child` reads a nested feature."""
         raise NotImplementedError
 
     def slots(self, path: str = "", lengths: Shape = ()) -> Iterator["Slot"]:
@@ -172,11 +167,6 @@ class Slot(NamedTuple):
 
 def shape_to_json(shape: Shape) -> Json:
     return {"dimensions": [str(-1 if size is None else size) for size in shape]} if shape else {}
-
-
-def shape_from_json(shape: Json | list[Any]) -> Shape:
-    sizes = shape if isinstance(shape, list) else shape.get("dimensions", [])
-    return tuple(None if size is None or int(size) < 0 else int(size) for size in sizes)
 
 
 def check_shape(actual: tuple[int | None, ...], stated: Shape) -> None:

@@ -1,12 +1,12 @@
 """A rectangle in an image."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Self
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from shardwright.errors import DefinitionError, SetAside, brief
-from shardwright.features.base import Context, Encoded, Feature
+from shardwright.features.base import Context, Encoded
 from shardwright.features.tensor import Tensor
 from shardwright.formats.documents import Json
 
@@ -50,10 +50,6 @@ class BBoxFeature(Tensor):
     def json_content(self) -> Json:
         content = {"dtype": "float32", "shape": super().json_content()["shape"]}
         return {**content, "bboxFormat": self.bbox_format} if self.bbox_format else content
-
-    @classmethod
-    def from_json(cls, content: Json, child: Callable[[Json], Feature]) -> Self:
-        return cls(bbox_format=content.get("bboxFormat") or None)
 
     def _check(self, value: Any, context: Context) -> None:
         if context.as_stored or self.bbox_format is None:

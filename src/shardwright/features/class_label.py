@@ -3,22 +3,14 @@
 import operator
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from shardwright.errors import DefinitionError, brief
-from shardwright.features.base import (
-    Context,
-    Encoded,
-    EncodedColumn,
-    Feature,
-    Field,
-    Leaf,
-    MisfitError,
-)
+from shardwright.features.base import Context, Encoded, EncodedColumn, Field, Leaf, MisfitError
 from shardwright.formats import varints
 from shardwright.formats.documents import Json
 
@@ -119,7 +111,3 @@ class ClassLabel(Leaf):
 
     def json_content(self) -> Json:
         return {"numClasses": str(self.num_classes)}
-
-    @classmethod
-    def from_json(cls, content: Json, child: Callable[[Json], Feature]) -> Self:
-        return cls(num_classes=int(content.get("numClasses") or 0))

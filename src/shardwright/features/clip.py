@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 from shardwright.errors import DefinitionError, SetAside, brief
 from shardwright.features.base import Context, Field, MisfitError
 from shardwright.features.file import File, StoredFile
-from shardwright.features.media.timing import SECOND, Range, is_time, microseconds
+from shardwright.features.media.content import Content
+from shardwright.features.media.time_range import SECOND, TimeRange, is_time, microseconds
 
-TIMED_FIELDS = {**File.fields, "start_us": Field("int64"), "end_us": Field("int64")}
 # Annotations often end a frame or two after their recording does.
-_UNREMARKABLE_OVERHANG = SECOND // 10
+_END_TOLERANCE = SECOND // 10
 
 
 class Clip(NamedTuple):
@@ -24,26 +24,43 @@ class Clip(NamedTuple):
 class StoredClip(StoredFile):
     """`start` and `end` are seconds in the file. Times given to methods count from `start`."""
 
-    def __init__(self, entries: Mapping[str, Any], folder: str | None) -> None:
-        super().__init__(entries, folder)
-        self._range = Range(int(entries["start_us"]), int(entries["end_us"]))
+    def __init__(self, entries: Mapping[str, Any], feature: File) -> None:
+        super().__init__(entries, feature)
+        self._range = TimeRange(int(entries["start_us"]), int(entries["end_us"]))
         self.start = self._range.start / SECOND
         self.end = self._range.end / SECOND
-        self.duration = duration_of(entries)
+        self.duration = self._range.seconds
 
 
-def duration_of(entries: Mapping[str, Any]) -> float:
-    return float(entries["end_us"] - entries["start_us"]) / SECOND
+class TimedFile(File):
+    """The base of features whose value is a file, or a `Clip` of one."""
+
+    fields: Mapping[str, Field] = {
+        **File.fields,
+        "start_us": Field("int64"),
+        "end_us": Field("int64"),
+    }
+
+    def _store_clip(
+        self, value: Any, content: Content, suffix: str, part: TimeRange, context: Context
+    ) -> dict[str, Any]:
+        stored = self._store(content, suffix, context, shared=isinstance(value, Clip))
+        return {**stored, "start_us": part.start, "end_us": part.end}
+
+    def _measure(self, entries: Mapping[str, Any]) -> tuple[Any, ...]:
+        """Give the duration, then the entries that the other `measures` name."""
+        duration = TimeRange(entries["start_us"], entries["end_us"]).seconds
+        return duration, *(entries[name] for name in self.measures if name != "duration")
 
 
 def file_of(value: Any) -> Any:
     return value.file if isinstance(value, Clip) else value
 
 
-def range_of(value: Any, duration: int, context: Context) -> Range:
+def range_of(value: Any, duration: int, context: Context) -> TimeRange:
     """The part of a file of that duration which the value stands for."""
     file = file_of(value)
-    whole = file._range if isinstance(file, StoredClip) else Range(0, duration)
+    whole = file._range if isinstance(file, StoredClip) else TimeRange(0, duration)
     if not isinstance(value, Clip):
         return whole
     _, start, end = value
@@ -53,9 +70,9 @@ def range_of(value: Any, duration: int, context: Context) -> Range:
         raise SetAside(f"{brief(start)} to {brief(end)} seconds is no time range")
     length = whole.end - whole.start
     if microseconds(start) >= length:
-        raise SetAside(f"the clip starts at {start:g} s, in a file of {length / SECOND:g} s")
-    if end is not None and microseconds(end) > length + _UNREMARKABLE_OVERHANG:
-        context.repaired(f"the clip's end was moved from {end:g} s to {length / SECOND:g} s")
+        raise SetAside(f"the clip starts at {start:g} s, in a file of {whole.seconds:g} s")
+    if end is not None and microseconds(end) > length + _END_TOLERANCE:
+        context.repaired(f"the clip's end was moved from {end:g} s to {whole.seconds:g} s")
     return whole.part(start, end)
 
 

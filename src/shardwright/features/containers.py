@@ -1,8 +1,8 @@
 """Features that arrange other features."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from itertools import islice
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -57,10 +57,6 @@ class FeaturesDict(Feature, Mapping[str, Feature]):
 
     def json_content(self) -> Json:
         return {"features": {name: feature.to_json() for name, feature in self.items()}}
-
-    @classmethod
-    def from_json(cls, content: Json, child: Callable[[Json], Feature]) -> Self:
-        return cls({name: child(item) for name, item in content["features"].items()})
 
     def slots(self, path: str = "", lengths: Shape = ()) -> Iterator[Slot]:
         for name, feature in self._features.items():
@@ -119,11 +115,6 @@ class Sequence(Feature):
     def json_content(self) -> Json:
         length = -1 if self.length is None else self.length
         return {"feature": self.feature.to_json(), "length": str(length)}
-
-    @classmethod
-    def from_json(cls, content: Json, child: Callable[[Json], Feature]) -> Self:
-        length = content.get("length", 0)
-        return cls(child(content["feature"]), None if length in (None, -1, "-1") else int(length))
 
     def slots(self, path: str = "", lengths: Shape = ()) -> Iterator[Slot]:
         return self.feature.slots(path, (*lengths, self.length))

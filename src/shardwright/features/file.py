@@ -33,10 +33,10 @@ _DTYPES = {"bytes": str, "float": np.float32, "int64": np.int64}
 class StoredFile:
     """What a `File` is read as. Nothing is fetched until it is opened, and it can be pickled."""
 
-    def __init__(self, entries: Mapping[str, Any], folder: str | None) -> None:
+    def __init__(self, entries: Mapping[str, Any], feature: "File") -> None:
         self._data: bytes = entries["data"]
         self._name: str = entries["file"].decode()
-        self._folder = folder
+        self._folder = feature._folder
         self.size = int(entries["size"])
         if self._name and not _SIDE_FILE.fullmatch(self._name):
             raise ValueError(f"{brief(self._name)} is not the name of a side file")
@@ -97,6 +97,9 @@ class File(Leaf):
     json_key = FeaturesDict.json_key
     #: The name under which features.json knows it.
     kind: ClassVar[str] = "File"
+    #: The constructor's arguments that features.json keeps, besides `inline_limit` and `optional`.
+    arguments: ClassVar[tuple[str, ...]] = ("suffix",)
+    read_as: ClassVar[type[StoredFile]] = StoredFile
     dtype: np.dtype[Any] = dtypes.STRING
     is_payload = True
     fields: Mapping[str, Field] = {
@@ -125,7 +128,7 @@ class File(Leaf):
         self.doc = doc
 
     def __repr__(self) -> str:
-        stated = {**self._arguments(), "optional": self.optional}
+        stated = {name: getattr(self, name) for name in (*self.arguments, "optional")}
         return f"{self.kind}({', '.join(f'{k}={v!r}' for k, v in stated.items() if v)})"
 
     def bind(self, folder: str) -> None:
@@ -139,7 +142,7 @@ class File(Leaf):
         return tuple(entries[name] for name in self.fields), self._measure(entries)
 
     def decode(self, *stored: Any) -> Any:
-        return StoredFile(self.undecoded(*stored), self._folder)
+        return self.read_as(self.undecoded(*stored), self)
 
     def decode_many(self, *stored: Any) -> Any:
         return [self.decode(*element) for element in zip(*stored, strict=True)]
@@ -151,9 +154,10 @@ class File(Leaf):
         }
 
     def to_json(self) -> Json:
-        arguments = {"inline_limit": self.inline_limit, "optional": self.optional}
-        mark = {"format": MARK_VERSION, "type": self.kind, **arguments, **self._arguments()}
-        return {**super().to_json(), "valueRange": MARK + json.dumps(mark, sort_keys=True)}
+        stated = {name: getattr(self, name) for name in (*self.arguments, "inline_limit")}
+        stated |= {"format": MARK_VERSION, "type": self.kind, "optional": self.optional}
+        mark = json.dumps(stated, sort_keys=True, default=str)  # A dtype is written by name.
+        return {**super().to_json(), "valueRange": MARK + mark}
 
     def json_content(self) -> Json:
         entries = {
@@ -162,16 +166,13 @@ class File(Leaf):
         }
         return FeaturesDict(entries).json_content()
 
-    def _arguments(self) -> Json:
-        return {"suffix": self.suffix}
-
     def _entries(self, value: Any, context: Context) -> dict[str, Any]:
-        return self._kept(content_of(value), self.suffix, context)
+        return self._store(content_of(value), self.suffix, context)
 
     def _measure(self, entries: Mapping[str, Any]) -> tuple[Any, ...]:
         return (entries["size"],)
 
-    def _kept(
+    def _store(
         self, content: Content, suffix: str, context: Context, *, shared: bool = False
     ) -> dict[str, Any]:
         size = size_of(content)

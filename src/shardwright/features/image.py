@@ -1,25 +1,24 @@
 """Images, stored encoded. A sound file is kept byte for byte."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shardwright.errors import DefinitionError, brief
 from shardwright.features import base, dtypes
-from shardwright.features.base import Context, Encoded, EncodedColumn, Feature, Leaf, MisfitError
+from shardwright.features.base import Context, Encoded, EncodedColumn, Leaf, MisfitError
 from shardwright.features.images import deep, pixels, png
 from shardwright.features.images.header import Header, read_header
-from shardwright.features.media.content import file_bytes, read_at, size_of
+from shardwright.features.media.content import Content, file_bytes, read_all, read_at, size_of
 from shardwright.formats.documents import Json
-from shardwright.stores.span import Span
 
 _JPEG_QUALITY = 95
 
 
-def _header_of(data: Span | bytes) -> Header | None:
+def _header_of(data: Content) -> Header | None:
     return read_header(partial(read_at, data), size_of(data))
 
 
@@ -69,10 +68,11 @@ class Image(Leaf):
         header = _header_of(data)
         if context.as_stored:
             return (data,), header[:4] if header else (None, None, "other", None)
-        if self.dtype != np.uint8 and (array := self._deep(data, header, context)) is not None:
+        array = None if self.dtype == np.uint8 else self._deep_pixels(data, header, context)
+        if array is not None:
             return self._encode_array(self._as_array(array))
-        if header is None or context.decode_fully or not header.is_whole or self._flaw(header):
-            data, header = self._examine(data, header, context)
+        if not header or context.decode_fully or not header.is_whole or self._repair_reason(header):
+            data, header = self._decode_and_repair(data, header, context)
         if header.orientation != 1:
             context.flagged(f"EXIF orientation {header.orientation} is not applied")
         if self.shape[:2] != (None, None):
@@ -104,15 +104,6 @@ class Image(Leaf):
         }
         return {key: value for key, value in content.items() if value}
 
-    @classmethod
-    def from_json(cls, content: Json, child: Callable[[Json], Feature]) -> Self:
-        return cls(
-            shape=base.shape_from_json(content["shape"]),
-            dtype=content["dtype"],
-            encoding_format=content.get("encodingFormat") or None,
-            use_colormap=content.get("useColormap", False),
-        )
-
     def _check_arguments(self) -> None:
         jpeg = self.encoding_format == "jpeg"
         channels = (1,) if self.dtype == np.float32 else (1, 3) if jpeg else (1, 2, 3, 4)
@@ -128,7 +119,7 @@ class Image(Leaf):
                 "uint8 or uint16 with 1 to 4, or float32 with 1."
             )
 
-    def _flaw(self, header: Header) -> str | None:
+    def _repair_reason(self, header: Header) -> str | None:
         """Why a JPEG or PNG cannot be stored as it is."""
         if header.mode == "CMYK":
             return "a CMYK or YCCK JPEG was converted to RGB"
@@ -140,34 +131,33 @@ class Image(Leaf):
             return f"it was turned upright from EXIF orientation {header.orientation}"
         return None
 
-    def _examine(
-        self, given: Span | bytes, header: Header | None, context: Context
-    ) -> tuple[Span | bytes, Header]:
+    def _decode_and_repair(
+        self, given: Content, header: Header | None, context: Context
+    ) -> tuple[Content, Header]:
         from shardwright.features.images import repair
 
-        data = given.read() if isinstance(given, Span) else given
+        data = read_all(given)
         if header and (warning := repair.check(data, header)):
             context.flagged(f"the decoder warns: {warning}")
-        flaw = self._flaw(header) if header else None
-        if header and not flaw:
+        reason = self._repair_reason(header) if header else None
+        if header and not reason:
             return given, header
         image = repair.open_image(data)
         target = self.encoding_format or ("jpeg" if image.format in ("JPEG", "MPO") else "png")
-        context.repaired(flaw or f"a {image.format} file was converted to {target.upper()}")
+        context.repaired(reason or f"a {image.format} file was converted to {target.upper()}")
         orientation = header.orientation if header else repair.orientation_of(image)
         data = repair.rewrite(data, image, target, orientation if self.upright else 1)
         header = _header_of(data)
         assert header
         return data, header
 
-    def _deep(
-        self, given: Span | bytes, header: Header | None, context: Context
+    def _deep_pixels(
+        self, given: Content, header: Header | None, context: Context
     ) -> NDArray[Any] | None:
         """The pixels of a 16-bit or float file that is no PNG. The usual repair would cut them."""
         if header and (self.dtype == np.uint16 or header.mode == "RGBA"):
             return None
-        data = given.read() if isinstance(given, Span) else given
-        array, name = deep.from_other_format(data, self.dtype)
+        array, name = deep.from_other_format(read_all(given), self.dtype)
         if array is None:
             return None
         context.repaired(f"a {name} file was converted to PNG")

@@ -1,17 +1,16 @@
 """Segmentation masks."""
 
 import os
-from collections.abc import Callable, Iterable
-from typing import Any, Self
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
 from shardwright.errors import DefinitionError
-from shardwright.features import base
-from shardwright.features.base import Context, Encoded, Feature
+from shardwright.features.base import Context, Encoded
 from shardwright.features.class_label import ClassLabel
 from shardwright.features.image import Image
-from shardwright.features.media.content import file_bytes, read_at, size_of
+from shardwright.features.media.content import file_bytes, read_all
 from shardwright.formats.documents import Json
 
 
@@ -61,7 +60,7 @@ class LabeledImage(Image):
             return super().encode(value, context)
         stored, measured = super().encode(self._without_palette(value, context), context)
         if self.num_classes and self.dtype.kind == "u":
-            numbers = self.decode(read_at(stored[0], 0, size_of(stored[0])))
+            numbers = self.decode(read_all(stored[0]))
             # By custom the largest value marks pixels that have no class.
             strays = numbers[(numbers >= self.num_classes) & (numbers != np.iinfo(self.dtype).max)]
             if strays.size:
@@ -72,21 +71,12 @@ class LabeledImage(Image):
         label = self.label.json_content() if self.num_classes else {}
         return {**super().json_content(), "label": label}
 
-    @classmethod
-    def from_json(cls, content: Json, child: Callable[[Json], Feature]) -> Self:
-        return cls(
-            labels=int(content.get("label", {}).get("numClasses") or content.get("labels") or 0),
-            shape=base.shape_from_json(content["shape"]),
-            dtype=content["dtype"],
-            encoding_format=content.get("encodingFormat") or None,
-        )
-
     def _without_palette(self, value: Any, context: Context) -> Any:
         """Decoders would give the brightness of each class's colour in place of its number."""
         from shardwright.features.images import repair
 
         data = None if isinstance(value, np.ndarray) else file_bytes(value)
-        image = value if data is None else repair.open_image(read_at(data, 0, size_of(data)))
+        image = value if data is None else repair.open_image(read_all(data))
         mode = getattr(image, "mode", None)
         if mode not in ("P", "1", "L") or (mode == "L" and self.dtype == np.uint8):
             return value if data is None else data

@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 from shardwright.errors import DefinitionError, SetAside
 from shardwright.features import clip, dtypes
 from shardwright.features.base import Context, Field, MisfitError, check_shape
-from shardwright.features.clip import Clip, StoredClip
-from shardwright.features.file import INLINE_LIMIT, File, content_of
-from shardwright.features.media import pose_files, timing
+from shardwright.features.clip import StoredClip, TimedFile
+from shardwright.features.file import INLINE_LIMIT, content_of
+from shardwright.features.media import pose_files, time_range
 from shardwright.features.media.content import Content, examined
-from shardwright.formats.documents import Json
 
 _SIZES = ("frames", "people", "points", "dims")
 _FRAMES_PER_READ = 512
@@ -25,7 +24,7 @@ class StoredPose(StoredClip):
     """What a `Pose` is read as. Iterating over it gives the frames one at a time."""
 
     def __init__(self, entries: Mapping[str, Any], feature: "Pose") -> None:
-        super().__init__(entries, feature._folder)
+        super().__init__(entries, feature)
         self.fps = float(entries["fps"])
         self.shape = tuple(int(entries[name]) for name in _SIZES)
         self._wanted_fps = feature.fps
@@ -67,15 +66,15 @@ class StoredPose(StoredClip):
         return {"data": data, "conf": conf}
 
     @cached_property
-    def _layout(self) -> pose_files.Layout:
+    def _layout(self) -> pose_files.PoseHeader:
         with self._reading() as content:
             return examined(pose_files.read_layout, content)
 
     def _numbers(self, start: float, end: float | None, stride: int) -> NDArray[np.int64]:
-        timing.check_stride(stride)
+        time_range.check_stride(stride)
         part, layout = self._range.part(start, end), self._layout
-        times = timing.steady_times(layout.shape[0], layout.fps)
-        numbers = self._range.frames(times, timing.lowered(layout.fps, self._wanted_fps))
+        times = time_range.frame_times(layout.shape[0], layout.fps)
+        numbers = self._range.frames(times, time_range.reduced_fps(layout.fps, self._wanted_fps))
         return numbers[part.frames(times[numbers])][::stride]
 
     def _blocks(self, numbers: NDArray[np.int64]) -> Iterator[_Block]:
@@ -83,16 +82,18 @@ class StoredPose(StoredClip):
             yield from _blocks(content, self._layout, numbers)
 
 
-class Pose(File):
+class Pose(TimedFile):
     """Takes a .pose file, a `Clip` of one, or a dict of `data`, `conf` and `fps`.
 
     `shape` is (frames, people, points, dims). `fps` thins the frames when they are read.
     """
 
     kind = "Pose"
+    arguments = ("shape", "fps")
+    read_as = StoredPose
     dtype = np.dtype(np.float32)
     fields: Mapping[str, Field] = {
-        **clip.TIMED_FIELDS,
+        **TimedFile.fields,
         "fps": Field("float"),
         **dict.fromkeys(_SIZES, Field("int64")),
     }
@@ -113,12 +114,6 @@ class Pose(File):
         if len(self.shape) != len(_SIZES):
             raise DefinitionError(f"A pose's shape is ({', '.join(_SIZES)}), not {self.shape}.")
 
-    def decode(self, *stored: Any) -> Any:
-        return StoredPose(self.undecoded(*stored), self)
-
-    def _arguments(self) -> Json:
-        return {"shape": self.shape, "fps": self.fps}
-
     def _entries(self, value: Any, context: Context) -> dict[str, Any]:
         file = clip.file_of(value)
         content = _from_arrays(file) if isinstance(file, Mapping) else content_of(file)
@@ -128,9 +123,9 @@ class Pose(File):
             content = pose_files.upgraded(content, layout)
             layout = pose_files.read_layout(content)
         count = layout.shape[0]
-        part = clip.range_of(value, round(count * timing.SECOND / layout.fps), context)
-        fps = timing.lowered(layout.fps, self.fps)
-        numbers = part.frames(timing.steady_times(count, layout.fps), fps)
+        part = clip.range_of(value, round(count * time_range.SECOND / layout.fps), context)
+        fps = time_range.reduced_fps(layout.fps, self.fps)
+        numbers = part.frames(time_range.frame_times(count, layout.fps), fps)
         if not len(numbers):
             raise SetAside("the poses have no frames")
         shape = (len(numbers), *layout.shape[1:])
@@ -140,19 +135,14 @@ class Pose(File):
             if odd := sum(int((~np.isfinite(data[conf > 0])).sum()) for data, conf in blocks):
                 context.flagged(f"{odd:,} coordinates of detected points are NaN or infinite")
         return {
-            **self._kept(content, self.suffix, context, shared=isinstance(value, Clip)),
-            "start_us": part.start,
-            "end_us": part.end,
+            **self._store_clip(value, content, self.suffix, part, context),
             "fps": float(np.float32(fps or layout.fps)),
             **dict(zip(_SIZES, shape, strict=True)),
         }
 
-    def _measure(self, entries: Mapping[str, Any]) -> tuple[Any, ...]:
-        return clip.duration_of(entries), entries["fps"], entries["frames"]
-
 
 def _blocks(
-    content: Content, layout: pose_files.Layout, numbers: NDArray[np.int64]
+    content: Content, layout: pose_files.PoseHeader, numbers: NDArray[np.int64]
 ) -> Iterator[_Block]:
     for group in np.split(numbers, np.flatnonzero(np.diff(numbers // _FRAMES_PER_READ)) + 1):
         if len(group):
@@ -162,7 +152,7 @@ def _blocks(
 
 
 def _from_arrays(value: Mapping[str, Any]) -> bytes:
-    if value.keys() != {"data", "conf", "fps"} or not timing.is_time(value["fps"]):
+    if value.keys() != {"data", "conf", "fps"} or not time_range.is_time(value["fps"]):
         raise MisfitError("a dict of poses holds the arrays data and conf, and the number fps")
     data, conf = (dtypes.as_numbers(value[name], Pose.dtype) for name in ("data", "conf"))
     if data.ndim != 4 or conf.shape != data.shape[:3] or not 1 <= data.shape[3] <= 4:

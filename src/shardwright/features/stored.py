@@ -1,13 +1,15 @@
 """features.json and the label files beside it."""
 
+import inspect
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from typing import Any
 
 from shardwright import features as public
 from shardwright.errors import DamagedError, DefinitionError, NotFoundError, StorageError, brief
-from shardwright.features.base import Feature
+from shardwright.features.base import Feature, Shape
 from shardwright.features.class_label import ClassLabel, parse_names
 from shardwright.features.containers import FeaturesDict, Sequence
 from shardwright.features.file import MARK, MARK_VERSION, File
@@ -15,6 +17,32 @@ from shardwright.features.labeled_image import LabeledImage
 from shardwright.formats import documents, names
 from shardwright.formats.documents import Json
 from shardwright.stores import store_for
+
+_EXPORTED = [getattr(public, name) for name in public.__all__]
+#: A file can only name one of these classes, so it never decides what is imported.
+_FILE_CLASSES = {cls.kind: cls for cls in _EXPORTED if issubclass(cls, File)}
+_TFDS_CLASSES = [cls for cls in _EXPORTED if issubclass(cls, Feature) and not issubclass(cls, File)]
+
+#: How each constructor argument is read from a feature's entry. TFDS leaves out empty values.
+_ARGUMENTS: dict[str, Callable[[Json], Any]] = {
+    "bbox_format": lambda entry: entry.get("bboxFormat") or None,
+    "dtype": lambda entry: entry.get("dtype"),
+    "encoding": lambda entry: entry.get("encoding") or "none",
+    "encoding_format": lambda entry: entry.get("encodingFormat") or None,
+    "feature": lambda entry: from_json(entry["feature"]),
+    "feature_dict": lambda entry: {k: from_json(v) for k, v in entry["features"].items()},
+    "ffmpeg_extra_args": lambda entry: entry.get("ffmpegExtraArgs", ()),
+    "file_format": lambda entry: entry.get("fileFormat") or None,
+    "labels": lambda entry: int(entry.get("label", {}).get("numClasses", entry.get("labels")) or 0),
+    "languages": lambda entry: entry.get("languages"),
+    "lazy_decode": lambda entry: entry.get("lazyDecode", False),
+    "length": lambda entry: _size(entry.get("length", 0)),
+    "num_classes": lambda entry: int(entry.get("numClasses") or 0),
+    "optional": lambda entry: entry.get("optional", False),
+    "sample_rate": lambda entry: int(entry.get("sampleRate") or 0) or None,
+    "shape": lambda entry: _shape(entry.get("shape", {})),
+    "use_colormap": lambda entry: entry.get("useColormap", False),
+}
 
 
 def dump_features(features: Feature) -> dict[str, bytes]:
@@ -45,42 +73,47 @@ def parse_features(read: Callable[[str], bytes], where: str) -> Feature:
 
 
 def from_json(document: Json) -> Feature:
-    """Classes are looked up in a fixed table: a file never decides what is imported."""
-    exported = (getattr(public, name) for name in public.__all__)
-    classes: list[type[Feature]] = [cls for cls in exported if issubclass(cls, Feature)]
-    own = {cls.kind: cls for cls in classes if issubclass(cls, File)}
+    """Make the feature that an entry of features.json describes."""
     if str(document.get("valueRange")).startswith(MARK):
-        return _own_feature(document, own)
-    classes = [cls for cls in classes if cls not in own.values()]
-    class_path = document.get("pythonClassName") or document["type"]
-    class_name = class_path.rpartition(".")[2]
-    named = [cls for cls in classes if cls.tfds_class.endswith(f".{class_name}")]
-    # A subclass of someone's own is read as the class whose entry it filled.
-    by_entry = [
-        cls for cls in classes if cls.json_key in document and cls.json_key != "jsonFeature"
-    ]
-    candidates = named or sorted(by_entry, key=lambda cls: len(cls.__mro__))
-    if not candidates:
-        raise StorageError(
-            f"The feature type {class_path} is not supported. Read this dataset with TFDS."
-        )
-    cls = candidates[0]
-    content = document.get(cls.json_key)
-    feature = cls.from_json(
-        _older_content(cls, document) if content is None else content, from_json
-    )
-    feature.doc = document.get("description", "")
+        cls, arguments = _file_feature(document["valueRange"])
+    else:
+        cls = _tfds_class(document)
+        entry = document.get(cls.json_key)
+        if entry is None:
+            entry = _older_content(cls, document)
+        wanted = inspect.signature(cls).parameters
+        arguments = {name: read(entry) for name, read in _ARGUMENTS.items() if name in wanted}
+    feature: Feature = cls(**arguments, doc=document.get("description", ""))
     return feature
 
 
-def _own_feature(document: Json, classes: Mapping[str, type[File]]) -> Feature:
-    arguments = json.loads(document["valueRange"].removeprefix(MARK))
+def _file_feature(mark: str) -> tuple[Any, Json]:
+    arguments = json.loads(mark.removeprefix(MARK))
     kind = arguments.pop("type")
-    if arguments.pop("format") > MARK_VERSION or kind not in classes:
+    if arguments.pop("format") > MARK_VERSION or kind not in _FILE_CLASSES:
         raise StorageError(
             f"The feature type {brief(kind)} is from a later Shardwright. Upgrade to read it."
         )
-    return classes[kind](**arguments, doc=document.get("description", ""))
+    return _FILE_CLASSES[kind], arguments
+
+
+def _tfds_class(document: Json) -> Any:
+    path = document.get("pythonClassName") or document["type"]
+    for cls in _TFDS_CLASSES:
+        if cls.tfds_class.endswith("." + path.rpartition(".")[2]):
+            return cls
+    # A user's own subclass is read as the most general class that fills the same entry.
+    if bases := [cls for cls in _TFDS_CLASSES if cls.json_key in document]:
+        return min(bases, key=lambda cls: len(cls.__mro__))
+    raise StorageError(f"The feature type {path} is not supported. Read this dataset with TFDS.")
+
+
+def _size(stated: Any) -> int | None:
+    return None if stated is None or int(stated) < 0 else int(stated)
+
+
+def _shape(stated: Json | list[Any]) -> Shape:
+    return tuple(map(_size, stated if isinstance(stated, list) else stated.get("dimensions", [])))
 
 
 def _older_content(cls: type[Feature], document: Json) -> Json:

@@ -3,15 +3,15 @@
 import math
 import struct
 import zlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Self
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shardwright.errors import DefinitionError
 from shardwright.features import base, dtypes
-from shardwright.features.base import Context, Encoded, EncodedColumn, Feature, Field, Leaf
+from shardwright.features.base import Context, Encoded, EncodedColumn, Field, Leaf
 from shardwright.features.summary import ARRAY_MEASURES, summarise
 from shardwright.formats import varints
 from shardwright.formats.documents import Json
@@ -149,15 +149,6 @@ class Tensor(Leaf):
         }
         return {**content, "optional": True} if self.optional else content
 
-    @classmethod
-    def from_json(cls, content: Json, child: Callable[[Json], Feature]) -> Self:
-        return cls(
-            shape=base.shape_from_json(content.get("shape", {})),
-            dtype=content["dtype"],
-            encoding=content.get("encoding") or "none",
-            optional=content.get("optional", False),
-        )
-
     def _check_arguments(self) -> None:
         if not all(size is None or (isinstance(size, int) and size >= 0) for size in self.shape):
             raise DefinitionError(f"A shape holds sizes and None; {self.shape} does not.")
@@ -207,10 +198,6 @@ class Scalar(Tensor):
 
     def __init__(self, dtype: Any, *, optional: bool = False, doc: str = "") -> None:
         super().__init__(shape=(), dtype=dtype, optional=optional, doc=doc)
-
-    @classmethod
-    def from_json(cls, content: Json, child: Callable[[Json], Feature]) -> Self:
-        return cls(content["dtype"], optional=content.get("optional", False))
 
 
 def _length(text: Any) -> int:

@@ -1,9 +1,5 @@
 """Text, stored as UTF-8 and read as bytes."""
 
-from collections.abc import Callable
-from typing import Self
-
-from shardwright.features.base import Feature
 from shardwright.features.tensor import Tensor
 from shardwright.formats.documents import Json
 
@@ -26,7 +22,3 @@ class Text(Tensor):
 
     def json_content(self) -> Json:
         return {}
-
-    @classmethod
-    def from_json(cls, content: Json, child: Callable[[Json], Feature]) -> Self:
-        return cls()

@@ -1,10 +1,10 @@
 """One text in several languages."""
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Self
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from shardwright.errors import brief
-from shardwright.features.base import Feature, MisfitError
+from shardwright.features.base import MisfitError
 from shardwright.features.containers import FeaturesDict, Sequence
 from shardwright.features.text import Text
 from shardwright.formats.documents import Json
@@ -25,10 +25,6 @@ class Translation(FeaturesDict):
 
     def json_content(self) -> Json:
         return {"languages": self.languages}
-
-    @classmethod
-    def from_json(cls, content: Json, child: Callable[[Json], Feature]) -> Self:
-        return cls(content["languages"])
 
 
 class TranslationVariableLanguages(Sequence):
@@ -64,10 +60,6 @@ class TranslationVariableLanguages(Sequence):
     def json_content(self) -> Json:
         languages = {"languages": self.languages} if self.languages else {}
         return {**languages, "variableLanguagesPerExample": True}
-
-    @classmethod
-    def from_json(cls, content: Json, child: Callable[[Json], Feature]) -> Self:
-        return cls(content.get("languages"))
 
 
 def _sortable(text: Any) -> str:

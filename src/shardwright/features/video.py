@@ -10,13 +10,15 @@ from numpy.typing import NDArray
 from shardwright.errors import DefinitionError, SetAside, UsageError, brief
 from shardwright.features import clip, dtypes
 from shardwright.features.base import Context, Field, MisfitError, check_shape
-from shardwright.features.clip import Clip, StoredClip
-from shardwright.features.file import INLINE_LIMIT, File, content_of
-from shardwright.features.media import timing, video_files, video_settings
+from shardwright.features.clip import StoredClip, TimedFile
+from shardwright.features.file import INLINE_LIMIT, content_of
+from shardwright.features.media import time_range, video_files, video_settings
 from shardwright.features.media.content import Content, UnreadableError, examined
-from shardwright.features.media.muxing import mux
-from shardwright.formats.documents import Json
+from shardwright.features.media.time_range import TimeRange
+from shardwright.features.media.video_writer import write_video
 
+#: Height and width, in pixels.
+Size = tuple[int, int]
 _FPS_OF_ARRAYS = 25
 
 
@@ -24,12 +26,12 @@ class StoredVideo(StoredClip):
     """What a `Video` is read as. Iterating over it gives the frames one at a time."""
 
     def __init__(self, entries: Mapping[str, Any], feature: "Video") -> None:
-        super().__init__(entries, feature._folder)
+        super().__init__(entries, feature)
         self.fps = float(entries["fps"])
         sizes = (int(entries[name]) for name in ("frames", "height", "width"))
         self.shape = (*sizes, feature.shape[3] or 3)
         self.dtype = feature.dtype
-        self._thinned_to = feature.fps if entries["fps"] != entries["file_fps"] else None
+        self._reduced_fps = feature.fps if entries["fps"] != entries["file_fps"] else None
 
     def __repr__(self) -> str:
         return f"<StoredVideo {self.shape}, {self.duration:g} s at {self.fps:g} fps>"
@@ -43,10 +45,10 @@ class StoredVideo(StoredClip):
         end: float | None = None,
         *,
         stride: int = 1,
-        size: tuple[int, int] | None = None,
+        size: Size | None = None,
     ) -> Iterator[NDArray[Any]]:
         """Every `stride`-th frame from `start` up to `end` seconds, at `size` (height, width)."""
-        timing.check_stride(stride)
+        time_range.check_stride(stride)
         return self._frames(self._range.part(start, end), stride, self._size(size))
 
     def read(
@@ -55,29 +57,27 @@ class StoredVideo(StoredClip):
         end: float | None = None,
         *,
         stride: int = 1,
-        size: tuple[int, int] | None = None,
+        size: Size | None = None,
     ) -> NDArray[Any]:
         """The same frames as one array."""
         frame = np.dtype((self.dtype, (*self._size(size), self.shape[3])))
         return np.fromiter(self.frames(start, end, stride=stride, size=size), frame)
 
-    def _size(self, size: Any) -> tuple[int, int]:
+    def _size(self, size: Any) -> Size:
         if size is None:
             return self.shape[1], self.shape[2]
         if np.shape(size) != (2,) or np.asarray(size).dtype.kind not in "iu" or min(size) < 1:
             raise UsageError(f"size={brief(size)} is no size. Give (height, width) in pixels.")
         return int(size[0]), int(size[1])
 
-    def _frames(
-        self, part: timing.Range, stride: int, size: tuple[int, int]
-    ) -> Iterator[NDArray[Any]]:
+    def _frames(self, part: TimeRange, stride: int, size: Size) -> Iterator[NDArray[Any]]:
         with self._reading() as content:
-            frames = video_files.frames_in(content, self._range, part, self._thinned_to)
+            frames = video_files.frames_in(content, self._range, part, self._reduced_fps)
             chosen = islice(frames, 0, None, stride)
             yield from video_files.as_arrays(chosen, size, self.shape[3], self.dtype)
 
 
-class Video(File):
+class Video(TimedFile):
     """Takes a file (a path, bytes or a Span), a `Clip` of one, or frames as arrays.
 
     A file is never encoded again: `fps` and `ffmpeg_extra_args` apply when it is read, and
@@ -85,8 +85,10 @@ class Video(File):
     """
 
     kind = "Video"
+    arguments = ("shape", "dtype", "encoding_format", "ffmpeg_extra_args", "use_colormap", "fps")
+    read_as = StoredVideo
     fields: Mapping[str, Field] = {
-        **clip.TIMED_FIELDS,
+        **TimedFile.fields,
         "fps": Field("float"),
         "file_fps": Field("float"),
         "frames": Field("int64"),
@@ -129,48 +131,38 @@ class Video(File):
     def __repr__(self) -> str:
         return f"Video(shape={self.shape}, dtype={self.dtype.name})"
 
-    def decode(self, *stored: Any) -> Any:
-        return StoredVideo(self.undecoded(*stored), self)
-
-    def _arguments(self) -> Json:
-        names = ("shape", "encoding_format", "ffmpeg_extra_args", "use_colormap", "fps")
-        return {"dtype": self.dtype.name, **{name: getattr(self, name) for name in names}}
-
     def _entries(self, value: Any, context: Context) -> dict[str, Any]:
         content = self._content(clip.file_of(value))
-        survey = examined(video_files.survey, content)
+        info = examined(video_files.survey, content)
         if context.decode_fully:
             examined(video_files.decode_all, content)
-        part = clip.range_of(value, survey.duration, context)
-        fps = timing.lowered(survey.fps, self.fps)
-        frames = len(part.frames(survey.times, fps))
+        part = clip.range_of(value, info.duration, context)
+        fps = time_range.reduced_fps(info.fps, self.fps)
+        frames = len(part.frames(info.times, fps))
         if not frames:
             raise SetAside("the clip is too short to hold a frame")
-        height, width = self._size or (survey.height, survey.width)
+        height, width = self._size or (info.height, info.width)
         check_shape((frames, height, width, self.shape[3]), self.shape)
         return {
-            **self._kept(content, survey.suffix, context, shared=isinstance(value, Clip)),
-            "start_us": part.start,
-            "end_us": part.end,
-            "fps": float(np.float32(fps or survey.fps)),
-            "file_fps": float(np.float32(survey.fps)),
+            **self._store_clip(value, content, info.suffix, part, context),
+            "fps": float(np.float32(fps or info.fps)),
+            "file_fps": float(np.float32(info.fps)),
             "frames": frames,
             "height": height,
             "width": width,
         }
 
-    def _measure(self, entries: Mapping[str, Any]) -> tuple[Any, ...]:
-        return clip.duration_of(entries), *(entries[name] for name in list(self.measures)[1:])
-
     def _content(self, value: Any) -> Content:
         if not isinstance(value, np.ndarray | list | Iterator) or hasattr(value, "read"):
             return content_of(value)
-        return mux(map(self._frame, value), self.fps or _FPS_OF_ARRAYS, self.encoding_format)
+        return write_video(
+            map(self._frame, value), self.fps or _FPS_OF_ARRAYS, self.encoding_format
+        )
 
     def _frame(self, value: Any) -> NDArray[Any]:
         if not isinstance(value, np.ndarray):
             content = content_of(value)
-            whole = timing.Range(0, 1)
+            whole = TimeRange(0, 1)
             frames = video_files.frames_in(content, whole, whole, None)
             for pixels in video_files.as_arrays(frames, None, self.shape[3] or 3, self.dtype):
                 return pixels

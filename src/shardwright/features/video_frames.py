@@ -1,18 +1,18 @@
 """Video as TFDS stores it: one image for each frame, all in the record."""
 
 from collections import abc
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Self
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
 from shardwright.errors import SetAside
 from shardwright.features import base, clip
-from shardwright.features.base import Context, Feature, MisfitError
+from shardwright.features.base import Context, MisfitError
 from shardwright.features.containers import Sequence
 from shardwright.features.file import content_of
 from shardwright.features.image import Image
-from shardwright.features.media import timing, video_files, video_settings
+from shardwright.features.media import time_range, video_files, video_settings
 from shardwright.features.media.content import UnreadableError, examined, size_of
 from shardwright.formats.documents import Json
 from shardwright.formats.example import LARGEST_RECORD
@@ -63,25 +63,15 @@ class VideoFrames(Sequence):
         arguments = {"ffmpegExtraArgs": self.ffmpeg_extra_args} if self.ffmpeg_extra_args else {}
         return content | arguments
 
-    @classmethod
-    def from_json(cls, content: Json, child: Callable[[Json], Feature]) -> Self:
-        return cls(
-            base.shape_from_json(content["shape"]),
-            content.get("encodingFormat") or None,
-            content.get("ffmpegExtraArgs", ()),
-            content.get("useColormap", False),
-            content.get("dtype", "uint8"),
-        )
-
     def _images(self, value: Any) -> list[bytes]:
         video_settings.check_pixels(self.shape, self.feature.dtype)
         fps, size = video_settings.from_ffmpeg_args(self.ffmpeg_extra_args)
         content = content_of(clip.file_of(value))
-        survey = examined(video_files.survey, content)
+        info = examined(video_files.survey, content)
         context = Context(store_asset=lambda data, suffix: "")
-        part = clip.range_of(value, survey.duration, context)
-        fps = timing.lowered(survey.fps, fps)
-        count = len(part.frames(survey.times, fps))
+        part = clip.range_of(value, info.duration, context)
+        fps = time_range.reduced_fps(info.fps, fps)
+        count = len(part.frames(info.times, fps))
         frames = video_files.frames_in(content, part, part, fps)
         images: list[bytes] = []
         total = 0

@@ -6,15 +6,14 @@ and so cannot outlive a killed process.
 
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import IO, BinaryIO
 
 from array_record.python import array_record_module as library
 
 from shardwright.errors import StorageError
 from shardwright.formats import damage
-from shardwright.formats.shards import ShardWriter
 from shardwright.formats.tfrecord import Sink
 
 # TFDS and Grain expect one record to a group, which is what makes random access cheap.
@@ -28,34 +27,37 @@ def _path(file: IO[bytes]) -> str:
     return f"/dev/fd/{file.fileno()}"
 
 
-class ArrayRecordWriter(ShardWriter):
+class ArrayRecordWriter:
     def __init__(self, sink: Sink) -> None:
         self._sink = sink
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         self._writer = library.ArrayRecordWriter(_path(self._file), _WRITING)
 
     def write(self, parts: Iterable[bytes], size: int) -> None:
-        record = b"".join(parts)
-        try:
-            self._writer.write(record)
-        except RuntimeError as error:
-            raise _unwritable(error) from None
+        self.write_many([b"".join(parts)], ())
+
+    def write_many(self, records: Sequence[bytes], crcs: Sequence[int]) -> None:
+        with _writing():
+            for record in records:
+                self._writer.write(record)
 
     def close(self) -> None:
         with self._file as file:
-            try:
+            with _writing():
                 self._writer.close()
-            except RuntimeError as error:
-                raise _unwritable(error) from None
             file.seek(0)
             shutil.copyfileobj(file, self._sink, _PIECE)
 
 
-def _unwritable(error: Exception) -> StorageError:
-    return StorageError(
-        f"An ArrayRecord shard could not be put together in {tempfile.gettempdir()}: {error}. "
-        "Point TMPDIR at a folder with room for one shard per worker, and run again."
-    )
+@contextmanager
+def _writing() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        raise StorageError(
+            f"An ArrayRecord shard could not be put together in {tempfile.gettempdir()}: {error}. "
+            "Point TMPDIR at a folder with room for one shard per worker, and run again."
+        ) from None
 
 
 class ArrayRecordReader:

@@ -2,7 +2,7 @@
 
 import io
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import Any, BinaryIO
 
@@ -10,7 +10,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from shardwright.formats import damage
-from shardwright.formats.shards import ShardWriter
 from shardwright.formats.tfrecord import Sink
 
 _COLUMN = "data"
@@ -38,7 +37,7 @@ class _Outbox(io.RawIOBase):
         return len(data)
 
 
-class ParquetWriter(ShardWriter):
+class ParquetWriter:
     def __init__(self, sink: Sink) -> None:
         self._sink, self._outbox = sink, _Outbox()
         self._writer = pq.ParquetWriter(
@@ -53,10 +52,14 @@ class ParquetWriter(ShardWriter):
         self._size = 0
 
     def write(self, parts: Iterable[bytes], size: int) -> None:
-        if self._size + size > _GROUP_BYTES or len(self._group) == _GROUP_ROWS:
-            self._flush()
-        self._group.append(b"".join(parts))
-        self._size += size
+        self.write_many([b"".join(parts)], ())
+
+    def write_many(self, records: Sequence[bytes], crcs: Sequence[int]) -> None:
+        for record in records:
+            if self._size + len(record) > _GROUP_BYTES or len(self._group) == _GROUP_ROWS:
+                self._flush()
+            self._group.append(record)
+            self._size += len(record)
 
     def close(self) -> None:
         self._flush()

@@ -2,19 +2,10 @@
 
 import operator
 from collections.abc import Callable, Sequence
-from functools import partial
+from hashlib import md5
 from typing import Any
 
 from shardwright.errors import DefinitionError, brief
-
-_md5: Callable[[bytes], Any]
-try:
-    # For short keys, OpenSSL's takes three times as long as Python's own.
-    from _md5 import md5 as _md5  # type: ignore[no-redef,import-not-found,unused-ignore]
-except ImportError:
-    import hashlib
-
-    _md5 = partial(hashlib.md5, usedforsecurity=False)
 
 Key = str | bytes | int
 
@@ -47,8 +38,7 @@ def ranker(split: str, *, shuffled: bool) -> Callable[[Key], bytes]:
     salt = key_bytes(split)
 
     def by_hash(key: Key) -> bytes:
-        rank: bytes = _md5(salt + key_bytes(key)).digest()
-        return rank
+        return md5(salt + key_bytes(key), usedforsecurity=False).digest()
 
     return by_hash if shuffled else _by_value
 
@@ -60,7 +50,7 @@ def key_texts(keys: Sequence[Key]) -> Sequence[str]:
 def ranks_of(keys: Sequence[Key], split: str, *, shuffled: bool) -> list[bytes]:
     if shuffled and (texts := _plain_texts(keys)):
         salt = key_bytes(split)
-        return [_md5(salt + text.encode()).digest() for text in texts]
+        return [md5(salt + text.encode(), usedforsecurity=False).digest() for text in texts]
     return list(map(ranker(split, shuffled=shuffled), keys))
 
 

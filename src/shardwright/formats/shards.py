@@ -17,10 +17,9 @@ class ShardWriter(Protocol):
 
     def write_many(self, records: Sequence[bytes], crcs: Sequence[int]) -> None:
         """Add whole records, whose CRC32Cs are known."""
-        for record in records:
-            self.write((record,), len(record))
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Pass what is left to the sink, which stays open."""
 
 
 class IndexedReader(Protocol):
@@ -28,9 +27,11 @@ class IndexedReader(Protocol):
 
     def __len__(self) -> int: ...
 
-    def records(self, start: int, stop: int) -> Iterator[bytes]: ...
+    def records(self, start: int, stop: int) -> Iterator[bytes]:
+        """Yield the records numbered from `start` up to `stop`."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Release the reader. The file stays open."""
 
 
 def check_available(file_format: str) -> None:

@@ -1,6 +1,7 @@
 """PNG for arrays. For small images, Pillow's cost per call is several times this code's whole."""
 
 import struct
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -14,7 +15,11 @@ _COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}
 _CHANNELS = {colour: channels for channels, colour in _COLOUR_TYPES.items()}
 _NO_FILTER, _UP_FILTER = 0, 2
 _SMALLEST_FILTERED = 2048
+#: The signature, the header chunk, and the data chunk's length and name.
 _HEAD = struct.Struct(">16xIIBB2xB4xI4s")
+_HEADER_END = 33
+#: The data chunk's checksum, and the end chunk.
+_TAIL_SIZE = 4 + len(PNG_END)
 
 
 def _chunk(body: bytes) -> bytes:
@@ -22,7 +27,8 @@ def _chunk(body: bytes) -> bytes:
 
 
 @lru_cache(maxsize=64)
-def _head(height: int, width: int, channels: int, depth: int) -> bytes:
+def _head(shape: tuple[int, ...], depth: int) -> bytes:
+    height, width, channels = shape
     fields = struct.pack(">IIBB3x", width, height, depth, _COLOUR_TYPES[channels])
     return PNG_SIGNATURE + _chunk(b"IHDR" + fields)
 
@@ -33,8 +39,8 @@ def encode(pixels: NDArray[Any]) -> bytes:
 
 
 def encode_each(images: NDArray[Any]) -> list[bytes]:
-    count, height, width, channels = images.shape
-    head = _head(height, width, channels, images.itemsize * 8)
+    count, height = images.shape[:2]
+    shape, depth = images.shape[1:], images.itemsize * 8
     if images.itemsize == 2:
         images = np.ascontiguousarray(images, ">u2").view(np.uint8)
     rows = images.reshape(count, height, -1)
@@ -43,30 +49,52 @@ def encode_each(images: NDArray[Any]) -> list[bytes]:
     if rows.size >= count * _SMALLEST_FILTERED:
         lines[:, :, 0] = _UP_FILTER
         lines[:, 1:, 1:] -= rows[:, :-1]
-    return [head + _chunk(b"IDAT" + isal_zlib.compress(each, 1)) + PNG_END for each in lines]
+    return [wrap(isal_zlib.compress(each, 1), shape, depth) for each in lines]
+
+
+def wrap(compressed: bytes, shape: tuple[int, ...], depth: int) -> bytes:
+    """Make a PNG file of compressed scanlines."""
+    return _head(shape, depth) + _chunk(b"IDAT" + compressed) + PNG_END
+
+
+def scanlines(files: Sequence[bytes]) -> tuple[NDArray[np.uint8], int, int] | None:
+    """Inflate PNGs to an array of (files, height, bytes), with their channels and bit depth.
+
+    Gives None unless all are sound, have the same header, and hold one data chunk and no other.
+    """
+    first = files[0]
+    if len(first) < _HEAD.size or not first.startswith(PNG_SIGNATURE):
+        return None
+    width, height, depth, colour, interlaced, length, _ = _HEAD.unpack_from(first)
+    if interlaced or depth not in (8, 16) or colour not in _CHANNELS:
+        return None
+    size = height * (width * _CHANNELS[colour] * depth // 8 + 1)
+    # Deflate expands at most 1032 times, so a larger claim is false.
+    if first[_HEAD.size + length + 4 :] != PNG_END or not 0 < size <= length * 1032:
+        return None
+    header, start, inflated = first[:_HEADER_END], _HEAD.size, []
+    for file in files:
+        if not file.startswith(header) or file[start - 4 : start] != b"IDAT":
+            return None
+        stream = isal_zlib.decompressobj()
+        try:
+            inflated.append(stream.decompress(file[start:-_TAIL_SIZE], size + 1))
+        except isal_zlib.error:  # type: ignore[misc]
+            return None  # So ends a file with a second data chunk, which breaks into the stream.
+        if len(inflated[-1]) != size or not stream.eof:
+            return None
+    lines = np.frombuffer(b"".join(inflated), np.uint8).reshape(len(files), height, -1)
+    return lines, _CHANNELS[colour], depth
 
 
 def decode_simple(data: bytes) -> NDArray[Any] | None:
-    """The pixels of a PNG like those that `encode` writes; None for any other."""
-    if len(data) < _HEAD.size or not data.startswith(PNG_SIGNATURE):
+    """Decode a PNG like those that `encode` writes. Gives None for any other."""
+    if not (found := scanlines([data])):
         return None
-    width, height, depth, colour, interlaced, length, name = _HEAD.unpack_from(data)
-    if name != b"IDAT" or interlaced or depth not in (8, 16) or colour not in _CHANNELS:
+    images, channels, depth = found
+    rows, filters = images[0, :, 1:], set(images[0, :, 0].tobytes())
+    if filters not in ({_NO_FILTER}, {_UP_FILTER}):
         return None
-    line = width * _CHANNELS[colour] * depth // 8 + 1
-    # Deflate expands at most 1032 times, so a larger claim is false.
-    if data[_HEAD.size + length + 4 :] != PNG_END or not 0 < height * line <= length * 1032:
-        return None
-    try:
-        raw = isal_zlib.decompressobj().decompress(data[_HEAD.size : -16], height * line + 1)
-    except isal_zlib.error:  # type: ignore[misc]
-        return None
-    filters = raw[::line]
-    if len(raw) != height * line or filters.count(filters[0]) != height:
-        return None
-    rows = np.frombuffer(raw, np.uint8).reshape(height, line)[:, 1:]
-    if filters[0] not in (_NO_FILTER, _UP_FILTER):
-        return None
-    rows = rows.cumsum(0, np.uint8) if filters[0] == _UP_FILTER else rows.copy()
+    rows = rows.cumsum(0, np.uint8) if _UP_FILTER in filters else rows.copy()
     pixels = rows if depth == 8 else rows.view(">u2").astype(np.uint16)
-    return pixels.reshape(height, width, _CHANNELS[colour])
+    return pixels.reshape(len(rows), -1, channels)

@@ -6,22 +6,13 @@ from contextlib import suppress
 
 import numpy as np
 import simplejpeg
-from PIL import Image, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from shardwright.errors import SetAside
 from shardwright.features.images.header import Header
 
 # Pillow's other formats include some that start a program to decode.
 _FORMATS = ("JPEG", "PNG", "GIF", "BMP", "WEBP", "TIFF", "PPM", "AVIF", "JPEG2000")
-_TURNS = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
 _CUT = "the file is cut short"
 
 
@@ -61,23 +52,24 @@ def open_image(data: bytes) -> Image.Image:
 def orientation_of(image: Image.Image) -> int:
     with suppress(Exception), warnings.catch_warnings():  # EXIF blocks are often malformed.
         warnings.simplefilter("ignore")
-        return int(image.getexif().get(0x0112, 1))
+        return int(image.getexif().get(ExifTags.Base.Orientation, 1))
     return 1
 
 
 def rewrite(data: bytes, image: Image.Image, file_format: str, orientation: int) -> bytes:
     if image.mode == "CMYK" and image.format == "JPEG":
         image = _from_inks(data, image)
-    if orientation in _TURNS:
-        image = image.transpose(_TURNS[orientation])
     if file_format == "jpeg" and image.mode.startswith("I"):
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     kept = ("L", "RGB") if file_format == "jpeg" else ("L", "LA", "RGB", "RGBA", "I;16")
     if image.mode not in kept:
         image = image.convert("RGBA" if "RGBA" in kept and image.has_transparency_data else "RGB")
-    out = io.BytesIO()
     # The old colour profile and EXIF block would describe what the image no longer is.
+    image = image.copy()
     image.info.clear()
+    image.getexif()[ExifTags.Base.Orientation] = orientation
+    ImageOps.exif_transpose(image, in_place=True)
+    out = io.BytesIO()
     try:
         image.save(out, file_format, **({"quality": 100} if file_format == "jpeg" else {}))
     except (OSError, ValueError) as error:

@@ -8,25 +8,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shardwright.features.media.content import Content, UnreadableError, read_at, size_of
-from shardwright.features.media.demuxing import first_stream, format_of, suffix_of
+from shardwright.features.media.streams import first_stream, format_of, suffix_of
 
+MEASURES = {"duration": "float64", "sample_rate": "int32", "channels": "int32"}
 #: Seeking in these lands on a known sample, and decoding needs nothing from before it.
 _EXACT_FORMATS = {"wav", "flac", "aiff"}
 _UNKNOWN_WAV_SIZE = 0x7FFF0000
 
 
-class Survey(NamedTuple):
+class AudioInfo(NamedTuple):
     samples: int
     sample_rate: int
     channels: int
     suffix: str
 
 
-def survey(content: Content) -> Survey:
+def survey(content: Content) -> AudioInfo:
     """Decodes everything, a packet at a time; for sound that is cheap."""
     with first_stream(content, "audio") as stream:
         samples = sum(frame.samples for frame in _checked_frames(stream, content))
-        return Survey(samples, stream.rate, stream.channels, suffix_of(stream))
+        return AudioInfo(samples, stream.rate, stream.channels, suffix_of(stream))
 
 
 def decode(content: Content, sample_rate: int | None, bits: int) -> tuple[NDArray[Any], int]:

@@ -29,6 +29,10 @@ def read_at(content: Content, start: int, length: int) -> bytes:
     return content[start : start + length]
 
 
+def read_all(content: Content) -> bytes:
+    return content.read() if isinstance(content, Span) else content
+
+
 def opened(content: Content) -> BinaryIO:
     return open_span(content) if isinstance(content, Span) else io.BytesIO(content)
 

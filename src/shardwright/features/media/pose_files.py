@@ -20,7 +20,7 @@ _MOST_COUNTED_FRAMES = 0xFFFF
 _FREE_PADDING, _MOST_GROWTH = 64 << 20, 100
 
 
-class Layout(NamedTuple):
+class PoseHeader(NamedTuple):
     version: float
     width: int
     height: int
@@ -33,7 +33,7 @@ class Layout(NamedTuple):
     body_start: int
 
 
-def read_layout(content: Content) -> Layout:
+def read_layout(content: Content) -> PoseHeader:
     with opened(content) as file:
         try:
             return _layout(file, size_of(content))
@@ -42,7 +42,7 @@ def read_layout(content: Content) -> Layout:
 
 
 def read_frames(
-    content: Content, layout: Layout, first: int, last: int
+    content: Content, layout: PoseHeader, first: int, last: int
 ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     """The coordinates and the confidences of frames `first` up to `last`."""
 
@@ -76,7 +76,7 @@ def body(fps: float, data: NDArray[Any], conf: NDArray[Any]) -> bytes:
     return b"".join([body_head(fps, *data.shape[:2]), *blocks])
 
 
-def upgraded(content: Content, layout: Layout) -> bytes:
+def upgraded(content: Content, layout: PoseHeader) -> bytes:
     """Version 0 has frames of varying size, so no range of it can be read. This is it as 0.2."""
     count, _, points, dims = layout.shape
     person = np.dtype([("id", "<i2"), ("points", _FLOAT, (points, dims + 1))])
@@ -100,7 +100,7 @@ def upgraded(content: Content, layout: Layout) -> bytes:
     return head + body(layout.fps, values[..., :-1], values[..., -1])
 
 
-def _layout(file: BinaryIO, size: int) -> Layout:
+def _layout(file: BinaryIO, size: int) -> PoseHeader:
     version, width, height, _, count = _unpack(file, "<f4H")
     version = round(version, 3)
     if version not in (0, 0.1, 0.2) or not count:
@@ -128,7 +128,7 @@ def _layout(file: BinaryIO, size: int) -> Layout:
             f"{frames * frame_size:,} bytes, and there are {present:,}"
         )
     shape = (frames if people else 0, people, points, dims)
-    return Layout(version, width, height, components, fps, shape, header_size, file.tell())
+    return PoseHeader(version, width, height, components, fps, shape, header_size, file.tell())
 
 
 def _unpack(file: BinaryIO, layout: str) -> tuple[Any, ...]:

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shardwright.features.media.content import Content, UnreadableError
-from shardwright.features.media.demuxing import first_stream, format_of, suffix_of
-from shardwright.features.media.timing import SECOND, Range, steady_times
+from shardwright.features.media.streams import first_stream, format_of, suffix_of
+from shardwright.features.media.time_range import SECOND, TimeRange, frame_times
 
 #: These say when each frame is shown. In others, such as AVI, frames are counted from the first.
 _TIMED_FORMATS = {"mov", "matroska", "mpegts", "flv", "nut", "gif"}
@@ -27,7 +27,7 @@ PIXEL_FORMATS = {
 }
 
 
-class Survey(NamedTuple):
+class VideoInfo(NamedTuple):
     times: NDArray[np.int64]
     duration: int
     fps: float
@@ -36,7 +36,7 @@ class Survey(NamedTuple):
     suffix: str
 
 
-def survey(content: Content) -> Survey:
+def survey(content: Content) -> VideoInfo:
     """Reads every packet and decodes the first frame, which finds a file that was cut short."""
     with first_stream(content, "video") as stream:
         stamps = array("q")
@@ -56,11 +56,11 @@ def survey(content: Content) -> Survey:
         if format_of(stream) in _TIMED_FORMATS:
             times = _time(np.sort(stamps), stream).astype(np.int64)
         else:
-            times = steady_times(len(stamps), fps)
+            times = frame_times(len(stamps), fps)
         duration = int(times[-1]) + round(SECOND / fps)
         _check_whole(stream, packets, duration)
         height, width = (first.height, first.width)[:: -1 if _turns(first) % 2 else 1]
-        return Survey(times, duration, fps, height, width, suffix_of(stream))
+        return VideoInfo(times, duration, fps, height, width, suffix_of(stream))
 
 
 def decode_all(content: Content) -> None:
@@ -71,7 +71,9 @@ def decode_all(content: Content) -> None:
                 raise UnreadableError(f"the video is damaged at frame {number:,}")
 
 
-def frames_in(content: Content, clip: Range, part: Range, fps: float | None) -> Iterator[Any]:
+def frames_in(
+    content: Content, clip: TimeRange, part: TimeRange, fps: float | None
+) -> Iterator[Any]:
     """PyAV's frames in a part of a clip: always the ones that the whole clip has there."""
     last_beat = None
     # The frame before the part decides whether the part's first frame opens a beat.

@@ -23,7 +23,7 @@ _LARGEST_SMALL = 4096
 _Entry = tuple[int, int, int]
 
 
-class _Layout(NamedTuple):
+class _Template(NamedTuple):
     #: Gives the bytes before each value, and the value, in turn.
     unpack: Callable[[bytes], tuple[bytes, ...]]
     heads: tuple[bytes, ...]
@@ -39,7 +39,7 @@ class Picker:
         ]
         self._entry = re.compile(rb"\x0a(%s)(?:%s)?" % (_SIZE, b"|".join(heads)))
         self._wanted = wanted
-        self._layouts: dict[int, _Layout] = {}
+        self._templates: dict[int, _Template] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Picker, (self._wanted,)
@@ -49,10 +49,10 @@ class Picker:
 
         None when any record is laid out otherwise than usual, or is damaged.
         """
-        rows, layouts, places = [], self._layouts, range(len(self._wanted))
+        rows, templates, places = [], self._templates, range(len(self._wanted))
         for record in records:
-            if layout := layouts.get(len(record)):
-                unpack, heads, wanted = layout
+            if template := templates.get(len(record)):
+                unpack, heads, wanted = template
                 parts = unpack(record)
                 if parts[::2] == heads:
                     rows.append(wanted(parts))
@@ -62,8 +62,8 @@ class Picker:
             if len(values) < len(places):
                 return None
             rows.append([values[place] for place in places])
-            if len(record) <= _LARGEST_SMALL and not layout:
-                layouts[len(record)] = _layout(record, entries)
+            if len(record) <= _LARGEST_SMALL and not template:
+                templates[len(record)] = _template(record, entries)
         return [list(column) for column in zip(*rows, strict=True)]
 
     def _entries(self, record: bytes) -> list[_Entry]:
@@ -84,7 +84,7 @@ def _size(encoded: bytes) -> int:
     return varints.decode(encoded, 0)[0]
 
 
-def _layout(record: bytes, entries: list[_Entry]) -> _Layout:
+def _template(record: bytes, entries: list[_Entry]) -> _Template:
     pattern, end, parts = "", 0, {}
     for number, (place, start, stop) in enumerate(entries):
         pattern += f"{start - end}s{stop - start}s"
@@ -92,4 +92,4 @@ def _layout(record: bytes, entries: list[_Entry]) -> _Layout:
     unpack = struct.Struct(pattern).unpack
     first, *rest = (parts[place] for place in sorted(parts) if place >= 0)
     wanted: Any = itemgetter(first, *rest) if rest else itemgetter(slice(first, first + 1))
-    return _Layout(unpack, unpack(record)[::2], wanted)
+    return _Template(unpack, unpack(record)[::2], wanted)

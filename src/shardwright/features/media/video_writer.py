@@ -13,7 +13,7 @@ from shardwright.features.media.video_files import PIXEL_FORMATS
 _JPEG_QUANTISER = 2
 
 
-def mux(frames: Iterable[NDArray[Any]], fps: float, encoding_format: str) -> bytes:
+def write_video(frames: Iterable[NDArray[Any]], fps: float, encoding_format: str) -> bytes:
     """A QuickTime file of PNG frames, which loses nothing, or of JPEG frames."""
     import av
 

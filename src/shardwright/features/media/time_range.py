@@ -22,13 +22,17 @@ def microseconds(seconds: float) -> int:
     return round(float(seconds) * SECOND)
 
 
-class Range(NamedTuple):
+class TimeRange(NamedTuple):
     """From `start` up to, but without, `end`."""
 
     start: int
     end: int
 
-    def part(self, start: float, end: float | None) -> "Range":
+    @property
+    def seconds(self) -> float:
+        return (self.end - self.start) / SECOND
+
+    def part(self, start: float, end: float | None) -> "TimeRange":
         """The part between two times, given in seconds from the start of this range."""
         if not is_time(start) or not (end is None or (is_time(end) and end >= start)):
             raise UsageError(
@@ -36,7 +40,7 @@ class Range(NamedTuple):
                 "with 0 <= start <= end."
             )
         last = self.end if end is None else min(self.end, self.start + microseconds(end))
-        return Range(min(self.start + microseconds(start), last), last)
+        return TimeRange(min(self.start + microseconds(start), last), last)
 
     def beat(self, time: Any, fps: float) -> Any:
         """To lower a frame rate, the first frame of each beat is kept."""
@@ -52,11 +56,11 @@ class Range(NamedTuple):
         return numbers[openers]
 
 
-def steady_times(count: int, fps: float) -> NDArray[np.int64]:
+def frame_times(count: int, fps: float) -> NDArray[np.int64]:
     return np.asarray(np.rint(np.arange(count) * (SECOND / fps)), np.int64)
 
 
-def lowered(own: float, wanted: float | None) -> float | None:
+def reduced_fps(own: float, wanted: float | None) -> float | None:
     """The rate to thin frames to, or None to keep them all. Frames are never repeated."""
     if wanted is None or wanted > own or math.isclose(wanted, own, rel_tol=1e-6):
         return None
