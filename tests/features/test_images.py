@@ -1,4 +1,5 @@
 import io
+import zlib
 
 import numpy as np
 import PIL.Image
@@ -10,6 +11,8 @@ from hypothesis import strategies as st
 from shardwright.errors import SetAside
 from shardwright.features import FeaturesDict, Image
 from shardwright.features.decoder import Decoder
+from shardwright.features.images import png
+from shardwright.read.decoding import small_pngs
 from support.encoding import encode
 
 
@@ -106,3 +109,18 @@ def test_arrays_come_back_exactly_here_and_in_tensorflow(height, width, channels
     data, _, _ = stored(feature, array)
     assert np.array_equal(feature.decode(data), array)
     assert np.array_equal(tf.image.decode_png(data, dtype=array.dtype), array)
+
+
+def test_a_batch_of_pngs_is_not_held_to_pillows_limit_for_one_image(monkeypatch):
+    monkeypatch.setattr(PIL.Image, "MAX_IMAGE_PIXELS", 32 * 32)
+    images = np.random.default_rng(0).integers(256, size=(5, 32, 32, 3), dtype=np.uint8)
+    assert np.array_equal(small_pngs.decode(png.encode_each(images), (32, 32, 3)), images)
+
+
+def test_a_png_with_two_data_chunks_is_left_to_the_general_decoder():
+    packed = zlib.compress(b"\0ab\0cd")
+    whole, first, second = (png.wrap(p, (2, 2, 1), 8) for p in (packed, packed[:5], packed[5:]))
+    split = first[:-12] + second[33:]
+    assert small_pngs.decode([whole, whole], (2, 2, 1)).tobytes() == b"abcdabcd"
+    assert small_pngs.decode([whole, split], (2, 2, 1)) is None
+    assert Image(shape=(2, 2, 1)).decode(split).tobytes() == b"abcd"

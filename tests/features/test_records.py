@@ -6,10 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shardwright import features as sw
+from shardwright.errors import DamagedError
 from shardwright.features.base import Context, MisfitError
 from shardwright.features.decoder import Decoder
 from shardwright.features.encoder import Encoder, hashes
-from shardwright.features.stored import dump_features, parse_features
+from shardwright.features.stored import dump_features, from_json, parse_features
 from support.encoding import encode, no_assets
 from support.oracle import plain
 
@@ -87,6 +88,35 @@ def test_feature_files_are_those_of_tfds(stock, tmp_path):
     assert dump_features(parse_features(theirs.__getitem__, "here")) == ours
     assert json.loads(ours.pop("features.json")) == json.loads(theirs.pop("features.json"))
     assert ours == theirs
+
+
+@pytest.mark.parametrize(
+    "feature",
+    [
+        sw.Audio(file_format="wav", sample_rate=8000, lazy_decode=True, doc="speech"),
+        sw.AudioFile(inline_limit=5, optional=True),
+        sw.BBoxFeature(bbox_format=None),
+        sw.Dataset(sw.Scalar(np.int8), length=0),
+        sw.Image(shape=(4, None, 1), dtype=np.uint16, encoding_format="png", use_colormap=True),
+        sw.LabeledImage(labels=3),
+        sw.Pose(fps=5),
+        sw.TranslationVariableLanguages(["de", "en"]),
+        sw.Video(dtype=np.uint16, fps=10),
+        sw.VideoFrames(encoding_format=None, ffmpeg_extra_args=["-r", "5"]),
+    ],
+    ids=lambda feature: type(feature).__name__,
+)
+def test_a_stored_feature_comes_back_with_its_arguments(feature):
+    found = from_json(json.loads(json.dumps(feature.to_json())))
+    assert (type(found), found.to_json()) == (type(feature), feature.to_json())
+
+
+@pytest.mark.parametrize("lost", ["dtype", "shape"])
+def test_an_image_entry_that_lost_a_setting_is_damaged(lost):
+    document = sw.Image().to_json()
+    del document["image"][lost]
+    with pytest.raises(DamagedError, match=f"it lacks '{lost}'"):
+        parse_features(lambda name: json.dumps(document).encode(), "here")
 
 
 @pytest.mark.parametrize(

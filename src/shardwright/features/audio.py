@@ -19,7 +19,7 @@ from shardwright.formats.documents import Json
 
 
 class Audio(Tensor):
-    """Takes samples, or a file as a path, bytes or a Span. It is read as an array of samples."""
+    """Sound, given as samples or as a file, and read as an array of samples."""
 
     tfds_class = "audio_feature.Audio"
     json_key = "audio"
@@ -41,7 +41,9 @@ class Audio(Tensor):
                 f"Audio is numbers shaped (length,) or (length, channels); {self!r} is not."
             )
         if sample_rate is not None and (not isinstance(sample_rate, int) or sample_rate < 1):
-            raise DefinitionError(f"sample_rate={brief(sample_rate)} is no whole number of hertz.")
+            raise DefinitionError(
+                f"sample_rate={brief(sample_rate)} is not a whole number of hertz."
+            )
         if lazy_decode and self.encoding != "none":
             raise DefinitionError("Audio with lazy_decode keeps the file. Leave out `encoding`.")
         self.file_format = file_format

@@ -16,7 +16,7 @@ from shardwright.features.media.time_range import SECOND, TimeRange
 
 
 class StoredAudio(StoredClip):
-    """What an `AudioFile` is read as. Samples are float32, with full scale at -1 and 1."""
+    """A stored recording, decoded on demand to float32 samples between -1 and 1."""
 
     def __init__(self, entries: Mapping[str, Any], feature: File) -> None:
         super().__init__(entries, feature)
@@ -27,11 +27,11 @@ class StoredAudio(StoredClip):
         return f"<StoredAudio {self.duration:g} s at {self.sample_rate} Hz>"
 
     def blocks(self, start: float = 0.0, end: float | None = None) -> Iterator[NDArray[np.float32]]:
-        """The samples from `start` up to `end` seconds, in arrays of (length, channels)."""
+        """Yield the samples from `start` up to `end` seconds, in arrays of (length, channels)."""
         return self._blocks(self._range.part(start, end))
 
     def read(self, start: float = 0.0, end: float | None = None) -> NDArray[np.float32]:
-        """The same samples as one array."""
+        """Decode the samples from `start` up to `end` seconds to one array."""
         return np.concatenate([np.empty((0, self.channels), np.float32), *self.blocks(start, end)])
 
     def _blocks(self, part: TimeRange) -> Iterator[NDArray[np.float32]]:
@@ -42,7 +42,7 @@ class StoredAudio(StoredClip):
 
 
 class AudioFile(TimedFile):
-    """Takes a file (a path, bytes or a Span) or a `Clip` of one."""
+    """A recording kept in its file format, given as a file or a `Clip` of one."""
 
     kind = "AudioFile"
     arguments = ()

@@ -1,4 +1,4 @@
-"""What every feature does. A leaf holds values; dicts and sequences only arrange leaves."""
+"""The base classes of features. A leaf holds values; dicts and sequences only arrange leaves."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -34,7 +34,7 @@ class Field(NamedTuple):
 
 @dataclass
 class Context:
-    """What a leaf may ask and tell while one example is encoded."""
+    """Carries the settings for encoding one example, and collects the notes about it."""
 
     #: Copies a large value to a file beside the shards, and gives its relative name.
     store_asset: Callable[[Span | bytes, str], str]
@@ -49,20 +49,24 @@ class Context:
     arrays: list[tuple[str, NDArray[Any]]] = field(default_factory=list)
 
     def repaired(self, reason: str) -> None:
+        """Note that the value is stored in another form than it came in."""
         self.notes.append(("repaired", self.feature, reason))
 
     def flagged(self, reason: str) -> None:
-        """The value is stored as it came, but someone should know."""
+        """Note a doubt about a value that is stored as it came."""
         self.notes.append(("flagged", self.feature, reason))
 
 
 class Feature:
+    """Describes how a value is checked, stored and read."""
+
     #: The class's path under tensorflow_datasets.core.features, and its entry in features.json.
     tfds_class: ClassVar[str]
     json_key: ClassVar[str]
     doc: str = ""
 
     def to_json(self) -> Json:
+        """Describe the feature as features.json does."""
         document = {
             "pythonClassName": f"tensorflow_datasets.core.features.{self.tfds_class}",
             self.json_key: self.json_content(),
@@ -70,14 +74,15 @@ class Feature:
         return {**document, "description": self.doc} if self.doc else document
 
     def json_content(self) -> Json:
+        """Give the settings that go under `json_key`."""
         raise NotImplementedError
 
     def slots(self, path: str = "", lengths: Shape = ()) -> Iterator["Slot"]:
-        """The leaves below, in the order in which `flatten` gives their values."""
+        """Yield the leaves below, in the order in which `flatten` gives their values."""
         raise NotImplementedError
 
     def flatten(self, value: Any, path: str) -> list[Any]:
-        """One value for each leaf, nested in a list for each sequence on the way to it."""
+        """Give one value for each leaf, nested in a list for each sequence above the leaf."""
         raise NotImplementedError
 
     def nest(self, leaves: Iterator[Any]) -> Any:
@@ -86,6 +91,8 @@ class Feature:
 
 
 class Leaf(Feature):
+    """A feature that holds a value, not other features."""
+
     shape: Shape = ()
     dtype: np.dtype[Any]
     optional: bool = False
@@ -99,36 +106,37 @@ class Leaf(Feature):
     column_types: tuple[type, ...] = ()
 
     def encode(self, value: Any, context: Context) -> Encoded:
-        """Raises MisfitError for a fault of the definition, SetAside for one of the data."""
+        """Encode a value, or raise MisfitError (wrong definition) or SetAside (bad data)."""
         raise NotImplementedError
 
     def encode_column(self, values: Sequence[Any]) -> EncodedColumn:
-        """What `encode` makes of many examples' values. MisfitError leaves them to `encode`."""
+        """Encode many examples' values at once, or raise MisfitError to leave them to `encode`."""
         raise NotImplementedError
 
     def decode(self, *stored: Any) -> Any:
+        """Turn the stored value of each field into the value that users get."""
         raise NotImplementedError
 
     def undecoded(self, *stored: Any) -> Any:
-        """A value that `encode` takes, got from the stored one as cheaply as can be."""
+        """Turn the stored values, as cheaply as possible, into a value that `encode` takes."""
         return self.decode(*stored)
 
     def bind(self, folder: str) -> None:
-        """Told the version's folder, local or gs://, before decoding: side files lie under it."""
+        """Set the version's folder, under which side files are found."""
 
     @property
     def sequence_measures(self) -> Mapping[str, str]:
         return {name: f"list<{kind}>" for name, kind in self.measures.items()}
 
     def encode_many(self, values: Sequence[Any], context: Context) -> Encoded:
-        """The elements of a sequence: a list for each field, and the `sequence_measures`."""
+        """Encode a sequence's elements to a list for each field, and the `sequence_measures`."""
         encoded = [self.encode(value, context) for value in values]
         stored = tuple([item[0][i] for item in encoded] for i in range(len(self.fields)))
         measured = tuple([item[1][i] for item in encoded] for i in range(len(self.measures)))
         return stored, measured
 
     def decode_many(self, *stored: Any) -> Any:
-        """The elements of a sequence: one array, or a list when their shapes differ."""
+        """Decode a sequence's elements to one array, or to a list if their shapes differ."""
         items = [self.decode(*element) for element in zip(*stored, strict=True)]
         if not items:
             return np.empty((0, *(size or 0 for size in self.shape)), self.dtype)
@@ -147,7 +155,7 @@ class Leaf(Feature):
 
 
 class Slot(NamedTuple):
-    """A leaf in its place."""
+    """A leaf, with its place in the tree of features."""
 
     path: str
     leaf: Leaf
@@ -155,10 +163,11 @@ class Slot(NamedTuple):
     lengths: Shape
 
     def field_names(self) -> list[str]:
+        """List the names of the leaf's entries in a record."""
         return [f"{self.path}/{suffix}" if suffix else self.path for suffix in self.leaf.fields]
 
     def columns(self) -> dict[str, str]:
-        """Its columns in the profile, named `path:measure`, with their Arrow types."""
+        """Give the leaf's profile columns, named `path:measure`, with their Arrow types."""
         measures = self.leaf.measures
         if self.lengths:
             measures = {"items": "int64", **self.leaf.sequence_measures}
@@ -166,10 +175,12 @@ class Slot(NamedTuple):
 
 
 def shape_to_json(shape: Shape) -> Json:
+    """Write a shape as TFDS does, with -1 for an unknown size."""
     return {"dimensions": [str(-1 if size is None else size) for size in shape]} if shape else {}
 
 
 def check_shape(actual: tuple[int | None, ...], stated: Shape) -> None:
+    """Raise MisfitError unless a shape fits the stated one, in which None is any size."""
     if actual != stated and (
         len(actual) != len(stated)
         or any(size not in (None, found) for size, found in zip(stated, actual, strict=True))

@@ -14,6 +14,8 @@ _FORMATS = ("REL_YXYX", "REL_XYXY", "YXYX", "XYXY", "XYWH")
 
 
 class BBox(NamedTuple):
+    """The edges of a box, in TFDS's order."""
+
     ymin: float
     xmin: float
     ymax: float
@@ -21,7 +23,7 @@ class BBox(NamedTuple):
 
 
 class BBoxFeature(Tensor):
-    """Takes a `BBox` or four numbers, and stores them in the order given."""
+    """A bounding box, given as a `BBox` or four numbers, and stored in the order given."""
 
     tfds_class = "bounding_boxes.BBoxFeature"
     json_key = "boundingBox"

@@ -16,11 +16,12 @@ from shardwright.formats.documents import Json
 
 
 def parse_names(text: str) -> list[str]:
+    """Read the text of a label file, which has one class name on each line."""
     return [name for line in text.split("\n") if (name := line.strip())]
 
 
 class ClassLabel(Leaf):
-    """Takes a class's name or number; -1 means that the example has no label."""
+    """A class, given by name or number. -1 means that the example has no label."""
 
     tfds_class = "class_label_feature.ClassLabel"
     json_key = "classLabel"
@@ -59,6 +60,7 @@ class ClassLabel(Leaf):
         return list(self._numbers or map(str, range(self.num_classes)))
 
     def set_names(self, names: list[str]) -> None:
+        """Name the classes, refusing duplicates and names that a label file cannot hold."""
         for name, count in Counter(names).items():
             if count > 1:
                 raise DefinitionError(f"The class name {brief(name)} is there twice. Drop one.")
@@ -71,6 +73,7 @@ class ClassLabel(Leaf):
         self.num_classes = len(names)
 
     def str2int(self, name: str) -> int:
+        """Look up a class's number by its name."""
         if name in self._numbers:
             return self._numbers[name]
         if not self._numbers and name.isdecimal() and int(name) < self.num_classes:
@@ -78,6 +81,7 @@ class ClassLabel(Leaf):
         raise ValueError(f"{brief(name)} is none of the {self.num_classes} classes")
 
     def int2str(self, number: int) -> str:
+        """Look up a class's name by its number."""
         if not 0 <= number < self.num_classes:
             raise ValueError(f"{number} is none of the {self.num_classes} classes")
         return self.names[number] if self._numbers else str(number)

@@ -22,7 +22,7 @@ class Clip(NamedTuple):
 
 
 class StoredClip(StoredFile):
-    """`start` and `end` are seconds in the file. Times given to methods count from `start`."""
+    """A time range of a stored file. Times given to methods are seconds from its `start`."""
 
     def __init__(self, entries: Mapping[str, Any], feature: File) -> None:
         super().__init__(entries, feature)
@@ -54,11 +54,12 @@ class TimedFile(File):
 
 
 def file_of(value: Any) -> Any:
+    """Give a clip's file, or the value itself if it is not a clip."""
     return value.file if isinstance(value, Clip) else value
 
 
 def range_of(value: Any, duration: int, context: Context) -> TimeRange:
-    """The part of a file of that duration which the value stands for."""
+    """Find the time range that a value covers, in a file of `duration` microseconds."""
     file = file_of(value)
     whole = file._range if isinstance(file, StoredClip) else TimeRange(0, duration)
     if not isinstance(value, Clip):
@@ -77,6 +78,7 @@ def range_of(value: Any, duration: int, context: Context) -> TimeRange:
 
 
 def checked_fps(fps: float | None) -> float | None:
+    """Check a feature's `fps` argument, and give it as a float."""
     if fps is not None and not (is_time(fps) and fps > 0):
-        raise DefinitionError(f"fps={brief(fps)} is no frame rate. Give a positive number.")
+        raise DefinitionError(f"fps={brief(fps)} is not a frame rate. Give a positive number.")
     return None if fps is None else float(fps)

@@ -1,4 +1,4 @@
-"""Encoding many small examples a column at a time.
+"""Encodes many small examples a column at a time.
 
 The records are those that `Encoder` makes, at a fraction of the cost in Python.
 """
@@ -27,7 +27,7 @@ _MOST_SIGNATURES = 1024
 
 @dataclass(frozen=True)
 class Columns:
-    """A unit's examples, for one that holds them by column. It iterates as `(key, example)`."""
+    """A unit's examples, held by column. Iterating gives `(key, example)` pairs."""
 
     keys: Sequence[Key]
     values: Mapping[str, Any]
@@ -41,12 +41,16 @@ class Columns:
 
 
 class Records(NamedTuple):
+    """The records and profile columns of a batch of examples."""
+
     records: list[bytes]
     #: The content hashes, the record hashes, and then the encoder's `columns`.
     columns: list[Sequence[Any]]
 
 
 class ColumnEncoder:
+    """Encodes batches of examples whose features are all single values."""
+
     def __init__(self, features: FeaturesDict, supervised_keys: Any) -> None:
         slots = list(features.slots())
         content = content_paths(slots, supervised_keys)
@@ -58,7 +62,7 @@ class ColumnEncoder:
 
     @classmethod
     def of(cls, features: Feature, supervised_keys: Any) -> "ColumnEncoder | None":
-        """None unless every feature can be encoded so."""
+        """Make an encoder, or give None if any feature cannot be encoded by column."""
         if isinstance(features, FeaturesDict) and all(
             _takes_columns(feature) for feature in features.values()
         ):
@@ -66,7 +70,7 @@ class ColumnEncoder:
         return None
 
     def values_of(self, given: Any) -> Values | None:
-        """An example's values if they are small and immutable, and so can wait for others."""
+        """Give an example's values if they are small and immutable, and so can wait for a batch."""
         if type(given) is not dict or len(given) != len(self._types):
             return None
         try:
@@ -82,10 +86,11 @@ class ColumnEncoder:
         return values if sum(map(length_hint, values)) <= _LONGEST_WAITING_ROW else None
 
     def gathered(self, keys: Sequence[Key], rows: Iterable[Values]) -> Columns:
+        """Turn rows from `values_of` into columns."""
         return Columns(keys, dict(zip(self._columns, zip(*rows, strict=True), strict=True)))
 
     def encode(self, given: Columns) -> Records | None:
-        """None if any value is out of the ordinary: `Encoder` then takes it, or says why not."""
+        """Encode a batch. Gives None if any value is unusual, and so needs `Encoder`."""
         if given.values.keys() != self._columns.keys():
             return None
         parts: list[Sequence[bytes]] = []
@@ -109,7 +114,7 @@ class ColumnEncoder:
 
 
 def _takes_columns(feature: Feature) -> bool:
-    """Not a subclass that has its own `encode`, which the inherited `encode_column` would skip."""
+    """Tell whether a feature can encode columns without skipping a subclass's own `encode`."""
     if not isinstance(feature, Leaf) or not feature.column_types:
         return False
     return "encode_column" in next(vars(c) for c in type(feature).__mro__ if "encode" in vars(c))
@@ -127,7 +132,7 @@ class _Column:
         self.types = {*leaf.column_types, type(None)} if leaf.optional else {*leaf.column_types}
 
     def encode(self, values: Sequence[Any]) -> tuple[Sequence[bytes], EncodedColumn]:
-        """What precedes each value in its record, and the values."""
+        """Encode the values, and the bytes that precede each in its record."""
         types = set(map(type, values))
         if not types <= self.types:
             raise MisfitError("a value is of another type")

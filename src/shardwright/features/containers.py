@@ -13,6 +13,7 @@ from shardwright.formats.documents import Json
 
 
 def as_feature(stated: Any) -> Feature:
+    """Make a feature of what a definition states: a feature, a dict of features or a dtype."""
     if isinstance(stated, Feature):
         return stated
     if isinstance(stated, Mapping):
@@ -31,6 +32,8 @@ def _below(path: str, name: str) -> str:
 
 
 class FeaturesDict(Feature, Mapping[str, Feature]):
+    """Features by name, kept in the order of their names."""
+
     tfds_class = "features_dict.FeaturesDict"
     json_key = "featuresDict"
 
@@ -104,7 +107,7 @@ class Sequence(Feature):
         return self.feature[name]  # type: ignore[index,no-any-return]
 
     def __getattr__(self, name: str) -> Any:
-        """As in TFDS, `names` and the like are those of the element."""
+        """Pass on the element's attributes, such as `names`, as TFDS does."""
         if name.startswith("_") or name == "feature":
             raise AttributeError(name)
         return getattr(self.feature, name)
@@ -133,7 +136,7 @@ class Sequence(Feature):
 
 
 class Dataset(Sequence):
-    """Stored like a `Sequence`, and read as a list of its elements."""
+    """A `Sequence` that is read as a list of its elements."""
 
     tfds_class = "dataset_feature.Dataset"
 

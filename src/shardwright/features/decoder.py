@@ -1,4 +1,4 @@
-"""From a stored record to an example."""
+"""Decodes a stored record to an example."""
 
 import math
 import zlib
@@ -20,7 +20,7 @@ FAULTS = (ValueError, LookupError, TypeError, OSError, SyntaxError, EOFError, zl
 
 
 class Decoder:
-    """Gives what `tfds.as_numpy` gives; nested sequences come as lists of arrays.
+    """Decodes records to what `tfds.as_numpy` gives, with nested sequences as lists of arrays.
 
     The leaves whose paths are in `undecoded` keep their stored form, such as a JPEG's bytes.
     """
@@ -33,14 +33,16 @@ class Decoder:
         ]
 
     def decode(self, record: bytes) -> Any:
+        """Decode one serialized tf.train.Example."""
         return self._features.nest(iter(self.leaves(example.parse(record))))
 
     def leaves(self, parsed: dict[str, Values]) -> list[Any]:
+        """Decode a parsed record to one value for each leaf."""
         return [slot.decode(parsed) for slot in self._slots]
 
 
 class SlotDecoder:
-    """`instead` takes the place of the leaf's own `decode`."""
+    """Decodes one leaf, with its own `decode` or with the function `instead`."""
 
     def __init__(self, slot: Slot, instead: Callable[..., Any] | None = None) -> None:
         self._slot = slot
@@ -48,6 +50,7 @@ class SlotDecoder:
         self._fields = list(zip(slot.field_names(), slot.leaf.fields.values(), strict=True))
 
     def decode(self, parsed: dict[str, Values]) -> Any:
+        """Decode the leaf's entries of a parsed record, or raise DamagedError."""
         leaf = self._slot.leaf
         try:
             if self._slot.lengths:

@@ -1,4 +1,4 @@
-"""Element types, and conversions to them that lose nothing unnoticed."""
+"""Element types, and checked conversions to them."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -14,6 +14,7 @@ STRING = np.dtype(object)
 
 
 def as_dtype(stated: Any) -> np.dtype[Any]:
+    """Check a stated dtype, and give it in native byte order. Text becomes `STRING`."""
     try:
         if stated is None:
             raise TypeError
@@ -29,10 +30,12 @@ def as_dtype(stated: Any) -> np.dtype[Any]:
 
 
 def dtype_name(dtype: np.dtype[Any]) -> str:
+    """Name a dtype as TFDS does."""
     return "string" if dtype == STRING else dtype.name
 
 
 def as_bytes(value: Any) -> bytes | Span:
+    """Convert text to UTF-8. Bytes and spans pass unchanged."""
     if isinstance(value, str):
         try:
             return value.encode()
@@ -46,6 +49,7 @@ def as_bytes(value: Any) -> bytes | Span:
 
 
 def all_as_bytes(values: Sequence[Any]) -> list[bytes | Span]:
+    """Apply `as_bytes` to each value, quickly if all are text."""
     try:
         return list(map(str.encode, values))
     except (TypeError, UnicodeEncodeError):
@@ -53,6 +57,7 @@ def all_as_bytes(values: Sequence[Any]) -> list[bytes | Span]:
 
 
 def as_numbers(value: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Convert to an array, or raise MisfitError if that would do more than round a float."""
     try:
         given = np.asarray(value)
         if given.dtype.kind == "f" and dtype == np.uint64 and not isinstance(value, np.ndarray):

@@ -1,4 +1,4 @@
-"""From an example to a record and its row of the profile."""
+"""Encodes an example to a record and its row of the profile."""
 
 from typing import Any, NamedTuple
 
@@ -22,6 +22,8 @@ class Serialized(NamedTuple):
 
 
 class Record(NamedTuple):
+    """An encoded example, whose large values may still be spans of their source files."""
+
     #: Joined, these are the serialized example.
     parts: list[bytes | Span]
     size: int
@@ -33,6 +35,8 @@ class Record(NamedTuple):
 
 
 class Encoder:
+    """Encodes examples one at a time, for any features."""
+
     def __init__(self, features: Feature, supervised_keys: Any = None) -> None:
         self._features = features
         slots = list(features.slots())
@@ -43,10 +47,11 @@ class Encoder:
         self.columns = {name: kind for slot in slots for name, kind in slot.columns().items()}
 
     def encode(self, given: Any, context: Context) -> Record:
+        """Check, encode and measure an example."""
         return self._encode_leaves(self._features.flatten(given, ""), context)
 
     def measure(self, record: bytes, context: Context) -> Record:
-        """The row and content of a finished record, as if it had been encoded here."""
+        """Measure a finished record, as if it had been encoded here."""
         context.as_stored = True
         try:
             return self._encode_leaves(self._decoder.leaves(example.parse(record)), context)
@@ -80,7 +85,7 @@ class Encoder:
 
 
 def hashes(record: Record, joined: bytes) -> tuple[int, int]:
-    """The content hash and the record hash of a record without spans."""
+    """Compute the content hash and the record hash of a record without spans."""
     content, parts = record.content, record.parts
     pieces = parts[content[0] : content[1]]
     for index in range(2, len(content), 2):
@@ -89,6 +94,7 @@ def hashes(record: Record, joined: bytes) -> tuple[int, int]:
 
 
 def content_paths(slots: list[Slot], supervised_keys: Any) -> set[str]:
+    """Choose the leaves that identify an example when looking for duplicates."""
     inputs = supervised_keys[0] if isinstance(supervised_keys, tuple | list) else None
     for chosen in (
         [slot for slot in slots if f"{slot.path}/".startswith(f"{inputs}/")],

@@ -31,7 +31,7 @@ _DTYPES = {"bytes": str, "float": np.float32, "int64": np.int64}
 
 
 class StoredFile:
-    """What a `File` is read as. Nothing is fetched until it is opened, and it can be pickled."""
+    """A stored file. Nothing is fetched until it is opened, and it can be pickled."""
 
     def __init__(self, entries: Mapping[str, Any], feature: "File") -> None:
         self._data: bytes = entries["data"]
@@ -55,13 +55,14 @@ class StoredFile:
         return f"{self._folder}/{self._name}" if self._name else None
 
     def open(self) -> BinaryIO:
-        """The whole file, seekable and streamed."""
+        """Open the whole file as a seekable stream."""
         content = self._content()
         if isinstance(content, Span):
             return store_for(content.location).open(content.location)
         return io.BytesIO(content)
 
     def read_bytes(self) -> bytes:
+        """Read the whole file into memory."""
         content = self._content()
         return content.read() if isinstance(content, Span) else content
 
@@ -119,9 +120,9 @@ class File(Leaf):
         doc: str = "",
     ) -> None:
         if not _SUFFIX.fullmatch(suffix):
-            raise DefinitionError(f"suffix={brief(suffix)} is no file ending, such as '.pdf'.")
+            raise DefinitionError(f"suffix={brief(suffix)} is not a file ending, such as '.pdf'.")
         if not isinstance(inline_limit, int) or inline_limit < 0:
-            raise DefinitionError(f"inline_limit={brief(inline_limit)} is no number of bytes.")
+            raise DefinitionError(f"inline_limit={brief(inline_limit)} is not a number of bytes.")
         self.suffix = suffix
         self.inline_limit = inline_limit
         self.optional = optional
@@ -182,6 +183,7 @@ class File(Leaf):
 
 
 def content_of(value: Any) -> Content:
+    """Give the bytes or the span of a value that should be a file, or raise MisfitError."""
     content = value._content() if isinstance(value, StoredFile) else file_bytes(value)
     if content is None:
         raise MisfitError(f"a path, bytes or a Span are needed, not {brief(value)}")

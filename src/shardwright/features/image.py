@@ -23,7 +23,7 @@ def _header_of(data: Content) -> Header | None:
 
 
 class Image(Leaf):
-    """Takes an array, a Pillow image, or a file as a path, bytes or a Span.
+    """An image, given as an array, a Pillow image, or a file (a path, bytes or a Span).
 
     With `upright`, a photo whose EXIF block says that it lies on its side is turned.
     """
@@ -120,7 +120,7 @@ class Image(Leaf):
             )
 
     def _repair_reason(self, header: Header) -> str | None:
-        """Why a JPEG or PNG cannot be stored as it is."""
+        """Say why a JPEG or PNG cannot be stored as it is, if it cannot."""
         if header.mode == "CMYK":
             return "a CMYK or YCCK JPEG was converted to RGB"
         if header.format == "png" and self.encoding_format == "jpeg":
@@ -154,7 +154,7 @@ class Image(Leaf):
     def _deep_pixels(
         self, given: Content, header: Header | None, context: Context
     ) -> NDArray[Any] | None:
-        """The pixels of a 16-bit or float file that is no PNG. The usual repair would cut them."""
+        """Decode a 16-bit or float file that is not a PNG. The usual repair would lose bits."""
         if header and (self.dtype == np.uint16 or header.mode == "RGBA"):
             return None
         array, name = deep.from_other_format(read_all(given), self.dtype)

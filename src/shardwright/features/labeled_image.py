@@ -72,7 +72,7 @@ class LabeledImage(Image):
         return {**super().json_content(), "label": label}
 
     def _without_palette(self, value: Any, context: Context) -> Any:
-        """Decoders would give the brightness of each class's colour in place of its number."""
+        """Take a palette image's indices, where a decoder would give its colours' brightness."""
         from shardwright.features.images import repair
 
         data = None if isinstance(value, np.ndarray) else file_bytes(value)

@@ -21,7 +21,7 @@ _Block = tuple[NDArray[np.float32], NDArray[np.float32]]
 
 
 class StoredPose(StoredClip):
-    """What a `Pose` is read as. Iterating over it gives the frames one at a time."""
+    """Stored keypoints, read on demand. Iterating gives the frames one at a time."""
 
     def __init__(self, entries: Mapping[str, Any], feature: "Pose") -> None:
         super().__init__(entries, feature)
@@ -48,14 +48,14 @@ class StoredPose(StoredClip):
     def frames(
         self, start: float = 0.0, end: float | None = None, *, stride: int = 1
     ) -> Iterator[dict[str, NDArray[np.float32]]]:
-        """`data` (people, points, dims) and `conf` (people, points) of every `stride`-th frame."""
+        """Yield `data` (people, points, dims) and `conf` (people, points) for each frame."""
         blocks = self._blocks(self._numbers(start, end, stride))
         return ({"data": d, "conf": c} for block in blocks for d, c in zip(*block, strict=True))
 
     def read(
         self, start: float = 0.0, end: float | None = None, *, stride: int = 1
     ) -> dict[str, NDArray[np.float32]]:
-        """The same frames as two arrays."""
+        """Read every `stride`-th frame from `start` up to `end` seconds as `data` and `conf`."""
         numbers = self._numbers(start, end, stride)
         data = np.empty((len(numbers), *self.shape[1:]), np.float32)
         conf = np.empty(data.shape[:3], np.float32)
@@ -83,9 +83,9 @@ class StoredPose(StoredClip):
 
 
 class Pose(TimedFile):
-    """Takes a .pose file, a `Clip` of one, or a dict of `data`, `conf` and `fps`.
+    """Keypoints over time, given as a .pose file, a `Clip`, or a dict of `data`, `conf` and `fps`.
 
-    `shape` is (frames, people, points, dims). `fps` thins the frames when they are read.
+    `shape` is (frames, people, points, dims). `fps` drops frames when they are read.
     """
 
     kind = "Pose"

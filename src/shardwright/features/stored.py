@@ -26,7 +26,7 @@ _TFDS_CLASSES = [cls for cls in _EXPORTED if issubclass(cls, Feature) and not is
 #: How each constructor argument is read from a feature's entry. TFDS leaves out empty values.
 _ARGUMENTS: dict[str, Callable[[Json], Any]] = {
     "bbox_format": lambda entry: entry.get("bboxFormat") or None,
-    "dtype": lambda entry: entry.get("dtype"),
+    "dtype": lambda entry: entry["dtype"],
     "encoding": lambda entry: entry.get("encoding") or "none",
     "encoding_format": lambda entry: entry.get("encodingFormat") or None,
     "feature": lambda entry: from_json(entry["feature"]),
@@ -40,13 +40,15 @@ _ARGUMENTS: dict[str, Callable[[Json], Any]] = {
     "num_classes": lambda entry: int(entry.get("numClasses") or 0),
     "optional": lambda entry: entry.get("optional", False),
     "sample_rate": lambda entry: int(entry.get("sampleRate") or 0) or None,
-    "shape": lambda entry: _shape(entry.get("shape", {})),
+    "shape": lambda entry: _shape(entry["shape"]),
     "use_colormap": lambda entry: entry.get("useColormap", False),
 }
+#: TFDS's defaults for entries that every other class must state.
+_DEFAULTS: dict[type, Json] = {public.Tensor: {"shape": {}}, public.VideoFrames: {"dtype": "uint8"}}
 
 
 def dump_features(features: Feature) -> dict[str, bytes]:
-    """The content of each file, by name."""
+    """Give the content of features.json and of each label file, by file name."""
     files = {names.FEATURES: documents.dump(features.to_json())}
     for name, label in _label_files(features):
         if label.has_names:
@@ -55,12 +57,13 @@ def dump_features(features: Feature) -> dict[str, bytes]:
 
 
 def read_features(folder: str) -> Feature:
+    """Read the features stored in a version's folder."""
     store = store_for(folder)
     return parse_features(lambda name: store.read(f"{folder}/{name}"), folder)
 
 
 def parse_features(read: Callable[[str], bytes], where: str) -> Feature:
-    """`read` gives a file's content by name, or raises NotFoundError."""
+    """Parse stored features. `read` gives a file's content by name, or raises NotFoundError."""
     try:
         with documents.parsing(read(names.FEATURES), f"{where}/{names.FEATURES}") as document:
             features = from_json(document)
@@ -78,9 +81,8 @@ def from_json(document: Json) -> Feature:
         cls, arguments = _file_feature(document["valueRange"])
     else:
         cls = _tfds_class(document)
-        entry = document.get(cls.json_key)
-        if entry is None:
-            entry = _older_content(cls, document)
+        entry = document[cls.json_key] if cls.json_key in document else _older_entry(cls, document)
+        entry = _DEFAULTS.get(cls, {}) | entry
         wanted = inspect.signature(cls).parameters
         arguments = {name: read(entry) for name, read in _ARGUMENTS.items() if name in wanted}
     feature: Feature = cls(**arguments, doc=document.get("description", ""))
@@ -116,8 +118,8 @@ def _shape(stated: Json | list[Any]) -> Shape:
     return tuple(map(_size, stated if isinstance(stated, list) else stated.get("dimensions", [])))
 
 
-def _older_content(cls: type[Feature], document: Json) -> Json:
-    """Releases before 4.5 wrote `type` and `content`, with Python's spelling of the keys."""
+def _older_entry(cls: type[Feature], document: Json) -> Json:
+    """Convert the entry of a TFDS before 4.5, which has `content` with keys in snake case."""
     content = document["content"] if "content" in document else document["jsonFeature"]["json"]
     if isinstance(content, str):
         content = json.loads(content)

@@ -25,6 +25,7 @@ _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 
 
 def summarise(array: NDArray[Any], context: Context) -> tuple[Any, ...]:
+    """Compute an array's `ARRAY_MEASURES`, and hand its finite values to the histogram."""
     values = array.ravel()
     nan = inf = 0
     low, high = (float(values.min()), float(values.max())) if values.size else (0.0, 0.0)
@@ -55,20 +56,22 @@ class Histograms:
         self._counts: dict[str, NDArray[np.int64]] = {}
 
     def add(self, feature: str, values: NDArray[Any]) -> None:
+        """Count an array of finite values."""
         buckets = np.ascontiguousarray(values, "<f4").view("<u2")[1::2]
         np.add.at(self._of(feature), buckets.astype(np.intp), 1)
 
     def packed(self) -> dict[str, str]:
-        """For checkpoints, of which there are many: JSON's lists are slow to write and read."""
+        """Export the counts as base64, for checkpoints, where JSON's lists would be slow."""
         return {feature: b64encode(pairs.tobytes()).decode() for feature, pairs in self._in_use()}
 
     def merge(self, packed: dict[str, str]) -> None:
+        """Add the counts that another's `packed` gave."""
         for feature, text in packed.items():
             buckets, counts = np.frombuffer(b64decode(text), "<i8").reshape(2, -1)
             self._of(feature)[buckets] += counts
 
     def sparse(self) -> dict[str, list[list[int]]]:
-        """For each feature, the buckets in use and their counts."""
+        """List, for each feature, the buckets in use and their counts."""
         return {feature: pairs.tolist() for feature, pairs in self._in_use()}
 
     def _in_use(self) -> Iterator[tuple[str, NDArray[np.int64]]]:

@@ -194,6 +194,8 @@ class Tensor(Leaf):
 
 
 class Scalar(Tensor):
+    """A single number."""
+
     tfds_class = "scalar.Scalar"
 
     def __init__(self, dtype: Any, *, optional: bool = False, doc: str = "") -> None:

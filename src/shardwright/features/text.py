@@ -1,10 +1,12 @@
-"""Text, stored as UTF-8 and read as bytes."""
+"""The feature for text."""
 
 from shardwright.features.tensor import Tensor
 from shardwright.formats.documents import Json
 
 
 class Text(Tensor):
+    """Text, stored as UTF-8 and read as bytes."""
+
     tfds_class = "text_feature.Text"
     json_key = "text"
 

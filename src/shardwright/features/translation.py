@@ -28,7 +28,7 @@ class Translation(FeaturesDict):
 
 
 class TranslationVariableLanguages(Sequence):
-    """Takes one text or several by language; is read as the lists `language` and `translation`."""
+    """Any number of texts by language, read as the lists `language` and `translation`."""
 
     tfds_class = "translation_feature.TranslationVariableLanguages"
     json_key = "translation"

@@ -23,7 +23,7 @@ _FPS_OF_ARRAYS = 25
 
 
 class StoredVideo(StoredClip):
-    """What a `Video` is read as. Iterating over it gives the frames one at a time."""
+    """A stored video, decoded on demand. Iterating gives the frames one at a time."""
 
     def __init__(self, entries: Mapping[str, Any], feature: "Video") -> None:
         super().__init__(entries, feature)
@@ -47,7 +47,7 @@ class StoredVideo(StoredClip):
         stride: int = 1,
         size: Size | None = None,
     ) -> Iterator[NDArray[Any]]:
-        """Every `stride`-th frame from `start` up to `end` seconds, at `size` (height, width)."""
+        """Yield every `stride`-th frame from `start` up to `end` seconds, scaled to `size`."""
         time_range.check_stride(stride)
         return self._frames(self._range.part(start, end), stride, self._size(size))
 
@@ -59,7 +59,7 @@ class StoredVideo(StoredClip):
         stride: int = 1,
         size: Size | None = None,
     ) -> NDArray[Any]:
-        """The same frames as one array."""
+        """Decode the frames that `frames` yields to one array."""
         frame = np.dtype((self.dtype, (*self._size(size), self.shape[3])))
         return np.fromiter(self.frames(start, end, stride=stride, size=size), frame)
 
@@ -67,7 +67,7 @@ class StoredVideo(StoredClip):
         if size is None:
             return self.shape[1], self.shape[2]
         if np.shape(size) != (2,) or np.asarray(size).dtype.kind not in "iu" or min(size) < 1:
-            raise UsageError(f"size={brief(size)} is no size. Give (height, width) in pixels.")
+            raise UsageError(f"size={brief(size)} is not a size. Give (height, width) in pixels.")
         return int(size[0]), int(size[1])
 
     def _frames(self, part: TimeRange, stride: int, size: Size) -> Iterator[NDArray[Any]]:
@@ -78,7 +78,7 @@ class StoredVideo(StoredClip):
 
 
 class Video(TimedFile):
-    """Takes a file (a path, bytes or a Span), a `Clip` of one, or frames as arrays.
+    """A video kept in its file format, given as a file, a `Clip` of one, or arrays.
 
     A file is never encoded again: `fps` and `ffmpeg_extra_args` apply when it is read, and
     `encoding_format` only to arrays. `VideoFrames` is TFDS's form, with one image a frame.

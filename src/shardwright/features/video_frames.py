@@ -20,7 +20,7 @@ from shardwright.sizes import format_size
 
 
 class VideoFrames(Sequence):
-    """Takes what `Video` takes, and is read as one array. For short, small clips only."""
+    """A short, small video, given as for `Video`, stored as images and read as one array."""
 
     tfds_class = "video_feature.Video"
     json_key = "video"
@@ -83,7 +83,7 @@ class VideoFrames(Sequence):
 
 
 def _check_room(total: int, done: int, count: int) -> None:
-    """Stops once the outcome is plain, long before gigabytes of images have been made."""
+    """Stop as soon as the frames are sure to overflow a record, before making gigabytes."""
     foreseen = total * count // done
     if total > LARGEST_RECORD or (total > LARGEST_RECORD // 32 and foreseen > 1.5 * LARGEST_RECORD):
         raise MisfitError(

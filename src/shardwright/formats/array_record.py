@@ -28,6 +28,8 @@ def _path(file: IO[bytes]) -> str:
 
 
 class ArrayRecordWriter:
+    """A `ShardWriter` that fills a temporary file, and copies it to the sink when closed."""
+
     def __init__(self, sink: Sink) -> None:
         self._sink = sink
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
@@ -61,6 +63,8 @@ def _writing() -> Iterator[None]:
 
 
 class ArrayRecordReader:
+    """An `IndexedReader` of ArrayRecord. A file without a descriptor is copied first."""
+
     def __init__(self, file: BinaryIO, where: str) -> None:
         self._where = where
         with ExitStack() as stack:

@@ -11,6 +11,8 @@ import numpy as np
 
 
 class Buffers(NamedTuple):
+    """The memory of one Arrow array."""
+
     length: int
     #: In Arrow's order: validity or None, offsets if the type has them, and values.
     data: list[Any]
@@ -18,6 +20,7 @@ class Buffers(NamedTuple):
 
 
 def buffers_of(values: Sequence[Any], kind: str) -> Buffers:
+    """Lay values out as Arrow does for the type named `kind`. None is a null."""
     is_list = kind.startswith("list<")
     validity = None
     if None in values:
@@ -37,12 +40,14 @@ def buffers_of(values: Sequence[Any], kind: str) -> Buffers:
 
 
 def arrow_type(kind: str) -> Any:
+    """Look up an Arrow type by a name such as `int64` or `list<string>`."""
     import pyarrow as pa
 
     return pa.list_(arrow_type(kind[5:-1])) if kind.startswith("list<") else pa.type_for_alias(kind)
 
 
 def arrow_array(buffers: Buffers, data_type: Any) -> Any:
+    """Wrap buffers as an Arrow array, without a copy."""
     import pyarrow as pa
 
     length, data, elements = buffers

@@ -12,6 +12,8 @@ _LONGEST_NAME = 1024
 
 @dataclass(frozen=True)
 class SplitInfo:
+    """The size and the shards of one split."""
+
     name: str
     shard_lengths: tuple[int, ...]
     num_bytes: int
@@ -30,6 +32,8 @@ class SplitInfo:
 
 @dataclass(frozen=True)
 class StoredInfo:
+    """The content of a dataset_info.json."""
+
     name: str
     version: str
     splits: dict[str, SplitInfo]
@@ -54,6 +58,7 @@ class StoredInfo:
         return names.Reference(self.name, self.config_name, self.version)
 
     def shard_names(self, split: str) -> list[str]:
+        """List the file names of a split's shards, from its template."""
         info = self.splits[split]
         count = info.num_shards
         width = max(5, len(str(count)))
@@ -72,6 +77,7 @@ class StoredInfo:
         return [pattern.replace("{SHARD_INDEX}", f"{i:0{width}d}") for i in range(count)]
 
     def dump(self) -> bytes:
+        """Write the file's bytes, leaving out empty entries as TFDS does."""
         document = {
             **self.other,
             "name": self.name,
@@ -93,6 +99,7 @@ class StoredInfo:
 
     @classmethod
     def parse(cls, data: bytes, where: str) -> "StoredInfo":
+        """Read the file's bytes, or raise DamagedError, naming `where`."""
         with documents.parsing(data, where) as document:
             take = document.pop
             splits = [_parse_split(split) for split in take("splits", [])]

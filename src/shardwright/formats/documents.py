@@ -12,11 +12,12 @@ T = TypeVar("T")
 
 
 def dump(document: Json) -> bytes:
+    """Write a document with sorted keys, so that equal documents give equal bytes."""
     return (json.dumps(document, indent=2, sort_keys=True) + "\n").encode()
 
 
 def typed(value: object, kind: type[T]) -> T:
-    """Called within `parsing`, so that a wrong type is reported there and not where it is used."""
+    """Check a value's type. Call it within `parsing`, which reports the fault as damage."""
     if not isinstance(value, kind):
         raise TypeError(f"{brief(value)} stands where a {kind.__name__} belongs")
     return value

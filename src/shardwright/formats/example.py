@@ -36,12 +36,12 @@ class Deferred(Protocol):
 
 @lru_cache(maxsize=4096)
 def frame(size: int) -> bytes:
-    """What precedes `size` bytes in field 1 of a message."""
+    """Give the tag and length that precede `size` bytes in field 1 of a message."""
     return _FIRST_FIELD + varints.encode(size)
 
 
 class _Heads(dict[int, bytes]):
-    """By the payload's length. A look-up takes a third of the time of an `lru_cache`'s."""
+    """A cache of entry heads by payload length, three times as fast as an `lru_cache`."""
 
     def __init__(self, make: Callable[[int], bytes]) -> None:
         self._make = make
@@ -64,7 +64,7 @@ class EntryWriter:
         self.write = {"bytes": self._bytes, "float": self._floats, "int64": self._integers}[kind]
 
     def heads(self, payloads: Iterable[bytes]) -> list[bytes]:
-        """What precedes each payload, where it is the feature's one value in a record."""
+        """Give the bytes that precede each payload, as the feature's only value in a record."""
         return list(map(self._heads.__getitem__, map(len, payloads)))
 
     def _bytes(self, value: Any, parts: list[Any]) -> int:
@@ -109,7 +109,7 @@ class EntryWriter:
 
 
 def parse(record: bytes) -> dict[str, Values]:
-    """Each feature's list of values, by name."""
+    """Parse a record to each feature's list of values, by name."""
     features: dict[str, Values] = {}
     try:
         for tag, start, end in _fields(record, 0, len(record)):
@@ -141,7 +141,7 @@ def _entry(record: bytes, start: int, end: int) -> tuple[str, Values]:
 
 
 def _fields(data: bytes, position: int, end: int) -> list[tuple[int, int, int]]:
-    """The tag, start and end of each field of the message in `data[position:end]`."""
+    """List the tag, start and end of each field of the message in `data[position:end]`."""
     fields = []
     while position < end:
         tag = data[position]

@@ -24,7 +24,7 @@ _VERSION = re.compile(rf"{_NUMBER}\.{_NUMBER}\.{_NUMBER}")
 
 @dataclass(frozen=True)
 class Reference:
-    """`name[/config][:version]`. The version may hold wildcards, as in `3.*.*`."""
+    """A dataset's `name[/config][:version]`. The version may hold wildcards, as in `3.*.*`."""
 
     name: str
     config: str | None = None
@@ -32,6 +32,7 @@ class Reference:
 
     @classmethod
     def parse(cls, text: str) -> "Reference":
+        """Read a reference as a user types it, or raise UsageError."""
         match = _REFERENCE.fullmatch(text)
         if not match:
             raise UsageError(
@@ -47,11 +48,12 @@ class Reference:
         return "/".join(part for part in (self.name, self.config, self.version) if part)
 
     def renamed(self, as_name: str | None) -> "Reference":
-        """What it is stored as under `--as NAME[:VERSION]`."""
+        """Give the reference that `--as NAME[:VERSION]` stores this dataset under."""
         other = Reference.parse(as_name) if as_name else self
         return Reference(other.name, other.config or self.config, other.version or self.version)
 
     def accepts(self, version: str) -> bool:
+        """Tell whether a version fits this one's numbers and wildcards."""
         wanted = (self.version or "*.*.*").split(".")
         return all(w in ("*", v) for w, v in zip(wanted, version.split("."), strict=True))
 
@@ -61,35 +63,41 @@ class Reference:
 
 
 def is_definition_file(dataset: str) -> bool:
-    """By its name, which `/config` and `:version` may follow."""
+    """Tell whether a name is a Python or YAML file's, with or without `/config:version`."""
     return bool(re.search(r"(?i)\.(py|ya?ml)(/[^/:]+)?(:[^/:]+)?$", dataset))
 
 
 def is_version(text: str) -> bool:
+    """Tell whether a text is a version number, without wildcards."""
     return bool(_VERSION.fullmatch(text))
 
 
 def version_order(version: str) -> tuple[int, ...]:
+    """Give the key by which versions sort."""
     return tuple(map(int, version.split(".")))
 
 
 def shard_name(dataset: str, split: str, suffix: str, index: int, count: int) -> str:
+    """Name shard `index` of `count` as TFDS does."""
     width = max(5, len(str(count)))
     return f"{dataset}-{split}.{suffix}-{index:0{width}d}-of-{count:0{width}d}"
 
 
 def offsets_name(dataset: str, split: str, index: int, count: int) -> str:
-    """Named so that the usual `*.tfrecord*` pattern does not match it."""
+    """Name a shard's index, so that the usual `*.tfrecord*` pattern does not match it."""
     return shard_name(dataset, split, "offsets", index, count)
 
 
 def profile_name(split: str) -> str:
+    """Name the table with a row of measures for each example of a split."""
     return f"{QUALITY}/profile-{split}.parquet"
 
 
 def histograms_name(split: str) -> str:
+    """Name the file with the histograms of a split's arrays."""
     return f"{QUALITY}/histograms-{split}.json"
 
 
 def notes_name(split: str) -> str:
+    """Name the file with the notes on a split's examples."""
     return f"{QUALITY}/notes-{split}.jsonl"

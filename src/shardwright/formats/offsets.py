@@ -12,12 +12,12 @@ ENTRY_SIZE = 8
 
 
 def position(number: int) -> int:
-    """Where in the index the start of record `number` is."""
+    """Find where in the index the start of record `number` is."""
     return len(MAGIC) + ENTRY_SIZE * number
 
 
 def parse(data: bytes, records: int) -> NDArray[np.int64] | None:
-    """None unless it is a sound index, in this format, of so many records."""
+    """Read the offsets. Gives None unless it is a sound index of that many records."""
     if not data.startswith(MAGIC) or len(data) != position(records + 1):
         return None
     starts = np.frombuffer(data, DTYPE, offset=len(MAGIC)).astype(np.int64)

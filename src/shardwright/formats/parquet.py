@@ -38,6 +38,8 @@ class _Outbox(io.RawIOBase):
 
 
 class ParquetWriter:
+    """A `ShardWriter` that holds one row group at a time."""
+
     def __init__(self, sink: Sink) -> None:
         self._sink, self._outbox = sink, _Outbox()
         self._writer = pq.ParquetWriter(
@@ -80,6 +82,8 @@ class ParquetWriter:
 
 
 class ParquetReader:
+    """An `IndexedReader` that fetches only the row groups it needs."""
+
     def __init__(self, file: BinaryIO, where: str) -> None:
         self._where = where
         try:

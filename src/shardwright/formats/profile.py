@@ -21,6 +21,8 @@ Group = list[Buffers]
 
 
 class Note(NamedTuple):
+    """What happened to one example or input, and why."""
+
     #: "repaired", "set_aside", "skipped" or "flagged".
     kind: str
     key: str
@@ -29,12 +31,13 @@ class Note(NamedTuple):
 
 
 def pack(measures: Mapping[str, str], rows: Iterable[Sequence[Any]]) -> Group:
+    """Turn rows into a group of columns, without loading Arrow."""
     kinds = (*OWN_COLUMNS.values(), *measures.values())
     return [buffers_of(*pair) for pair in zip(zip(*rows, strict=True), kinds, strict=True)]
 
 
 def write_profile(file: BinaryIO, measures: Mapping[str, str], groups: Iterable[Group]) -> None:
-    """One row for each example, in stored order."""
+    """Write a profile as Parquet, with one row for each example, in stored order."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -49,18 +52,22 @@ def write_profile(file: BinaryIO, measures: Mapping[str, str], groups: Iterable[
 
 
 def dump_histograms(sparse: dict[str, list[list[int]]]) -> bytes:
+    """Write the bytes of a histograms file."""
     return json.dumps({"format_version": FORMAT_VERSION, "features": sparse}).encode()
 
 
 def parse_histograms(data: bytes, where: str) -> dict[str, list[list[int]]]:
+    """Read each feature's buckets and counts from a histograms file."""
     with documents.parsing(data, where, newest_format=FORMAT_VERSION) as document:
         return dict(document["features"])
 
 
 def dump_note(note: Note) -> bytes:
+    """Write one line of a notes file."""
     return json.dumps({"format_version": FORMAT_VERSION, **note._asdict()}).encode() + b"\n"
 
 
 def parse_note(line: bytes, where: str) -> Note:
+    """Read one line of a notes file."""
     with documents.parsing(line, where, newest_format=FORMAT_VERSION) as document:
         return Note(*(document[name] for name in Note._fields))

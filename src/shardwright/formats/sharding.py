@@ -15,6 +15,7 @@ _LARGEST_SHARD = 1 << 30
 
 
 def key_bytes(key: Key) -> bytes:
+    """Give the bytes of a key that TFDS hashes."""
     if isinstance(key, str):
         return key.replace("\\", "/").encode(errors="surrogateescape")
     if isinstance(key, bytes):
@@ -28,13 +29,14 @@ def key_bytes(key: Key) -> bytes:
 
 
 def key_text(key: Key) -> str:
+    """Give a key as reports show it."""
     if type(key) is int:
         return str(key)
     return key_bytes(key).decode(errors="backslashreplace")
 
 
 def ranker(split: str, *, shuffled: bool) -> Callable[[Key], bytes]:
-    """A function from a key to the 16 bytes by which its example is sorted."""
+    """Make the function from a key to the 16 bytes by which its example is sorted."""
     salt = key_bytes(split)
 
     def by_hash(key: Key) -> bytes:
@@ -44,10 +46,12 @@ def ranker(split: str, *, shuffled: bool) -> Callable[[Key], bytes]:
 
 
 def key_texts(keys: Sequence[Key]) -> Sequence[str]:
+    """Apply `key_text` to many keys."""
     return _plain_texts(keys) or list(map(key_text, keys))
 
 
 def ranks_of(keys: Sequence[Key], split: str, *, shuffled: bool) -> list[bytes]:
+    """Apply `ranker`'s function to many keys."""
     if shuffled and (texts := _plain_texts(keys)):
         salt = key_bytes(split)
         return [md5(salt + text.encode(), usedforsecurity=False).digest() for text in texts]
@@ -55,7 +59,7 @@ def ranks_of(keys: Sequence[Key], split: str, *, shuffled: bool) -> list[bytes]:
 
 
 def _plain_texts(keys: Sequence[Any]) -> Sequence[str] | None:
-    """The keys as text, if none needs `key_bytes` to look at it."""
+    """Give the keys as text, if all are integers or all are ASCII that needs no change."""
     types = set(map(type, keys))
     if types == {int}:
         return list(map(str, keys))
@@ -74,6 +78,7 @@ def _by_value(key: Key) -> bytes:
 
 
 def shard_count(examples: int, num_bytes: int, largest_shard: int | None = None) -> int:
+    """Choose the number of shards as TFDS does: a power of two, or a multiple of 1024."""
     size = num_bytes + RECORD_FRAMING * examples
     fewest = size // (largest_shard or _LARGEST_SHARD)
     most = size // _SMALLEST_SHARD
@@ -87,5 +92,6 @@ def shard_count(examples: int, num_bytes: int, largest_shard: int | None = None)
 
 
 def shard_lengths(examples: int, shards: int) -> list[int]:
+    """Spread the examples evenly over the shards, rounding as TFDS does."""
     ends = [round(examples * index / shards) for index in range(shards + 1)]
     return [ends[index + 1] - ends[index] for index in range(shards)]

@@ -12,6 +12,8 @@ from shardwright.formats.tfrecord import Sink
 
 
 class ShardWriter(Protocol):
+    """Writes records to a sink in one file format."""
+
     def write(self, parts: Iterable[bytes], size: int) -> None:
         """Add the record whose `size` bytes are the parts, joined. All parts are consumed."""
 
@@ -23,7 +25,7 @@ class ShardWriter(Protocol):
 
 
 class IndexedReader(Protocol):
-    """A shard in a format that has an index of its own. Not for two threads at once."""
+    """Reads a shard whose format has its own index. It is not thread-safe."""
 
     def __len__(self) -> int: ...
 
@@ -35,6 +37,7 @@ class IndexedReader(Protocol):
 
 
 def check_available(file_format: str) -> None:
+    """Raise UsageError if a file format is unknown, or its library is not installed."""
     if file_format not in FILE_FORMATS:
         raise UsageError(
             f"{file_format!r} is not a file format. Choose one of {', '.join(FILE_FORMATS)}."
@@ -47,6 +50,7 @@ def check_available(file_format: str) -> None:
 
 
 def shard_writer(file_format: str, sink: Sink) -> ShardWriter:
+    """Make the writer for a file format."""
     check_available(file_format)
     if file_format == "array_record":
         from shardwright.formats.array_record import ArrayRecordWriter
@@ -60,7 +64,7 @@ def shard_writer(file_format: str, sink: Sink) -> ShardWriter:
 
 
 def indexed_reader(file_format: str, file: BinaryIO, where: str) -> IndexedReader:
-    """For array_record and parquet. The file stays the caller's to close."""
+    """Make the reader for an ArrayRecord or Parquet shard. The caller closes the file."""
     check_available(file_format)
     if file_format == "array_record":
         from shardwright.formats.array_record import ArrayRecordReader
@@ -72,7 +76,7 @@ def indexed_reader(file_format: str, file: BinaryIO, where: str) -> IndexedReade
 
 
 def read_records(file_format: str, file: BinaryIO, where: str) -> Iterator[bytes]:
-    """Every record of a shard, in order, checked."""
+    """Yield every record of a shard, in order, checking each."""
     if file_format == "tfrecord":
         yield from tfrecord.read(file, where)
         return

@@ -28,6 +28,8 @@ class Range:
 
 @dataclass(frozen=True)
 class Term:
+    """One split with an optional slice, such as `train[:10%]`."""
+
     split: str
     start: float | None = None
     stop: float | None = None
@@ -38,6 +40,7 @@ class Term:
         return self.start is None and self.stop is None
 
     def resolve(self, shard_lengths: Sequence[int]) -> Range:
+        """Find the examples that the slice selects."""
         size = sum(shard_lengths)
         start = 0 if self.start is None else self._position(self.start, shard_lengths)
         stop = size if self.stop is None else self._position(self.stop, shard_lengths)
@@ -64,6 +67,7 @@ class EvenSplit:
     drop_remainder: bool = False
 
     def part_of(self, whole: Range) -> Range:
+        """Cut this part out of a range."""
         size, spare = divmod(len(whole), self.count)
         spare *= not self.drop_remainder
         start, stop = (whole.start + i * size + min(i, spare) for i in (self.index, self.index + 1))
@@ -78,6 +82,7 @@ def even_splits(split: str | EvenSplit, n: int, *, drop_remainder: bool = False)
 
 
 def parse(spec: str) -> list[Term]:
+    """Read the terms of a split string, or raise UsageError."""
     try:
         return [_parse_term(text.strip()) for text in spec.split("+")]
     except ValueError as error:
@@ -85,6 +90,7 @@ def parse(spec: str) -> list[Term]:
 
 
 def resolve(spec: str | EvenSplit, shard_lengths: Mapping[str, Sequence[int]]) -> list[Range]:
+    """Find the ranges of examples that a `split=` argument selects."""
     if isinstance(spec, EvenSplit):
         return [spec.part_of(whole) for whole in resolve(spec.split, shard_lengths)]
     terms = expand(spec, list(shard_lengths))
@@ -92,7 +98,7 @@ def resolve(spec: str | EvenSplit, shard_lengths: Mapping[str, Sequence[int]]) -
 
 
 def expand(spec: str, known: Sequence[str]) -> list[Term]:
-    """The terms of a split string, with `all` spelled out and every name checked."""
+    """Read the terms of a split string, with `all` spelled out and every name checked."""
     terms = []
     for term in parse(spec):
         if term.split == ALL:

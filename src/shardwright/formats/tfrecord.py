@@ -22,20 +22,25 @@ _SMALL_PART = 16384
 
 
 class Sink(Protocol):
+    """Where a shard's bytes go: anything with a file's `write`."""
+
     def write(self, data: bytes, /) -> int: ...
 
 
 def _mask(crc: Any) -> Any:
-    """Of an int, or of an array of 64-bit integers."""
+    """Mask a CRC, or a uint64 array of them, as the format requires."""
     return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
 
 
 @lru_cache(maxsize=4096)
 def header_for(size: int) -> bytes:
+    """Give the length and its checksum, which precede a record of `size` bytes."""
     return _HEADER.pack(size, _mask(google_crc32c.value(size.to_bytes(8, "little"))))
 
 
 class TFRecordWriter:
+    """A `ShardWriter` that gathers small records into large writes."""
+
     def __init__(self, sink: Sink) -> None:
         self._sink = sink
         self._small: list[bytes] = []
@@ -78,7 +83,7 @@ class TFRecordWriter:
 
 
 def read(file: BinaryIO, where: str, *, first: int = 0, offset: int = 0) -> Iterator[bytes]:
-    """Checked records, from where the file stands: at record number `first`, byte `offset`."""
+    """Yield checked records from the file's position, which is record `first`, byte `offset`."""
     number = first
     while header := file.read(HEADER_SIZE):
         size = int.from_bytes(header[:8], "little")
@@ -96,7 +101,7 @@ def read(file: BinaryIO, where: str, *, first: int = 0, offset: int = 0) -> Iter
 
 
 def _read_large(file: BinaryIO, size: int) -> bytes:
-    """In steps, so that a false length cannot claim more memory than the file holds."""
+    """Read in steps, so that a false length cannot claim more memory than the file holds."""
     pieces = []
     while size and (piece := file.read(min(size, _LARGEST_READ))):
         pieces.append(piece)

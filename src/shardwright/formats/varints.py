@@ -10,6 +10,7 @@ _FEW = 24
 
 
 def encode(value: int) -> bytes:
+    """Encode one integer. A negative one takes ten bytes."""
     if 0 <= value < 128:
         return _SMALL[value]
     if 0 < value < 1 << 14:
@@ -24,7 +25,7 @@ def encode(value: int) -> bytes:
 
 
 def decode(data: bytes, position: int) -> tuple[int, int]:
-    """The unsigned value at `position`, and the position after it."""
+    """Decode the unsigned value at `position`, and give the position after it too."""
     value = shift = 0
     while shift < 70:
         byte = data[position]
@@ -37,6 +38,7 @@ def decode(data: bytes, position: int) -> tuple[int, int]:
 
 
 def encode_array(values: NDArray[np.int64]) -> bytes:
+    """Encode integers as one packed list."""
     if values.size < _FEW:
         return b"".join(map(encode, values.ravel().tolist()))
     groups, used = _groups(values)
@@ -44,13 +46,14 @@ def encode_array(values: NDArray[np.int64]) -> bytes:
 
 
 def encode_each(values: NDArray[np.int64]) -> list[bytes]:
+    """Encode each integer by itself."""
     groups, _ = _groups(values)
     # NumPy's strings drop the zero bytes at their end, and only 0 itself ends in one.
     return [each or b"\0" for each in groups.view(f"S{groups.shape[1]}").ravel().tolist()]
 
 
 def _groups(values: NDArray[np.int64]) -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
-    """A row of bytes for each value, padded with zeros, and which of them are its own."""
+    """Give a zero-padded row of bytes for each value, and a mask of the bytes in use."""
     unsigned = values.ravel().view(np.uint64)
     width = max(-(-int(unsigned.max()).bit_length() // 7), 1)
     groups = np.empty((unsigned.size, width), np.uint8)
@@ -65,6 +68,7 @@ def _groups(values: NDArray[np.int64]) -> tuple[NDArray[np.uint8], NDArray[np.bo
 
 
 def decode_array(data: bytes) -> NDArray[np.int64]:
+    """Decode a packed list of signed integers."""
     if len(data) < _FEW:
         values, position = [], 0
         while position < len(data):

@@ -12,11 +12,12 @@ _LUMA = np.array([9797, 19234, 3737])  # libpng's, in 32768ths.
 
 
 def is_deep_png(data: bytes) -> bool:
+    """Tell whether a file is a PNG with 16 bits a value."""
     return data[12:16] == b"IHDR" and data[24:25] == b"\x10"
 
 
 def decode(data: bytes, file_format: str = "PNG") -> NDArray[np.uint16] | None:
-    """The file's own channels; None unless it has 16 bits a value."""
+    """Decode a 16-bit file, keeping its own channels. Gives None for any other file."""
     import av
 
     if file_format not in ("PNG", "TIFF", "PPM", "JPEG2000"):
@@ -39,6 +40,7 @@ def decode(data: bytes, file_format: str = "PNG") -> NDArray[np.uint16] | None:
 
 
 def with_channels(pixels: NDArray[np.uint16], channels: int | None) -> NDArray[np.uint16]:
+    """Convert between grey and colour, and add or drop alpha, as libpng does."""
     own = pixels.shape[2]
     if not channels or channels == own:
         return pixels
@@ -52,7 +54,7 @@ def with_channels(pixels: NDArray[np.uint16], channels: int | None) -> NDArray[n
 
 
 def from_other_format(data: bytes, dtype: np.dtype[Any]) -> tuple[NDArray[Any] | None, str]:
-    """All the bits of a file such as a TIFF, and its format's name. None for an 8-bit file."""
+    """Decode a file such as a TIFF without loss (None if it has 8 bits), and name its format."""
     from shardwright.features.images import repair
 
     image = repair.open_image(data)

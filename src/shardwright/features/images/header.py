@@ -1,6 +1,6 @@
-"""What an image file is, from its first and last bytes.
+"""Reads an image's size and kind from its first and last bytes.
 
-Written by hand because opening a file with Pillow takes longer than copying it.
+Pillow is slower, and does not tell the kinds of JPEG that few decoders read from the usual ones.
 """
 
 import struct
@@ -23,6 +23,8 @@ _OTHER_FRAMES = frozenset(range(0xC3, 0xD0)) - {0xC4, 0xC8, 0xCC}
 
 
 class Header(NamedTuple):
+    """An image's size and kind, and whether it can be stored without being decoded."""
+
     height: int
     width: int
     format: str
@@ -35,7 +37,7 @@ class Header(NamedTuple):
 
 
 def read_header(read: Read, size: int) -> Header | None:
-    """None unless it is a JPEG or a PNG with a sound header."""
+    """Read the header of a JPEG or a PNG. Gives None for a damaged one, or another format."""
     start = read(0, _WINDOW)
     try:
         if start.startswith(b"\xff\xd8\xff"):

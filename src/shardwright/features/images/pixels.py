@@ -1,4 +1,4 @@
-"""From encoded images to arrays, with the values that TensorFlow gives."""
+"""Decodes images to arrays, with the values that TensorFlow gives."""
 
 import io
 from typing import Any
@@ -12,7 +12,7 @@ MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 
 
 def decode(data: bytes, channels: int | None, dtype: np.dtype[Any]) -> NDArray[Any]:
-    """`channels` of None or 0 keeps the file's own."""
+    """Decode an image to (height, width, channels). `channels` of None or 0 keeps its own."""
     if data.startswith(b"\xff\xd8") and channels in (1, 3):
         pixels = _jpeg(data, channels)
     else:

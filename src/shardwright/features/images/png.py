@@ -1,4 +1,4 @@
-"""PNG for arrays. For small images, Pillow's cost per call is several times this code's whole."""
+"""Encodes arrays as PNG and back. For small images, Pillow takes several times as long."""
 
 import struct
 from collections.abc import Sequence
@@ -34,11 +34,12 @@ def _head(shape: tuple[int, ...], depth: int) -> bytes:
 
 
 def encode(pixels: NDArray[Any]) -> bytes:
-    """Takes uint8 or uint16, shaped (height, width, channels)."""
+    """Encode uint8 or uint16 pixels, shaped (height, width, channels)."""
     return encode_each(pixels[None])[0]
 
 
 def encode_each(images: NDArray[Any]) -> list[bytes]:
+    """Encode a stack of images. Stored fingerprints depend on these exact bytes."""
     count, height = images.shape[:2]
     shape, depth = images.shape[1:], images.itemsize * 8
     if images.itemsize == 2:
@@ -80,7 +81,7 @@ def scanlines(files: Sequence[bytes]) -> tuple[NDArray[np.uint8], int, int] | No
         try:
             inflated.append(stream.decompress(file[start:-_TAIL_SIZE], size + 1))
         except isal_zlib.error:  # type: ignore[misc]
-            return None  # So ends a file with a second data chunk, which breaks into the stream.
+            return None  # A second data chunk also ends here, since it breaks the stream.
         if len(inflated[-1]) != size or not stream.eof:
             return None
     lines = np.frombuffer(b"".join(inflated), np.uint8).reshape(len(files), height, -1)
@@ -92,9 +93,9 @@ def decode_simple(data: bytes) -> NDArray[Any] | None:
     if not (found := scanlines([data])):
         return None
     images, channels, depth = found
-    rows, filters = images[0, :, 1:], set(images[0, :, 0].tobytes())
-    if filters not in ({_NO_FILTER}, {_UP_FILTER}):
+    rows, filters = images[0, :, 1:], images[0, :, 0].tobytes()
+    if filters[0] not in (_NO_FILTER, _UP_FILTER) or filters.count(filters[0]) != len(rows):
         return None
-    rows = rows.cumsum(0, np.uint8) if _UP_FILTER in filters else rows.copy()
+    rows = rows.cumsum(0, np.uint8) if filters[0] == _UP_FILTER else rows.copy()
     pixels = rows if depth == 8 else rows.view(">u2").astype(np.uint16)
     return pixels.reshape(len(rows), -1, channels)

@@ -1,4 +1,4 @@
-"""Full decoding of doubtful images, and writing them again in a form that every reader takes."""
+"""Decodes doubtful images fully, and writes them again in a form that every reader takes."""
 
 import io
 import warnings
@@ -17,7 +17,7 @@ _CUT = "the file is cut short"
 
 
 def check(data: bytes, header: Header) -> str | None:
-    """Decode it all. Gives the decoder's warning about an image that it still could read."""
+    """Decode an image fully. Gives the decoder's warning, if it could be read despite one."""
     if header.format != "jpeg":
         open_image(data)
         return None
@@ -30,6 +30,7 @@ def check(data: bytes, header: Header) -> str | None:
 
 
 def open_image(data: bytes) -> Image.Image:
+    """Decode an image with Pillow, or raise SetAside with the reason."""
     if not data:
         raise SetAside("the file is empty")
     try:
@@ -50,6 +51,7 @@ def open_image(data: bytes) -> Image.Image:
 
 
 def orientation_of(image: Image.Image) -> int:
+    """Read an image's EXIF orientation. A missing or malformed one counts as upright."""
     with suppress(Exception), warnings.catch_warnings():  # EXIF blocks are often malformed.
         warnings.simplefilter("ignore")
         return int(image.getexif().get(ExifTags.Base.Orientation, 1))
@@ -57,8 +59,9 @@ def orientation_of(image: Image.Image) -> int:
 
 
 def rewrite(data: bytes, image: Image.Image, file_format: str, orientation: int) -> bytes:
+    """Encode an image again as JPEG or PNG, turned upright from `orientation`."""
     if image.mode == "CMYK" and image.format == "JPEG":
-        image = _from_inks(data, image)
+        image = _cmyk_to_rgb(data, image)
     if file_format == "jpeg" and image.mode.startswith("I"):
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     kept = ("L", "RGB") if file_format == "jpeg" else ("L", "LA", "RGB", "RGBA", "I;16")
@@ -77,8 +80,8 @@ def rewrite(data: bytes, image: Image.Image, file_format: str, orientation: int)
     return out.getvalue()
 
 
-def _from_inks(data: bytes, image: Image.Image) -> Image.Image:
-    """Decoded and rounded as TensorFlow does it, so that the repair gives TFDS's pixels."""
+def _cmyk_to_rgb(data: bytes, image: Image.Image) -> Image.Image:
+    """Convert CMYK to RGB with TensorFlow's rounding, so that the repair gives TFDS's pixels."""
     try:
         inks = simplejpeg.decode_jpeg(data, "CMYK", fastdct=True, strict=False).astype(np.uint16)
     except ValueError:

@@ -1,4 +1,4 @@
-"""Checking and decoding sound files."""
+"""Checks and decodes sound files."""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -17,6 +17,8 @@ _UNKNOWN_WAV_SIZE = 0x7FFF0000
 
 
 class AudioInfo(NamedTuple):
+    """The length and format of a sound file."""
+
     samples: int
     sample_rate: int
     channels: int
@@ -24,14 +26,14 @@ class AudioInfo(NamedTuple):
 
 
 def survey(content: Content) -> AudioInfo:
-    """Decodes everything, a packet at a time; for sound that is cheap."""
+    """Check and measure a sound file by decoding all of it, which is cheap."""
     with first_stream(content, "audio") as stream:
         samples = sum(frame.samples for frame in _checked_frames(stream, content))
         return AudioInfo(samples, stream.rate, stream.channels, suffix_of(stream))
 
 
 def decode(content: Content, sample_rate: int | None, bits: int) -> tuple[NDArray[Any], int]:
-    """Whole-number samples as (length, channels), and the file's own rate.
+    """Decode a file to integer samples of (length, channels), and give its own rate too.
 
     As in TFDS, the scale is the file's: 8, 16 or 32 bits. Codecs that work in floats get 32 if
     `bits` has room for them, but MP3 and AAC always 16.
@@ -47,7 +49,7 @@ def decode(content: Content, sample_rate: int | None, bits: int) -> tuple[NDArra
 
 
 def decode_range(content: Content, first: int, last: int) -> Iterator[NDArray[np.float32]]:
-    """Samples `first` up to `last`, between -1 and 1, in blocks of (length, channels)."""
+    """Yield samples `first` up to `last`, between -1 and 1, in blocks of (length, channels)."""
     with first_stream(content, "audio") as stream:
         seeks = first > 0 and format_of(stream) in _EXACT_FORMATS
         if seeks:
@@ -65,6 +67,7 @@ def decode_range(content: Content, first: int, last: int) -> Iterator[NDArray[np
 
 
 def mixed(samples: NDArray[Any], channels: int | None) -> NDArray[Any]:
+    """Mix the channels down to one, or repeat a single one. None keeps them as they are."""
     own = samples.shape[1]
     if channels is None or channels == own:
         return samples

@@ -1,4 +1,4 @@
-"""A file's bytes, which are either at hand or still in their place."""
+"""A file's content, as bytes in memory or as a span of a stored file."""
 
 import io
 import os
@@ -20,25 +20,29 @@ class UnreadableError(Exception):
 
 
 def size_of(content: Content) -> int:
+    """Count the bytes, without reading them."""
     return content.length if isinstance(content, Span) else len(content)
 
 
 def read_at(content: Content, start: int, length: int) -> bytes:
+    """Read up to `length` bytes from `start`."""
     if isinstance(content, Span):
         return content.read(start, length)
     return content[start : start + length]
 
 
 def read_all(content: Content) -> bytes:
+    """Read all the bytes into memory."""
     return content.read() if isinstance(content, Span) else content
 
 
 def opened(content: Content) -> BinaryIO:
+    """Open the content as a seekable file."""
     return open_span(content) if isinstance(content, Span) else io.BytesIO(content)
 
 
 def file_bytes(value: Any) -> Content | None:
-    """The bytes of a span, a path or an open file; None for anything else."""
+    """Give the content of bytes, a span, a path or an open file, and None for anything else."""
     if isinstance(value, Content):
         return value
     if isinstance(value, bytearray | memoryview):
@@ -52,7 +56,7 @@ def file_bytes(value: Any) -> Content | None:
 
 
 def examined(examine: Callable[[Content], T], content: Content) -> T:
-    """`examine(content)`, remembered, since many clips in a row refer to the same file."""
+    """Call `examine(content)` through a cache, since many clips in a row share a file."""
     if not isinstance(content, Span):
         return examine(content)
     result: T = _remembered(examine, content, store_for(content.location).stat(content.location))

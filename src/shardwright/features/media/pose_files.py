@@ -21,6 +21,8 @@ _FREE_PADDING, _MOST_GROWTH = 64 << 20, 100
 
 
 class PoseHeader(NamedTuple):
+    """What a .pose file holds, and where its frames start."""
+
     version: float
     width: int
     height: int
@@ -34,6 +36,7 @@ class PoseHeader(NamedTuple):
 
 
 def read_layout(content: Content) -> PoseHeader:
+    """Read a file's header, and check it against the file's size."""
     with opened(content) as file:
         try:
             return _layout(file, size_of(content))
@@ -44,7 +47,7 @@ def read_layout(content: Content) -> PoseHeader:
 def read_frames(
     content: Content, layout: PoseHeader, first: int, last: int
 ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """The coordinates and the confidences of frames `first` up to `last`."""
+    """Read the coordinates and the confidences of frames `first` up to `last`."""
 
     def block(start: int, shape: tuple[int, ...]) -> NDArray[np.float32]:
         size = math.prod(shape) * _FLOAT.itemsize
@@ -56,7 +59,7 @@ def read_frames(
 
 
 def header(components: Mapping[str, Any], dims: int, width: int, height: int) -> bytes:
-    """Each component is a dict of `points` (names) and `limbs` (pairs of their numbers)."""
+    """Pack a header. A component has `points` (names) and `limbs` (pairs of their numbers)."""
     parts = [struct.pack("<f4H", 0.2, width, height, 0, len(components))]
     for name, component in components.items():
         points, limbs = component["points"], component["limbs"]
@@ -68,16 +71,18 @@ def header(components: Mapping[str, Any], dims: int, width: int, height: int) ->
 
 
 def body_head(fps: float, frames: int, people: int) -> bytes:
+    """Pack the counts that precede the frames."""
     return struct.pack("<fIH", fps, frames, people)
 
 
 def body(fps: float, data: NDArray[Any], conf: NDArray[Any]) -> bytes:
+    """Pack all that follows the header."""
     blocks = (np.ascontiguousarray(block, _FLOAT).tobytes() for block in (data, conf))
     return b"".join([body_head(fps, *data.shape[:2]), *blocks])
 
 
 def upgraded(content: Content, layout: PoseHeader) -> bytes:
-    """Version 0 has frames of varying size, so no range of it can be read. This is it as 0.2."""
+    """Convert a file of version 0 to 0.2. Its frames vary in size, so it allows no seeking."""
     count, _, points, dims = layout.shape
     person = np.dtype([("id", "<i2"), ("points", _FLOAT, (points, dims + 1))])
     frames = []

@@ -1,4 +1,4 @@
-"""Opening a media file with PyAV."""
+"""Opens the video or audio stream of a file with PyAV."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +13,7 @@ _SUFFIXES = {"mov": ".mp4", "matroska": ".mkv", "mpegts": ".ts"}
 
 @contextmanager
 def first_stream(content: Content, kind: Literal["video", "audio"]) -> Iterator[Any]:
+    """Open a file's first stream of a kind. FFmpeg's errors become UnreadableError."""
     import av
 
     if not size_of(content):
@@ -32,9 +33,11 @@ def first_stream(content: Content, kind: Literal["video", "audio"]) -> Iterator[
 
 
 def format_of(stream: Any) -> str:
+    """Give FFmpeg's name for the container format."""
     return str(stream.container.format.name.partition(",")[0])
 
 
 def suffix_of(stream: Any) -> str:
+    """Give the usual file ending of the container format."""
     name = format_of(stream)
     return _SUFFIXES.get(name, f".{name.partition('_')[0]}")

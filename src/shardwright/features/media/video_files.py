@@ -1,4 +1,4 @@
-"""Checking and decoding video files."""
+"""Checks and decodes video files."""
 
 from array import array
 from collections.abc import Iterator
@@ -28,6 +28,8 @@ PIXEL_FORMATS = {
 
 
 class VideoInfo(NamedTuple):
+    """The size and format of a video, with its frames' times and its duration in microseconds."""
+
     times: NDArray[np.int64]
     duration: int
     fps: float
@@ -37,7 +39,7 @@ class VideoInfo(NamedTuple):
 
 
 def survey(content: Content) -> VideoInfo:
-    """Reads every packet and decodes the first frame, which finds a file that was cut short."""
+    """Check and measure a video by reading every packet and decoding the first frame."""
     with first_stream(content, "video") as stream:
         stamps = array("q")
         packets = 0
@@ -64,6 +66,7 @@ def survey(content: Content) -> VideoInfo:
 
 
 def decode_all(content: Content) -> None:
+    """Decode every frame, and raise UnreadableError at the first damaged one."""
     with first_stream(content, "video") as stream:
         stream.codec_context.options = {"err_detect": "explode"}
         for number, frame in enumerate(stream.container.decode(stream)):
@@ -74,25 +77,25 @@ def decode_all(content: Content) -> None:
 def frames_in(
     content: Content, clip: TimeRange, part: TimeRange, fps: float | None
 ) -> Iterator[Any]:
-    """PyAV's frames in a part of a clip: always the ones that the whole clip has there."""
-    last_beat = None
-    # The frame before the part decides whether the part's first frame opens a beat.
+    """Yield PyAV's frames in a part of a clip: the same that the whole clip has there."""
+    last_tick = None
+    # The frame before the part decides whether the part's first frame opens a tick.
     with closing(_frames_from(content, part.start - 1)) as frames:
         for time, frame in frames:
             if time >= part.end:
                 return
             if time < clip.start:
                 continue
-            beat = clip.beat(time, fps) if fps else None
-            if time >= part.start and (beat is None or beat != last_beat):
+            tick = clip.tick(time, fps) if fps else None
+            if time >= part.start and (tick is None or tick != last_tick):
                 yield frame
-            last_beat = beat
+            last_tick = tick
 
 
 def as_arrays(
     frames: Iterator[Any], size: tuple[int, int] | None, channels: int, dtype: np.dtype[Any]
 ) -> Iterator[NDArray[Any]]:
-    """Upright pixels, scaled to `size` (height, width)."""
+    """Convert frames to upright arrays, scaled to `size` (height, width)."""
     from av.video.reformatter import VideoReformatter
 
     converter = VideoReformatter()
@@ -107,7 +110,7 @@ def as_arrays(
 
 
 def _frames_from(content: Content, start: int) -> Any:
-    """Times and frames, from a key frame at or before `start`."""
+    """Yield times and frames, from a key frame at or before `start`."""
     margin = 0
     while start - margin > 0:
         with first_stream(content, "video") as stream:
@@ -149,7 +152,7 @@ def _turns(frame: Any) -> int:
 
 
 def _check_whole(stream: Any, packets: int, duration: int) -> None:
-    """An edit list or a longer sound track can explain either sign alone."""
+    """Refuse a video that lacks both frames and seconds. An edit list explains either alone."""
     container = stream.container
     if stream.duration:
         stated = float(stream.duration * stream.time_base)

@@ -15,6 +15,7 @@ _SIZE = r"(?:-s |-vf scale=)([1-9]\d*)[x:]([1-9]\d*)"
 
 
 def video_shape(stated: Iterable[int | None] | None) -> Shape:
+    """Check a stated shape, or give the default of any size in RGB."""
     shape = tuple(stated or (None, None, None, 3))
     if len(shape) != 4:
         raise DefinitionError(f"A video's shape is (frames, height, width, channels), not {shape}.")
@@ -22,6 +23,7 @@ def video_shape(stated: Iterable[int | None] | None) -> Shape:
 
 
 def check_pixels(shape: Shape, dtype: np.dtype[Any]) -> None:
+    """Refuse channels and dtypes that video cannot be decoded to."""
     if shape[3] not in (None, 1, 3, 4) or dtype.name not in ("uint8", "uint16"):
         raise DefinitionError(
             f"Video is decoded to 1, 3 or 4 channels of uint8 or uint16, not {shape[3]} of {dtype}."
@@ -29,7 +31,7 @@ def check_pixels(shape: Shape, dtype: np.dtype[Any]) -> None:
 
 
 def from_ffmpeg_args(args: Sequence[str]) -> tuple[float | None, tuple[int, int] | None]:
-    """The frame rate and the (height, width) that they ask for."""
+    """Find the frame rate and the (height, width) that ffmpeg arguments ask for."""
     fps = size = None
     for flag, value in zip_longest(args[::2], args[1::2], fillvalue=""):
         for part in str(value).split(","):

@@ -1,4 +1,4 @@
-"""From arrays to a video file."""
+"""Encodes arrays as a video file."""
 
 import io
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ _JPEG_QUANTISER = 2
 
 
 def write_video(frames: Iterable[NDArray[Any]], fps: float, encoding_format: str) -> bytes:
-    """A QuickTime file of PNG frames, which loses nothing, or of JPEG frames."""
+    """Make a QuickTime file of PNG frames, which loses nothing, or of JPEG frames."""
     import av
 
     file = io.BytesIO()

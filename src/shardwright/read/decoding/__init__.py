@@ -1,1 +1,1 @@
-"""From serialized records to NumPy examples and batches."""
+"""Decodes serialized records to NumPy examples and batches."""

@@ -13,7 +13,7 @@ _WORTH_CHECKING = 256 << 20
 
 
 def join(parts: list[Column]) -> Any:
-    """One leaf's batch. It empties `parts` on the way, so that the data is not held twice."""
+    """Join one leaf's columns to a batch, emptying `parts` so that no data is held twice."""
     if all(isinstance(part, np.ndarray) for part in parts):
         return parts.pop() if len(parts) == 1 else _filled(parts)
     values = [value for part in parts for value in part]
@@ -22,7 +22,7 @@ def join(parts: list[Column]) -> Any:
 
 
 def stack(values: list[Any]) -> Any:
-    """An array, or a dict of arrays; values that make no array, such as None, stay in a list."""
+    """Stack values to an array or a dict of arrays. Others, such as None, stay in a list."""
     if all(isinstance(value, bytes) for value in values):
         return np.array(values, object)
     if all(isinstance(value, np.generic | int | float) for value in values):
@@ -37,7 +37,7 @@ def stack(values: list[Any]) -> Any:
 
 
 def as_sequence(items: Any) -> Any:
-    """The elements of one example's sequence: an array unless their shapes differ."""
+    """Stack the elements of one example's sequence, unless their shapes differ."""
     if not isinstance(items, list) or len({np.shape(item) for item in items}) > 1:
         return items
     return stack(items)

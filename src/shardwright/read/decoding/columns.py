@@ -23,6 +23,8 @@ Column = list[Any] | NDArray[Any]
 
 
 class ColumnDecoder:
+    """Decodes the selected features of many records at once."""
+
     def __init__(self, selection: Selection) -> None:
         self.selection = selection
         self.slots = list(selection.features.slots())
@@ -42,7 +44,8 @@ class ColumnDecoder:
             self._picker = Picker([(slot.path, slot.leaf.fields[""].kind) for slot in self.slots])
 
     def decode(self, runs: Sequence[Run]) -> list[Column]:
-        columns = self._quickly(runs) or self._one_by_one(runs)
+        """Give a column for each leaf, and then one of record ids if they were asked for."""
+        columns = self._all_at_once(runs) or self._one_by_one(runs)
         for place, (slot, given) in enumerate(zip(self.slots, self.overrides, strict=True)):
             if callable(given):
                 columns[place] = _applied(given, columns[place], len(slot.lengths))
@@ -50,7 +53,7 @@ class ColumnDecoder:
             columns.append([name for run in runs for name in record_ids(run)])
         return columns
 
-    def _quickly(self, runs: Sequence[Run]) -> list[Column] | None:
+    def _all_at_once(self, runs: Sequence[Run]) -> list[Column] | None:
         picked = self._picker and self._picker.pick([r for run in runs for r in run.records])
         if not picked:
             return None
@@ -60,7 +63,7 @@ class ColumnDecoder:
                 for slot, given, payloads in zip(self.slots, self.overrides, picked, strict=True)
             ]
         except (*FAULTS, DamagedError):
-            return None  # The other way finds out which record it is.
+            return None  # Decoding one by one finds out which record it is.
 
     def _one_by_one(self, runs: Sequence[Run]) -> list[Column]:
         rows = []
@@ -76,7 +79,7 @@ class ColumnDecoder:
 
 
 def as_stored(leaf: Leaf, *stored: Any) -> Any:
-    """What TFDS's SkipDecoding gives."""
+    """Give a value undecoded, as TFDS's SkipDecoding does."""
     if len(stored) > 1:
         return dict(zip(leaf.fields, stored, strict=True))
     (field,) = leaf.fields.values()
@@ -118,5 +121,6 @@ def _applied(function: Callable[[Any], Any], values: Any, depth: int) -> list[An
 
 
 def record_ids(run: Run) -> list[bytes]:
+    """Give each record's `tfds_id`: its shard's name and its number there."""
     name = run.shard.location.rpartition("/")[2]
     return [f"{name}__{run.first + place}".encode() for place in range(len(run.records))]

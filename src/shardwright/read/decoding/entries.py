@@ -31,6 +31,8 @@ class _Template(NamedTuple):
 
 
 class Picker:
+    """Finds named single values in records, without parsing the rest."""
+
     def __init__(self, wanted: Sequence[tuple[str, Kind]]) -> None:
         heads = [
             re.escape(example.frame(len(name.encode())) + name.encode())
@@ -45,9 +47,9 @@ class Picker:
         return Picker, (self._wanted,)
 
     def pick(self, records: Sequence[bytes]) -> list[list[bytes]] | None:
-        """For each wanted entry, its bytes or packed numbers in each record.
+        """List, for each wanted entry, its bytes or packed numbers in each record.
 
-        None when any record is laid out otherwise than usual, or is damaged.
+        Gives None if any record is damaged or has an unusual layout.
         """
         rows, templates, places = [], self._templates, range(len(self._wanted))
         for record in records:
@@ -67,7 +69,7 @@ class Picker:
         return [list(column) for column in zip(*rows, strict=True)]
 
     def _entries(self, record: bytes) -> list[_Entry]:
-        """None at all unless the sizes add up."""
+        """Find a record's entries. Gives an empty list unless their sizes add up."""
         entries, end, found = [], len(record), _FRAME.match(record)
         if not found or (at := found.end()) + _size(found[1]) != end:
             return []
