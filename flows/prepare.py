@@ -1,4 +1,4 @@
-"""The main flow."""
+"""The flow that takes one dataset from its sources to the bucket."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -6,15 +6,18 @@ from typing import Any, Literal
 from prefect import get_run_logger
 from prefect.runtime import flow_run
 
+from shardwright.build.fetch import should_verify_in_background
 from shardwright.flows.base import flow
-from shardwright.flows.names import run_name
 from shardwright.flows.parameters import with_parameters
 from shardwright.options import GateOptions, Options
-from shardwright.tasks import bucket, build, quality
+from shardwright.tasks import build, quality
+from shardwright.tasks.step import in_background, wait_for
 
 
 @dataclass(frozen=True)
 class Prepared:
+    """The result of `prepare`."""
+
     dataset: str
     location: str
     outcome: Literal["built", "reused", "pulled"]
@@ -29,7 +32,7 @@ class Prepared:
     flow_run_id: str
 
 
-@flow(lambda: run_name(flow_run.parameters))
+@flow
 @with_parameters(Options, GateOptions)
 def prepare(dataset: str, **parameters: Any) -> Prepared:
     """Fetch, build, validate and publish a dataset.
@@ -41,12 +44,15 @@ def prepare(dataset: str, **parameters: Any) -> Prepared:
 
     plan = build.make_plan(dataset, options, gate.expectations)
     found = build.download(plan)
-    with build.verifying(plan, found) as sources:
+    with in_background(build.verify_checksums, plan, found) as sources:
+        # Large sources are hashed during the build, so that one read from disk serves both.
+        if not should_verify_in_background(plan, found):
+            wait_for(sources)
         build.check_manual_files(plan)
         built = build.generate(plan)
     quality.statistics(built)
     validated = quality.validate(plan.job, built, gate)
-    publication = bucket.publish(plan.job, built.folder, sources.result())
+    publication = build.publish(plan.job, built.folder, sources.result())
 
     get_run_logger().info("%s", publication.message)
     return Prepared(

@@ -4,56 +4,105 @@ import inspect
 import os
 import re
 import unicodedata
-from dataclasses import dataclass
-from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, get_type_hints
+from typing import Annotated, Any
 
 import pydantic
 from prefect.client.schemas.schedules import CronSchedule
 
-from shardwright.errors import UsageError, brief
+from shardwright.errors import brief
 from shardwright.flows.prepare import prepare
-from shardwright.flows.schedule_yaml import read_yaml
-
-FORMAT_VERSION = 1
+from shardwright.formats import yaml_file
 
 _FLOWS = ("refresh", "audit")
-_KEYS = ("format_version", "timezone", *_FLOWS, "notify", "defaults", "datasets")
-_PATHS = (
-    "data_dir",
-    "manual_dir",
-    "download_dir",
-    "mirror",
-    "publish",
-    "expectations",
-    "data_docs",
-)
+_SOURCE_PATHS = ("manual_dir", "download_dir", "mirror", "expectations")
+_OUTPUT_PATHS = ("data_dir", "publish", "data_docs")
 #: With these a run publishes nothing, or builds anew each time.
-_UNSCHEDULED = ("max_examples_per_split", "overwrite", "register_checksums")
+_NOT_SCHEDULABLE = ("max_examples_per_split", "overwrite", "register_checksums")
 
 
-@dataclass(frozen=True)
-class Schedule:
-    #: For each dataset, the parameters of `prepare`.
-    datasets: list[dict[str, Any]]
-    #: By flow name. A flow without one runs only when asked to.
-    crons: dict[str, CronSchedule]
-    #: A notification block, as type/name.
-    notify: str | None
+class _Parameters(yaml_file.Model, str_strip_whitespace=True):
+    @pydantic.field_validator("*")
+    @classmethod
+    def _resolve(cls, value: Any, info: pydantic.ValidationInfo) -> Any:
+        name, folder = info.field_name, Path(str(info.context))
+        if value is None or (name == "dataset" and not value):
+            raise ValueError("it has no value. Give it one, or remove the line")
+        if name in _SOURCE_PATHS + _OUTPUT_PATHS or (name == "dataset" and _is_path(value, folder)):
+            if isinstance(value, list):
+                return [_resolve_path(each, folder) for each in value]
+            return _resolve_path(value, folder)
+        return value
+
+
+_FIELDS: dict[str, Any] = {
+    name: (parameter.annotation, pydantic.Field(None, alias="as" if name == "as_name" else None))
+    for name, parameter in inspect.signature(prepare.fn).parameters.items()
+    if name not in _NOT_SCHEDULABLE
+}
+_Defaults = pydantic.create_model("Defaults", __base__=_Parameters, **_FIELDS)
+_Dataset = pydantic.create_model("Dataset", __base__=_Defaults, dataset=(str, ...))
+_BARE_NAME = pydantic.BeforeValidator(lambda v: {"dataset": v} if isinstance(v, str) else v)
+
+
+class Schedule(yaml_file.Model, str_strip_whitespace=True):
+    """The entries of a schedule file."""
+
+    format_version: yaml_file.FormatVersion = yaml_file.FORMAT_VERSION
+    timezone: str = "UTC"
+    #: Cron expressions. A flow without one runs only when started by hand.
+    refresh: str | None = None
+    audit: str | None = None
+    notify: str | None = None
+    defaults: _Defaults = _Defaults()  # type: ignore[valid-type]
+    datasets: list[Annotated[_Dataset, _BARE_NAME]]  # type: ignore[valid-type]
+
+    @property
+    def runs(self) -> list[dict[str, Any]]:
+        """For each dataset, the parameters of `prepare`."""
+        written = self.model_dump(exclude_unset=True)
+        return [written.get("defaults", {}) | dataset for dataset in written["datasets"]]
+
+    @property
+    def crons(self) -> dict[str, CronSchedule]:
+        """When each flow runs, by the flow's name."""
+        crons = self.model_dump(include=set(_FLOWS), exclude_none=True)
+        return {name: CronSchedule(cron=c, timezone=self.timezone) for name, c in crons.items()}
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _drop_empty_entries(cls, given: Any) -> Any:
+        is_mapping = isinstance(given, dict)
+        return {k: v for k, v in given.items() if v is not None} if is_mapping else given
+
+    @pydantic.field_validator("timezone", *_FLOWS)
+    @classmethod
+    def _check_time(cls, value: str, info: pydantic.ValidationInfo) -> str:
+        if info.field_name == "timezone":
+            cron, timezone, problem = "0 0 * * *", value, "time zone. Write it like Europe/Berlin"
+        else:
+            cron, timezone, problem = value, "UTC", 'cron expression. Write it like "0 3 * * *"'
+        try:
+            CronSchedule(cron=cron, timezone=timezone)
+        except ValueError:
+            raise ValueError(f"{brief(value)} is no {problem}") from None
+        return value
 
 
 def read_schedule(file: str) -> Schedule:
+    """Read and check a schedule file."""
     path = Path(file).expanduser().absolute()
-    document = read_yaml(path)
-    try:
-        return _schedule(document, path.parent)
-    except UsageError as error:
-        raise UsageError(f"In {path}, {error}") from None
+    document = yaml_file.read(path)
+    schedule = document.validate(Schedule, context=path.parent)
+    if not schedule.datasets:
+        raise document.error("list at least one dataset, as in `datasets: [mnist]`", "datasets")
+    if schedule.notify and not re.fullmatch("[a-z0-9-]+/[a-z0-9-]+", schedule.notify):
+        raise document.error("name a block as type/name, as in slack-webhook/data-team", "notify")
+    return schedule
 
 
 def for_prefect_yaml(file: str) -> dict[str, Any]:
-    """A build step that gives prefect.yaml the file's place and its crons."""
+    """Give prefect.yaml the schedule file's path and its crons, as a build step."""
     crons = read_schedule(file).crons
     outputs: dict[str, Any] = {"file": os.path.abspath(os.path.expanduser(file))}
     for name in _FLOWS:
@@ -63,78 +112,18 @@ def for_prefect_yaml(file: str) -> dict[str, Any]:
     return outputs
 
 
-def _schedule(document: Any, folder: Path) -> Schedule:
-    written = _mapping(document, _KEYS, "the top level")
-    top = {key: value for key, value in written.items() if value is not None}
-    if str(top.get("format_version", FORMAT_VERSION)) != str(FORMAT_VERSION):
-        raise UsageError(
-            f"format_version is {brief(top['format_version'])}, and this release reads "
-            f"{FORMAT_VERSION}. Correct it, or upgrade Shardwright."
-        )
-    if not isinstance(entries := top.get("datasets"), list) or not entries:
-        raise UsageError("`datasets` must list at least one dataset, as in `datasets: [mnist]`.")
-    notify = top.get("notify")
-    if notify is not None and not re.fullmatch("[a-z0-9-]+/[a-z0-9-]+", str(notify)):
-        raise UsageError("`notify` must name a block as type/name, as in slack-webhook/data-team.")
-    defaults = _parameters(top.get("defaults", {}), folder, "`defaults`")
-    datasets = []
-    for number, entry in enumerate(entries, 1):
-        where = f"entry {number} of `datasets`"
-        own = _parameters({"dataset": entry} if isinstance(entry, str) else entry, folder, where)
-        if "dataset" not in own:
-            raise UsageError(f"{where} names no dataset. Add `dataset: NAME` to it.")
-        datasets.append(defaults | own)
-    crons = {name: _cron(name, top) for name in _FLOWS if name in top}
-    return Schedule(datasets, crons, notify)
-
-
-def _mapping(given: Any, keys: tuple[str, ...], where: str) -> dict[str, Any]:
-    """A key may be spelled as the flag is."""
-    if not isinstance(given, dict):
-        raise UsageError(f"{where} must hold `key: value` lines. Check the indentation.")
-    found = {}
-    for written, value in given.items():
-        key = str(written).lower().replace("-", "_")
-        key = "as_name" if key == "as" else key
-        if key not in keys:
-            near = get_close_matches(key, keys, 1)
-            hint = f"Did you mean {near[0]}?" if near else f"Choose from: {', '.join(keys)}."
-            raise UsageError(f"{where} has the unknown key {brief(written)}. {hint}")
-        if key in found:
-            raise UsageError(f"{where} has {key} twice. Remove one.")
-        found[key] = value
-    return found
-
-
-def _parameters(given: Any, folder: Path, where: str) -> dict[str, Any]:
-    keys = tuple(key for key in inspect.signature(prepare.fn).parameters if key not in _UNSCHEDULED)
-    types, found = get_type_hints(prepare.fn), {}
-    for key, value in _mapping(given, keys, where).items():
-        if value is None:
-            raise UsageError(f"{key} in {where} has no value. Give it one, or remove the line.")
-        try:
-            value = pydantic.TypeAdapter(types[key]).validate_python(value)
-        except pydantic.ValidationError as error:
-            raise UsageError(f"{key} in {where} is wrong. {error.errors()[0]['msg']}.") from None
-        if key in _PATHS or (key == "dataset" and _is_path(value, folder)):
-            many = isinstance(value, list)
-            value = [_located(each, folder) for each in value] if many else _located(value, folder)
-        found[key] = value
-    return found
-
-
 def _is_path(dataset: str, folder: Path) -> bool:
     if dataset.startswith("tfds:"):
         return False
-    return dataset.startswith((".", "~", "${")) or os.path.exists(_located(dataset, folder))
+    return dataset.startswith((".", "~", "${")) or os.path.exists(_resolve_path(dataset, folder))
 
 
-def _located(text: str, folder: Path) -> str:
-    """A run starts in a folder of Prefect's choosing, so paths start at the file."""
+def _resolve_path(text: str, folder: Path) -> str:
+    """Expand variables, and start a relative path at `folder`: Prefect picks a run's own folder."""
 
     def variable(match: re.Match[str]) -> str:
         if match[1] not in os.environ:
-            raise UsageError(f"{match[0]} is used, and {match[1]} is not set. Set it here too.")
+            raise ValueError(f"{match[0]} is used, and {match[1]} is not set. Set it here too")
         return os.environ[match[1]]
 
     text = re.sub(r"\$\{(\w+)\}", variable, text)
@@ -144,17 +133,3 @@ def _located(text: str, folder: Path) -> str:
     spellings = [text, *(unicodedata.normalize(form, text) for form in ("NFC", "NFD"))]
     paths = [os.path.normpath(folder / os.path.expanduser(each)) for each in spellings]
     return next(filter(os.path.exists, paths), paths[0])
-
-
-def _cron(name: str, top: dict[str, Any]) -> CronSchedule:
-    try:
-        return CronSchedule(cron=str(top[name]), timezone=str(top.get("timezone", "UTC")))
-    except pydantic.ValidationError as error:
-        if error.errors()[0]["loc"][:1] == ("timezone",):
-            raise UsageError(
-                f"{brief(top['timezone'])} is no time zone. Write it like Europe/Berlin or UTC."
-            ) from None
-        raise UsageError(
-            f"`{name}` is {brief(top[name])}, which is no cron expression. Write minute, hour, "
-            'day, month and weekday in quotes, as in "0 3 * * *".'
-        ) from None

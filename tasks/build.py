@@ -1,14 +1,13 @@
-"""The tasks that lead from sources to shards."""
+"""The tasks that lead from sources to shards, and the one that publishes them."""
 
 import logging
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
-from prefect.context import FlowRunContext
-from prefect.futures import PrefectFuture
+from prefect.runtime import deployment, flow_run
 
 from shardwright import api, quality
 from shardwright.build import fetch, plan_text, run
+from shardwright.build.job import Job
 from shardwright.build.plan import Plan
 from shardwright.build.preflight import preflight
 from shardwright.build.result import BuildResult
@@ -16,7 +15,7 @@ from shardwright.options import Options
 from shardwright.publish import check_can_publish
 from shardwright.sources.source import Source, SourceRecord
 from shardwright.tasks.progress import progress
-from shardwright.tasks.step import alongside, finish, step
+from shardwright.tasks.step import step
 
 _log = logging.getLogger("shardwright")
 
@@ -28,9 +27,6 @@ def make_plan(dataset: str, options: Options, suites: Sequence[str]) -> Plan:
     needs = preflight(plan)
     needs.check()
     _log.info("%s", plan_text.describe(plan, needs))
-    context = FlowRunContext.get()
-    if context and context.flow_run and context.flow_run.deployment_id:
-        quality.preload()  # The process is this run's alone.
     own = plan.job.dataset.expectations
     quality.check_suites([own, *suites] if own else suites)  # The user's amend the definition's.
     check_can_publish(plan.job.bucket)
@@ -49,15 +45,6 @@ def verify_checksums(plan: Plan, found: dict[Source, str]) -> list[SourceRecord]
     return fetch.verify_checksums(plan, found, progress(), hash_unpinned=not plan.job.is_partial)
 
 
-@contextmanager
-def verifying(plan: Plan, found: dict[Source, str]) -> Iterator[PrefectFuture[list[SourceRecord]]]:
-    """Verify checksums: large sources during the block, so that one read can serve both."""
-    with alongside(verify_checksums, plan, found) as verified:
-        if not fetch.should_verify_in_background(plan, found):
-            finish(verified)
-        yield verified
-
-
 @step("check manual files")
 def check_manual_files(plan: Plan) -> None:
     """Fail, with instructions, if the user has yet to supply a file."""
@@ -68,3 +55,11 @@ def check_manual_files(plan: Plan) -> None:
 def generate(plan: Plan) -> BuildResult:
     """Run the plan, and commit the version."""
     return run.run(plan, progress())
+
+
+@step("publish")
+def publish(job: Job, folder: str, sources: list[SourceRecord]) -> api.Publication:
+    """Publish the build if it is whole, with this run and the sources' hashes as provenance."""
+    origin = {"id": flow_run.id, "name": flow_run.name, "deployment": deployment.name}
+    provenance = {"flow_run": origin, "sources": sources}
+    return api.publish_if_complete(job, folder, progress(), provenance)

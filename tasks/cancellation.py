@@ -1,4 +1,4 @@
-"""A run that was stopped on purpose ends Cancelled. Prefect would say Crashed or Failed."""
+"""Makes a run that was stopped on purpose end Cancelled, where Prefect would say Crashed."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -17,12 +17,14 @@ _INTERRUPTED = "The run was stopped with Ctrl-C. Finished work is kept."
 
 
 class RunCancelled(ShardwrightError):
+    """The run was cancelled from the Prefect server."""
+
     def __init__(self, message: str = "The run was cancelled. Finished work is kept.") -> None:
         super().__init__(message)
 
 
-def ending_cancelled(function: Callable[P, R]) -> Callable[P, R]:
-    """For the body of a task or a flow. Prefect records the state that a body returns."""
+def record_cancellation(function: Callable[P, R]) -> Callable[P, R]:
+    """Wrap the body of a task or flow, so that it returns a Cancelled state when it is stopped."""
 
     @wraps(function)
     def run(*args: P.args, **kwargs: P.kwargs) -> R:
@@ -39,7 +41,7 @@ def ending_cancelled(function: Callable[P, R]) -> Callable[P, R]:
     return run
 
 
-def pass_on_interrupt(state: State[R]) -> None:
-    """Once it is recorded, Ctrl-C goes on to the caller."""
+def reraise_interrupt(state: State[R]) -> None:
+    """Pass a Ctrl-C on to the caller, now that the state is recorded."""
     if state.is_cancelled() and state.message == _INTERRUPTED:
         raise KeyboardInterrupt

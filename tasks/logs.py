@@ -1,4 +1,4 @@
-"""The library's log in the Prefect UI, and errors there without tracebacks."""
+"""Shows the library's log in the Prefect UI, and its errors there without tracebacks."""
 
 import contextvars
 import logging
@@ -12,19 +12,20 @@ from shardwright.errors import ShardwrightError
 from shardwright.tasks.text import storable
 
 _log = logging.getLogger("shardwright")
-_own: contextvars.ContextVar["_Forwarder"] = contextvars.ContextVar("forwarder")
+_current: contextvars.ContextVar["_TaskLogHandler"] = contextvars.ContextVar("log handler")
 
 
-class _Forwarder(APILogHandler):
-    """Files records under the task that made it. The newest also takes the library's threads'."""
+class _TaskLogHandler(APILogHandler):
+    """Sends one task's records. Those of a thread that has no task go to the newest task."""
 
     def __init__(self) -> None:
         super().__init__()
         self._context, self._pid = contextvars.copy_context(), os.getpid()
 
     def emit(self, record: logging.LogRecord) -> None:
-        forwarders = [each for each in _log.handlers if isinstance(each, _Forwarder)]
-        if os.getpid() == self._pid and _own.get((forwarders or [self])[-1]) is self:
+        handlers = [each for each in _log.handlers if isinstance(each, _TaskLogHandler)]
+        newest = handlers[-1] if handlers else self
+        if os.getpid() == self._pid and _current.get(newest) is self:
             self._context.copy().run(super().emit, record)
 
     def format(self, record: logging.LogRecord) -> str:
@@ -32,20 +33,20 @@ class _Forwarder(APILogHandler):
 
 
 @contextmanager
-def sent_to_prefect() -> Iterator[None]:
+def forward_logs() -> Iterator[None]:
+    """Send what the library logs in the block to the running task's log."""
     if _log.level == logging.NOTSET:
         _log.setLevel(logging.INFO)
-    handler = _Forwarder()
-    token = _own.set(handler)
+    token = _current.set(handler := _TaskLogHandler())
     _log.addHandler(handler)
     try:
         yield
     finally:
         _log.removeHandler(handler)
-        _own.reset(token)
+        _current.reset(token)
 
 
-def _message_only(record: logging.LogRecord) -> bool:
+def _drop_traceback(record: logging.LogRecord) -> bool:
     error = record.exc_info[1] if record.exc_info else None
     if isinstance(error, ShardwrightError):
         record.msg, record.args, record.exc_info = "%s", (str(error),), None
@@ -54,4 +55,4 @@ def _message_only(record: logging.LogRecord) -> bool:
 
 
 for _name in ("prefect.flow_runs", "prefect.task_runs"):
-    logging.getLogger(_name).addFilter(_message_only)
+    logging.getLogger(_name).addFilter(_drop_traceback)

@@ -13,20 +13,24 @@ from uuid import UUID
 
 from prefect import get_client
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
+from prefect.client.schemas.objects import StateType
 from prefect.runtime import flow_run
 
-from shardwright.progress import BYTES, Advance, console
+from shardwright.progress import BYTES, Advance, Progress, console
 from shardwright.sizes import format_size
 from shardwright.tasks.cancellation import RunCancelled
-from shardwright.tasks.text import plain
+from shardwright.tasks.text import escape_markdown
 
-_SECONDS_BETWEEN_LOOKS = 2.0
+_POLL_SECONDS = 2.0
 
+#: A task stops when the event is set that this held as the task was submitted.
+stop_request: contextvars.ContextVar[threading.Event] = contextvars.ContextVar("stop request")
+_current: contextvars.ContextVar[Progress] = contextvars.ContextVar("progress")
 _log = logging.getLogger("shardwright")
 
 
 @dataclass
-class _Stage:
+class _ProgressBar:
     title: str
     total: int | None
     unit: str
@@ -37,7 +41,7 @@ class _Stage:
     def show(self) -> None:
         percent = min(100 * self.done / self.total, 100) if self.total else 0
         whole = f" of {self._amount(self.total)}" if self.total else ""
-        description = f"{plain(self.title)}: {self._amount(self.done)}{whole}"
+        description = f"{escape_markdown(self.title)}: {self._amount(self.done)}{whole}"
         if self.artifact:
             update_progress_artifact(self.artifact, percent, description)
         elif not self.ended:
@@ -47,91 +51,70 @@ class _Stage:
         return format_size(count) if self.unit == BYTES else f"{count:,} {self.unit}"
 
 
-class _Watcher:
+class _TaskProgress:
     def __init__(self) -> None:
         self.finished = threading.Event()
         self._cancelled = False
-        self._stop = _stop.get(threading.Event())
-        self._stages: list[_Stage] = []
+        self._stop_request = stop_request.get(threading.Event())
+        self._bars: list[_ProgressBar] = []
         self._lock = threading.Lock()
 
     def raise_if_cancelled(self) -> None:
-        if self._cancelled or self._stop.is_set():
+        if self._cancelled or self._stop_request.is_set():
             raise RunCancelled
 
     @contextmanager
     def __call__(self, title: str, total: int | None, unit: str) -> Iterator[Advance]:
-        stage = _Stage(title, total, unit)
-        self._stages.append(stage)
-        with console(title, total, unit) as on_console:
+        self._bars.append(bar := _ProgressBar(title, total, unit))
+        with console(title, total, unit) as advance_console:
 
             def advance(count: int) -> None:
                 self.raise_if_cancelled()
                 with self._lock:
-                    stage.done += count
-                on_console(count)
+                    bar.done += count
+                advance_console(count)
 
             try:
                 yield advance
-                stage.total = stage.done
+                bar.total = bar.done
             finally:
-                stage.ended = True
+                bar.ended = True
 
-    def run(self) -> None:
-        last = False
-        while not last:
-            last = self.finished.wait(_SECONDS_BETWEEN_LOOKS)
+    def poll(self) -> None:
+        finished = False
+        while not finished:
+            finished = self.finished.wait(_POLL_SECONDS)
             try:
-                if not last:  # First, because a bar that was deleted in the UI raises.
-                    self._look_for_cancellation()
-                self._show_stages()
+                # A Prefect worker ends a cancelled run with a signal, but not every run has one.
+                # This comes first, because showing a bar that was deleted in the UI raises.
+                if flow_run.id and not finished:
+                    run = get_client(sync_client=True).read_flow_run(UUID(flow_run.id))
+                    self._cancelled = run.state_type in (StateType.CANCELLING, StateType.CANCELLED)
+                for bar in list(self._bars):
+                    ended = bar.ended  # Read first, so that its last count is shown.
+                    bar.show()
+                    if ended:
+                        self._bars.remove(bar)
             except Exception as error:
                 _log.debug("Progress did not reach the Prefect server: %s", error)
 
-    def _show_stages(self) -> None:
-        for stage in list(self._stages):
-            ended = stage.ended
-            stage.show()
-            if ended:
-                self._stages.remove(stage)
-
-    def _look_for_cancellation(self) -> None:
-        """A worker ends a cancelled run with a signal, but not every run has a worker."""
-        if flow_run.id:
-            state = get_client(sync_client=True).read_flow_run(UUID(flow_run.id)).state
-            self._cancelled = bool(state and (state.is_cancelling() or state.is_cancelled()))
-
-
-_current: contextvars.ContextVar[_Watcher] = contextvars.ContextVar("watcher")
-_stop: contextvars.ContextVar[threading.Event] = contextvars.ContextVar("stop")
-
 
 @contextmanager
-def stoppable() -> Iterator[threading.Event]:
-    """Setting the event cancels the tasks that were submitted in the block."""
-    token = _stop.set(event := threading.Event())
-    try:
-        yield event
-    finally:
-        _stop.reset(token)
-
-
-@contextmanager
-def watch() -> Iterator[None]:
-    watcher = _Watcher()
-    token = _current.set(watcher)
-    thread = threading.Thread(target=contextvars.copy_context().run, args=[watcher.run])
-    thread.daemon = True
+def report_progress() -> Iterator[None]:
+    """Give the block a `progress()`, and raise after it if the run was cancelled."""
+    token = _current.set(current := _TaskProgress())
+    context = contextvars.copy_context()
+    thread = threading.Thread(target=context.run, args=[current.poll], daemon=True)
     thread.start()
     try:
         yield
     finally:
         _current.reset(token)
-        watcher.finished.set()
-        thread.join(_SECONDS_BETWEEN_LOOKS)
-    watcher.raise_if_cancelled()
+        current.finished.set()
+        thread.join(_POLL_SECONDS)
+    current.raise_if_cancelled()
 
 
-def progress() -> _Watcher:
-    """The `Progress` of the running task."""
+def progress() -> Progress:
+    """Give the `Progress` of the running task."""
     return _current.get()

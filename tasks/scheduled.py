@@ -1,4 +1,4 @@
-"""What the scheduled flows ask about a dataset, and how they raise the alarm."""
+"""The tasks of `refresh` and `audit`. A parameter `name` only names the task's run."""
 
 from dataclasses import replace
 
@@ -10,7 +10,7 @@ from prefect.runtime import flow_run
 from shardwright import api
 from shardwright.build import due, outline
 from shardwright.build.job import Job
-from shardwright.errors import TransientError, UsageError
+from shardwright.errors import DamagedError, ShardwrightError, TransientError, UsageError
 from shardwright.formats.names import Reference
 from shardwright.options import Options
 from shardwright.sources.download import check_reachable
@@ -36,13 +36,15 @@ def list_published(bucket: Bucket) -> list[Reference]:
 
 
 @step("verify published", "verify {name}")
-def verify_published(name: str, folder: str) -> list[str]:
-    return verify(folder, progress())
+def verify_published(name: str, folder: str) -> None:
+    """Read a published version back, and fail if it is damaged."""
+    if problems := verify(folder, progress()):
+        raise DamagedError(" ".join(problems))
 
 
 @step("check sources", "check sources of {name}")
-def check_sources(name: str, dataset: str, options: Options) -> list[str]:
-    """Downloads that could no longer be fetched, and a version that should be published."""
+def check_sources(name: str, dataset: str, options: Options) -> None:
+    """Fail if a download is no longer offered, or the dataset is not published."""
     job = outline.recall(Job.create(dataset, options))
     sources = (each for split in job.dataset.splits for each in job.dataset.sources(split).values())
     downloads = dict.fromkeys(each for each in sources if isinstance(each, Download))
@@ -51,11 +53,13 @@ def check_sources(name: str, dataset: str, options: Options) -> list[str]:
     ]
     if not is_finished(job.bucket.folder(job.dataset.reference)):
         problems.append(f"{job.dataset.reference} is not published in {job.bucket}.")
-    return problems
+    if problems:
+        raise ShardwrightError(" ".join(problems))
 
 
 @step("notify")
 def notify(block: str, subject: str, lines: list[str]) -> None:
+    """Send a message through a notification block."""
     try:
         loaded = Block.load(block)
     except ValueError:

@@ -1,1 +1,1 @@
-"""Finding a Prefect server, or starting one. Importing this does not import Prefect."""
+"""Finding a Prefect server, or starting one."""

@@ -6,23 +6,23 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
+from prefect.settings import get_current_settings
 
 from shardwright.errors import ShardwrightError
-from shardwright.flows.server.process import prefect_home
 from shardwright.formats import documents
 
 FORMAT_VERSION = 1
 
 
 @contextmanager
-def announcing(address: str) -> Iterator[None]:
+def announce(address: str) -> Iterator[None]:
+    """Keep the address of this process's server in a file, for the block."""
     document = {
         "format_version": FORMAT_VERSION,
         "address": address,
         "pid": os.getpid(),
         "started": psutil.Process().create_time(),
     }
-    _file().parent.mkdir(parents=True, exist_ok=True)
     _file().write_bytes(documents.dump(document))
     try:
         yield
@@ -30,8 +30,8 @@ def announcing(address: str) -> Iterator[None]:
         _file().unlink(missing_ok=True)
 
 
-def announced() -> str | None:
-    """The address, unless the process that gave it was killed and the port may be another's."""
+def read_address() -> str | None:
+    """Read the announced address, unless its process is gone and the port may be another's."""
     with (
         suppress(OSError, ShardwrightError, psutil.Error),
         documents.parsing(_file().read_bytes(), "", newest_format=FORMAT_VERSION) as document,
@@ -42,4 +42,4 @@ def announced() -> str | None:
 
 
 def _file() -> Path:
-    return prefect_home() / "shardwright-server.json"
+    return get_current_settings().home / "shardwright-server.json"

@@ -73,6 +73,7 @@ def _warm_up():
         # `prepare` sets this before it imports Prefect.
         os.environ["PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"] = "CRITICAL"
         import shardwright.flows.prepare
+        import shardwright.flows.server.connection
         import shardwright.quality
 
         shardwright.quality.preload()

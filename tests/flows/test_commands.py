@@ -5,13 +5,14 @@ import os
 import signal
 import socket
 import sqlite3
+import threading
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 import psutil
 import pytest
 
-from shardwright.flows.server.process import ServerProcess
+from shardwright.flows.server.process import start_server
 from support.commands import shardwright
 from support.prefect_servers import Server, running, serving, until
 from support.processes import is_gone
@@ -44,8 +45,29 @@ def states(home, table):
         return dict(database.execute(f"SELECT name, state_type FROM {table}"))
 
 
-def test_a_new_database_is_made_the_quick_way(prefect_server):
-    assert "the slow way" not in (prefect_server.home / "serve.log").read_text()
+def test_a_first_start_that_is_killed_leaves_no_half_made_database(own_home, strings):
+    home = Path(own_home["PREFECT_HOME"])
+    (home / "prefect.db").unlink()
+    with held(strings, own_home) as process:
+        until(lambda: list(home.rglob("prefect.db-wal")), "the first migration")
+        children = psutil.Process(process.pid).children(recursive=True)
+        process.kill()
+    assert_all_end(children)
+    assert not (home / "prefect.db").exists()
+
+
+def test_a_run_starts_while_the_database_is_busy(prefect_server, tmp_path):
+    database = prefect_server.home / "prefect.db"
+    with closing(sqlite3.connect(database, timeout=60, check_same_thread=False)) as writer:
+        writer.execute("BEGIN IMMEDIATE")
+        (release := threading.Timer(2, writer.rollback)).start()
+        try:
+            run = prefect_server.start("prepare/puppet", data_dir=tmp_path)
+        finally:
+            release.join()
+    assert prefect_server.ended(run)["state_type"] == "COMPLETED"
+    folders = [each["parameters"].get("data_dir") for each in prefect_server.flow_runs()]
+    assert folders.count(str(tmp_path)) == 1
 
 
 @pytest.mark.timeout(900)
@@ -167,19 +189,15 @@ def test_a_run_survives_a_restart_of_the_server(own_home, strings, monkeypatch):
     version = Path(os.environ["SHARDWRIGHT_DATA_DIR"], "puppet/1.0.0")
 
     with ExitStack() as stack:
-        with ServerProcess(embedded=True) as first:
-            first.proceed()
-            first.wait_until_ready()
-            process = stack.enter_context(held(strings, {"PREFECT_API_URL": first.api_url}))
+        with start_server(embedded=True) as address:
+            process = stack.enter_context(held(strings, {"PREFECT_API_URL": f"{address}/api"}))
             wait_until_held(process, strings)
         (strings / "hold").unlink()
         until(version.exists, "the build to end while there is no server")
-        with ServerProcess(embedded=True, port=int(first.address.rpartition(":")[2])) as second:
-            second.proceed()
-            second.wait_until_ready()
+        with start_server(embedded=True, port=int(address.rpartition(":")[2])):
             assert process.wait() == 0, (strings / "log").read_text()
 
-            server = Server(second.address, None, {})
+            server = Server(address, None, {})
             (run,) = server.flow_runs()
             assert run["state_type"] == "COMPLETED"
             assert "quality-puppet" in {each["key"] for each in server.artifacts(run["id"])}

@@ -1,5 +1,6 @@
 """The flow, called in this process and recorded by a real server."""
 
+import asyncio
 import inspect
 import json
 import os
@@ -102,6 +103,19 @@ def test_a_failed_gate_leaves_a_report_and_publishes_nothing(prepare, in_prefect
     assert "Traceback" not in in_prefect.log(run)
     assert (tmp_path / "data/puppet/1.0.0/dataset_info.json").exists()
     assert not (tmp_path / "data/.bucket/datasets").exists()
+
+
+def test_inside_an_event_loop_it_returns_and_raises_as_in_a_script(in_prefect, tmp_path):
+    from shardwright.flows.prepare import prepare
+
+    (suite := tmp_path / "suite.yaml").write_text(SMALL_NUMBERS)
+
+    async def notebook_cell(**parameters):
+        return prepare("puppet", data_dir=str(tmp_path / "data"), **parameters)
+
+    with pytest.raises(GateError):
+        asyncio.run(notebook_cell(expectations=str(suite)))
+    assert Path(asyncio.run(notebook_cell()).published).is_dir()
 
 
 def test_a_wrong_suite_is_refused_before_any_work(prepare, strings, tmp_path):

@@ -37,7 +37,7 @@ def read(tmp_path):
 def test_entries_override_the_defaults_and_paths_start_at_the_file(read, tmp_path):
     schedule = read(CLEAN)
 
-    assert schedule.datasets == [
+    assert schedule.runs == [
         {"dataset": "mnist", "publish": "gs://one", "workers": 2},
         {
             "dataset": f"{tmp_path}/fotos",
@@ -61,35 +61,39 @@ def test_a_file_saved_on_windows_reads_the_same(read, encoding):
 
 def test_no_break_spaces_and_either_form_of_an_accent_are_understood(read, tmp_path):
     (tmp_path / "caf\xe9").mkdir()
-    assert read("datasets:\n\xa0- dataset:\xa0cafe\u0301").datasets == [
+    assert read("datasets:\n\xa0- dataset:\xa0cafe\u0301").runs == [
         {"dataset": f"{tmp_path}/caf\xe9"}
     ]
+
+
+def test_an_empty_entry_at_the_top_counts_as_absent(read):
+    assert read("timezone:\nrefresh:\ndefaults:\ndatasets: [mnist]") == read("datasets: [mnist]")
 
 
 def test_a_secret_can_come_from_the_environment(read, monkeypatch):
     monkeypatch.setenv("MIRROR", "https://ada:secret@example.org")
     schedule = read("datasets:\n- dataset: mnist\n  mirror: ${MIRROR}/mnist")
-    assert schedule.datasets[0]["mirror"] == "https://ada:secret@example.org/mnist"
+    assert schedule.runs[0]["mirror"] == "https://ada:secret@example.org/mnist"
 
 
 @pytest.mark.parametrize(
     ("old", "new", "complaint"),
     [
-        ("refresh:", "refrsh:", "Did you mean refresh"),
+        ("refresh:", "refrsh:", "line 2.*Did you mean `refresh`"),
         ('"0 3 * * *"', "daily", "no cron expression"),
-        ('"0 3 * * *"', "*/5 * * * *", "line 2.*quote each cron"),
+        ('"0 3 * * *"', "*/5 * * * *", "line 2.*in quotes"),
         ("Europe/Berlin", "Berlin", "no time zone"),
         ("slack-webhook/data", "data", "type/name"),
-        ("workers: 2", "workers: two", "workers in `defaults` is wrong"),
-        ("thumbnails: no", "thumbnails:", "thumbnails in entry 2 of `datasets` has no value"),
-        ("workers: 2", "overwrite: true", "unknown key 'overwrite'"),
-        ("workers: 2", "publish: gs://two", "line 6.*publish is repeated"),
-        ("dataset: ./fotos", "deep: true", "entry 2 of `datasets` names no dataset"),
-        ("- mnist", "- [mnist]", "entry 1 of `datasets` must hold"),
-        ("gs://one", "${UNSET_IN_TESTS}", "UNSET_IN_TESTS is not set"),
+        ("workers: 2", "workers: two", "line 6, in `workers` of `defaults`.*whole number"),
+        ("thumbnails: no", "thumbnails:", "`thumbnails` of entry 2 of `datasets`.*no value"),
+        ("workers: 2", "overwrite: true", "`overwrite` of `defaults`.*no such entry"),
+        ("workers: 2", "publish: gs://two", "line 6.*`publish` is there twice"),
+        ("dataset: ./fotos", "deep: true", "entry 2 of `datasets`: `dataset` is missing"),
+        ("- mnist", "- [mnist]", "entry 1 of `datasets`: it takes `name: value`"),
+        ("gs://one", "${UNSET_IN_TESTS}", "line 5.*UNSET_IN_TESTS is not set"),
         ("timezone:", "format_version: 2\ntimezone:", "upgrade Shardwright"),
         (CLEAN, "datasets: []", "at least one dataset"),
-        (CLEAN, "", "one YAML document"),
+        (CLEAN, "", "`datasets` is missing"),
     ],
     ids=lambda text: text[:20],
 )
@@ -102,5 +106,5 @@ def test_the_shipped_file_names_known_datasets(read):
     from shardwright import catalog
 
     schedule = read((INFRA / "schedule.yaml").read_text())
-    assert {each["dataset"] for each in schedule.datasets} <= catalog.available().keys()
+    assert {each["dataset"] for each in schedule.runs} <= catalog.available().keys()
     assert schedule.crons.keys() == {"refresh", "audit"}

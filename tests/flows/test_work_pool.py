@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from shardwright import catalog
-from shardwright.flows.server.process import ServerProcess
+from shardwright.flows.server.process import start_server
 from support.prefect_servers import Server, running, until, wait_for_text
 
 INFRA = Path(__file__).parents[2] / "infra"
@@ -30,10 +30,8 @@ def test_a_schedule_publishes_despite_a_fault_and_then_rests(
     monkeypatch.setenv("PREFECT_SERVER_UI_ENABLED", "false")
     monkeypatch.setenv("PREFECT_WORKER_QUERY_SECONDS", "1")
 
-    with ServerProcess(embedded=False) as process:
-        process.proceed()
-        process.wait_until_ready()
-        server = Server(process.address, tmp_path, {"PREFECT_API_URL": process.api_url})
+    with start_server(embedded=False) as address:
+        server = Server(address, tmp_path, {"PREFECT_API_URL": f"{address}/api"})
         start = ["prefect", "worker", "start", "--pool", "shardwright", "--type", "process"]
         log = tmp_path / "worker.log"
         with running([*start, "--limit", 1], server.environment, log, tmp_path) as worker:

@@ -50,7 +50,7 @@ def flows():
     for flow in (prepare.prepare, refresh.refresh, audit.audit):
         yield f"{flow.fn.__module__}.{flow.name}()", parameters(flow.fn)
     yield "shardwright.flows.schedule.for_prefect_yaml()", parameters(schedule.for_prefect_yaml)
-    for title, result in (("prepare", prepare.Prepared), ("refresh, audit", results.Finding)):
+    for title, result in (("prepare", prepare.Prepared), ("refresh, audit", results.Outcome)):
         yield f"result of {title}", [field.name for field in dataclasses.fields(result)]
     Path("schedule.yaml").write_text("datasets: [mnist]")
     yield (
@@ -86,7 +86,7 @@ def users_files(found):
     yield "entries of a YAML definition", yaml_file._ENTRIES
     yield "column types", options.TYPES
     yield "layouts", options.LAYOUTS
-    yield "entries of a schedule", schedule._KEYS
+    yield "entries of a schedule", schedule.Schedule.model_fields
     yield "keys of an expectation", suites._KEYS
     yield "severities and conditions", [*suites.SEVERITIES, *suites.CONDITIONS]
     yield "default expectations", [entry.name for entry in suites.load("", [])]

@@ -7,11 +7,9 @@ import signal
 import sqlite3
 import subprocess
 import time
-import urllib.error
 import urllib.request
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
-from http import HTTPStatus
 from pathlib import Path
 
 from support.commands import BIN
@@ -68,18 +66,8 @@ class Server:
             json.dumps(body or {}).encode(),
             {"Content-Type": "application/json"},
         )
-
-        def answer():
-            try:
-                with urllib.request.urlopen(request) as reply:
-                    return [json.load(reply)]
-            except urllib.error.HTTPError as error:
-                # The server's database is busy. Prefect's own client asks again too.
-                if error.code != HTTPStatus.SERVICE_UNAVAILABLE:
-                    raise
-                return None
-
-        return until(answer, f"an answer to {path}")[0]
+        with urllib.request.urlopen(request) as reply:
+            return json.load(reply)
 
     def flow_runs(self, **filters):
         return self.post("flow_runs/filter", {"sort": "START_TIME_ASC", **filters})

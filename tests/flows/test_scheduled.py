@@ -12,7 +12,7 @@ from shardwright.errors import ShardwrightError
 
 @pytest.fixture
 def run(in_prefect, tmp_path):
-    """Gives the flow's findings or its error, and the names of the runs that it started."""
+    """Gives the flow's outcomes or its error, and the names of the runs that it started."""
 
     def run(name, datasets, **top):
         from shardwright.flows.audit import audit
@@ -67,8 +67,8 @@ def test_one_failure_does_not_stop_the_others_and_is_notified(run, inbox, tmp_pa
     assert "Did you mean mnist" in message["body"]
 
     shutil.rmtree(tmp_path / "data")
-    findings, started = run("refresh", ["puppet"], notify="custom-webhook/inbox")
-    assert ([each.result for each in findings], started, len(inbox)) == (["up to date"], [], 1)
+    outcomes, started = run("refresh", ["puppet"], notify="custom-webhook/inbox")
+    assert ([each.result for each in outcomes], started, len(inbox)) == (["up to date"], [], 1)
     assert not (tmp_path / "data/puppet").exists()
 
 
@@ -90,16 +90,16 @@ def test_changed_input_asks_for_a_version_and_is_published_under_it(run, tmp_pat
     shutil.rmtree(tmp_path / "data")
     assert "already published" in str(run("refresh", [entry])[0])
 
-    findings, _ = run("refresh", [entry | {"as": "words:1.1.0"}])
-    assert findings[0].detail == f"Published at {tmp_path}/bucket/datasets/words/1.1.0"
+    outcomes, _ = run("refresh", [entry | {"as": "words:1.1.0"}])
+    assert outcomes[0].detail == f"Published at {tmp_path}/bucket/datasets/words/1.1.0"
 
 
 def test_an_audit_finds_damage_and_lost_sources(run, file_server, in_prefect, tmp_path):
     datasets = [{"dataset": "fetched", "option": {"url": file_server.add("l.txt", b"a\nb\n")}}]
     assert "is not published" in str(run("audit", datasets)[0])
     run("refresh", datasets)
-    findings, _ = run("audit", datasets)
-    assert [each.result for each in findings] == ["intact", "sources reachable"]
+    outcomes, _ = run("audit", datasets)
+    assert [each.result for each in outcomes] == ["intact", "sources reachable"]
 
     (shard,) = (tmp_path / "bucket/datasets").glob("**/*.tfrecord-*")
     damaged = shard.read_bytes().replace(b"line", b"lime")
