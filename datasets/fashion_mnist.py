@@ -12,6 +12,8 @@ _CLASSES = "T-shirt/top,Trouser,Pullover,Dress,Coat,Sandal,Shirt,Sneaker,Bag,Ank
 
 
 class FashionMnist(mnist.Mnist):
+    """Pictures of clothes, in MNIST's format."""
+
     name = "fashion_mnist"
     description = "70,000 Zalando articles of ten kinds, as 28x28 greyscale images."
     homepage = "https://github.com/zalandoresearch/fashion-mnist"

@@ -17,6 +17,8 @@ _UNITS = 2
 
 
 class Mnist(Dataset):
+    """Handwritten digits, read from IDX files."""
+
     name = "mnist"
     version = "3.0.1"
     description = "70,000 handwritten digits, as 28x28 greyscale images."
@@ -34,7 +36,7 @@ class Mnist(Dataset):
         return {"image": Image(shape=(28, 28, 1)), "label": ClassLabel(num_classes=10)}
 
     def sources(self, split: str) -> Mapping[str, Download]:
-        rows = (line.split("\t") for line in self.pins.read_text().splitlines()[1:])
+        rows = (line.split("\t") for line in self.pins.read_text("utf-8").splitlines()[1:])
         return {
             role: Download(
                 f"{self.base_url}/{file}",

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from shardwright.datasets.bigearthnet import layouts, patches
+from shardwright.datasets.bigearthnet import patches
+from shardwright.datasets.bigearthnet.units import list_units
 from shardwright.definition import Dataset, Files, Split, Unit
 from shardwright.features import ClassLabel, Image, Sequence, Tensor, Text
 from shardwright.sources.source import Download
@@ -27,6 +28,8 @@ _ARCHIVE = Download(
 
 
 class BigEarthNet(Dataset):
+    """Sentinel-2 patches with land cover labels, as RGB images or as twelve bands."""
+
     name = "bigearthnet"
     version = "1.0.0"
     description = (
@@ -69,4 +72,4 @@ class BigEarthNet(Dataset):
         return {"patches": _ARCHIVE}
 
     def units(self, split: str, files: Files) -> Iterator[Unit]:
-        return layouts.units(files["patches"], rgb=self.config == "rgb")
+        return list_units(files["patches"], rgb=self.config == "rgb")

@@ -1,4 +1,4 @@
-"""From a patch's raw files to its example."""
+"""Turn a patch's raw files into its example."""
 
 import json
 from functools import cache
@@ -32,18 +32,21 @@ _Patch = tuple[str, dict[str, bytes | Span]]
 
 @cache
 def classes() -> dict[str, int]:
-    names = Path(__file__).with_name("classes.txt").read_text().splitlines()[1:]
+    """Give the label of each land cover class."""
+    names = Path(__file__).with_name("classes.txt").read_text("utf-8").splitlines()[1:]
     return {name: label for label, name in enumerate(names)}
 
 
 def bands_example(patch: _Patch) -> Example:
-    return {**_described(patch), **{band: _band(patch, band) for band in SIDES}}
+    """Make an example of the `all` config."""
+    return {**_metadata(patch), **{band: _band(patch, band) for band in SIDES}}
 
 
 def rgb_example(patch: _Patch) -> Example:
+    """Make an example of the `rgb` config."""
     # In float32 and in this order, so that every pixel rounds as it does in TFDS.
     scaled = np.stack([_band(patch, band) for band in RGB], axis=2) / _WHITE * 255.0
-    return {**_described(patch), "image": scaled.clip(0, 255).astype(np.uint8)}
+    return {**_metadata(patch), "image": scaled.clip(0, 255).astype(np.uint8)}
 
 
 def _band(patch: _Patch, band: str) -> NDArray[np.float32]:
@@ -53,7 +56,7 @@ def _band(patch: _Patch, band: str) -> NDArray[np.float32]:
         raise SetAside(f"band {band} {error}") from None
 
 
-def _described(patch: _Patch) -> dict[str, Any]:
+def _metadata(patch: _Patch) -> dict[str, Any]:
     try:
         document = json.loads(_bytes(patch, METADATA))
         if unknown := [name for name in document["labels"] if name not in classes()]:

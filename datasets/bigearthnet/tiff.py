@@ -1,4 +1,4 @@
-"""One band from a TIFF file. Plain strips are read by hand, since Pillow is many times slower."""
+"""Read a band from a TIFF file. Plain strips skip Pillow, which would take most of a build."""
 
 import io
 import struct
@@ -26,7 +26,7 @@ _START = b"II*\0\x08\0\0\0"
 
 
 def read_band(data: bytes, side: int) -> NDArray[Any]:
-    """Raises ValueError with words that can follow the band's name."""
+    """Read a square band, or raise ValueError with words that can follow the band's name."""
     with suppress(struct.error, LookupError, ValueError):
         if (offset := _plain_pixels(data, side)) is not None:
             return np.frombuffer(data, "<u2", side * side, offset).reshape(side, side)
@@ -34,7 +34,7 @@ def read_band(data: bytes, side: int) -> NDArray[Any]:
 
 
 def _plain_pixels(data: bytes, side: int) -> int | None:
-    """Where the pixels start, if they are uint16 in one run."""
+    """Find where the pixels start, if they are uint16 in one run."""
     if not data.startswith(_START) or data[9]:
         return None
     strips = _strip_tables(data[10 : 10 + 12 * data[8]], side)
@@ -51,7 +51,7 @@ def _plain_pixels(data: bytes, side: int) -> int | None:
 
 @lru_cache(64)
 def _strip_tables(directory: bytes, side: int) -> list[tuple[str, int]] | None:
-    """How and where the strips' offsets and sizes are stored. Most files share a directory."""
+    """Locate the tables of the strips' offsets and sizes. Most files share a directory."""
     values: dict[int, int | None] = {}
     tables = {}
     for index, (tag, kind, count, value) in enumerate(struct.iter_unpack("<HHII", directory)):

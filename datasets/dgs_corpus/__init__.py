@@ -4,7 +4,13 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any, ClassVar
 
-from shardwright.datasets.dgs_corpus import choices, examples, index
+from shardwright.datasets.dgs_corpus import examples, index
+from shardwright.datasets.dgs_corpus.options import (
+    CorpusOptions,
+    config_name,
+    parse_config_name,
+    resolve_options,
+)
 from shardwright.definition import Dataset, Files, Split, Unit
 from shardwright.sources.source import Download
 
@@ -12,6 +18,8 @@ _SPLITS = ("train", "validation", "test")
 
 
 class DgsCorpus(Dataset):
+    """The corpus by document or by sentence. Each document is a unit with its own downloads."""
+
     name = "dgs_corpus"
     version = "3.0.0"
     description = (
@@ -45,27 +53,27 @@ class DgsCorpus(Dataset):
     }
     has_unit_sources = True
     #: None leaves each as the config has it.
-    default_options: ClassVar[Mapping[str, Any]] = dict.fromkeys(choices.Choices._fields)
+    default_options: ClassVar[Mapping[str, Any]] = dict.fromkeys(CorpusOptions._fields)
 
     def __init__(self, config: str | None = None, **options: Any) -> None:
-        preset, named = choices.from_config_name(config or "default")
+        preset, named = parse_config_name(config or "default")
         super().__init__(preset, **{**named, **options})
-        self._choices = choices.chosen(preset, self.options)
+        self._options = resolve_options(preset, self.options)
         self._by_sentence = preset == "sentences"
-        self.options = self._choices._asdict()
-        self.config = choices.config_name(preset, self._choices)
+        self.options = self._options._asdict()
+        self.config = config_name(preset, self._options)
         self.configs = {**self.configs, self.config: self.configs[preset]}
-        names = _SPLITS if self._choices.split else ("train",)
+        names = _SPLITS if self._options.split else ("train",)
         self.splits = {name: Split(num_examples=self._count(name)) for name in names}
 
     def documents(self) -> list[index.Document]:
-        """Override this to build a part of the corpus under another name."""
+        """List the documents. Override this to build a part of the corpus under another name."""
         return index.documents()
 
     def features(self) -> Mapping[str, Any]:
         if self._by_sentence:
-            return examples.sentence_features(self._choices)
-        return examples.document_features(self._choices)
+            return examples.sentence_features(self._options)
+        return examples.document_features(self._options)
 
     def sources(self, split: str) -> Mapping[str, Download]:
         documents = self._documents_of(split) if self._by_sentence else []
@@ -77,25 +85,25 @@ class DgsCorpus(Dataset):
             if self._by_sentence:
                 wanted = self._sentences_of(split, name)
                 items = partial(examples.sentence_items, name, files[name], wanted)
-                yield Unit(name, items, partial(examples.sentence, self._choices), sources=sources)
+                yield Unit(name, items, partial(examples.sentence, self._options), sources=sources)
             else:
-                example = partial(examples.document, self._choices)
+                example = partial(examples.document, self._options)
                 sources = document.annotations() | sources
                 yield Unit(name, partial(list, [(name, name)]), example, sources=sources)
 
     def _media(self, document: index.Document) -> dict[str, Download]:
         cameras = "ab" if self._by_sentence else "abc"
-        videos = document.videos(cameras) if self._choices.include_video else {}
-        kind = self._choices.include_pose
+        videos = document.videos(cameras) if self._options.include_video else {}
+        kind = self._options.include_pose
         return videos | (document.poses(kind) if kind else {})
 
     def _documents_of(self, split: str) -> list[index.Document]:
-        if self._choices.split == "sentence":
+        if self._options.split == "sentence":
             return [found for found in self.documents() if self._sentences_of(split, found.id)]
-        return [d for d in self.documents() if not self._choices.split or d.split == split]
+        return [d for d in self.documents() if not self._options.split or d.split == split]
 
     def _sentences_of(self, split: str, document: str) -> frozenset[str] | None:
-        if self._choices.split != "sentence":
+        if self._options.split != "sentence":
             return None
         return index.sentence_split()[split].get(document, frozenset())
 

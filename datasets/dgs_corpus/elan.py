@@ -1,4 +1,4 @@
-"""Sentences, with their glosses and mouthings, from the corpus's ELAN files."""
+"""Read sentences, with their glosses and mouthings, from the corpus's ELAN files."""
 
 import unicodedata
 from bisect import bisect_left, bisect_right
@@ -23,7 +23,7 @@ class _Annotation(NamedTuple):
 
 
 def read_sentences(location: str) -> list[dict[str, Any]]:
-    """Both signers' sentences in the order of their start. Times are in milliseconds."""
+    """Read both signers' sentences, in the order of their start. Times are in milliseconds."""
     try:
         with store_for(location).open(location) as file:
             root = ElementTree.parse(file).getroot()
@@ -78,7 +78,7 @@ def _within(sentence: _Annotation, items: list[dict[str, Any]]) -> list[dict[str
 
 
 class _Tiers:
-    """An absent tier is an empty one."""
+    """The tiers of an ELAN file, by name. An absent tier is empty."""
 
     def __init__(self, root: ElementTree.Element) -> None:
         self._tiers = {

@@ -17,6 +17,8 @@ _HERE = Path(__file__).parent
 
 
 class Document(NamedTuple):
+    """A recorded conversation, and the downloads that it has."""
+
     id: str
     #: Its place in the published document split; two documents have none.
     split: str | None
@@ -26,15 +28,18 @@ class Document(NamedTuple):
     holistic_sizes: dict[str, int]
 
     def elan(self) -> Download:
+        """Give the ELAN file."""
         return Download(f"{CORPUS}/eaf/{self.id}.eaf")
 
     def annotations(self) -> dict[str, Download]:
+        """Give the ELAN, iLex, CMDI and subtitle files."""
         files = {kind: Download(f"{CORPUS}/{kind}/{self.id}.{kind}") for kind in ("ilex", "cmdi")}
         if self.has_subtitles:
             files["srt"] = Download(f"{CORPUS}/srt/{self.id}_en.srt")
         return {"eaf": self.elan(), **files}
 
     def videos(self, cameras: str) -> dict[str, Download]:
+        """Give the video of each of these cameras that the document has."""
         return {
             f"video_{camera}": Download(f"{CORPUS}/videos/{self.id}/{self.id}_{ending}.mp4")
             for camera, ending in _VIDEO_ENDINGS.items()
@@ -42,6 +47,7 @@ class Document(NamedTuple):
         }
 
     def poses(self, kind: str) -> dict[str, Download]:
+        """Give the pose files of one kind: openpose or holistic."""
         if kind == "openpose":
             return {"openpose": Download(f"{CORPUS}/openpose/{self.id}_openpose.json.gz")}
         return {
@@ -52,6 +58,7 @@ class Document(NamedTuple):
 
 @cache
 def documents() -> list[Document]:
+    """List the corpus's documents."""
     return [
         Document(
             name,
@@ -66,7 +73,7 @@ def documents() -> list[Document]:
 
 @cache
 def sentence_split() -> dict[str, dict[str, frozenset[str]]]:
-    """The ids of the sentences, by split and document."""
+    """Give the ids of the sentences, by split and document."""
     splits: dict[str, dict[str, frozenset[str]]] = {}
     table = lzma.decompress((_HERE / "sentence_split.tsv.xz").read_bytes())
     for split, document, steps in _rows(table):

@@ -1,7 +1,7 @@
-"""Walking a large JSON text while holding only a window of it.
+"""Walk a large JSON text while holding only a window of it.
 
-The outer levels are walked here, and each small value is left to the standard C decoder. An
-event parser would take a Python step for each of a document's tens of millions of numbers.
+The outer levels are walked here, and each small value is left to the standard C decoder. With
+ijson, which gives an event for each number, a build of OpenPose poses takes half as long again.
 """
 
 import json
@@ -16,7 +16,7 @@ _DECODER = json.JSONDecoder()
 
 
 class JsonStream:
-    """Malformed text raises ValueError."""
+    """A cursor in a JSON text. Malformed text raises ValueError."""
 
     def __init__(self, file: TextIO) -> None:
         self._file = file
@@ -24,6 +24,7 @@ class JsonStream:
         self._position = 0
 
     def value(self) -> Any:
+        """Read the next value whole."""
         self.peek()
         while True:
             try:
@@ -38,18 +39,18 @@ class JsonStream:
                 return value
 
     def elements(self) -> Iterator[None]:
-        """Stops at each element of an array, which the caller must then read."""
+        """Stop at each element of an array, which the caller must then read."""
         return self._members("[", "]")
 
     def keys(self) -> Iterator[Any]:
-        """Stops at each value of an object, which the caller must then read."""
+        """Give each key of an object. The caller must then read its value."""
         for _ in self._members("{", "}"):
             key = self.value()
             self._take(":")
             yield key
 
     def peek(self) -> str:
-        """The next character that is no white space, or nothing at the end."""
+        """Give the next character that is not white space, or nothing at the end."""
         while not (found := _NOT_SPACE.search(self._text, self._position)):
             self._position = len(self._text)
             if not self._read_on():

@@ -1,4 +1,4 @@
-"""From a document's gzipped OpenPose JSON to one .pose file for each signer, a frame at a time."""
+"""Convert a document's gzipped OpenPose JSON to a .pose file for each signer, frame by frame."""
 
 import gzip
 import json
@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from shardwright.datasets.dgs_corpus.choices import FPS
 from shardwright.datasets.dgs_corpus.json_stream import JsonStream
+from shardwright.datasets.dgs_corpus.options import FPS
 from shardwright.errors import SetAside, brief
 from shardwright.features.media import pose_files
 from shardwright.stores import store_for
@@ -23,8 +23,8 @@ _MOST_FRAMES = 6 * 3600 * FPS
 _MALFORMED = (ValueError, TypeError, AttributeError, KeyError, RecursionError, struct.error)
 
 
-class Converted:
-    """The path of a .pose file that lasts as long as this object does."""
+class PoseFile:
+    """A temporary .pose file that lasts as long as this object does."""
 
     def __init__(self) -> None:
         self._file = tempfile.NamedTemporaryFile(prefix="shardwright-", suffix=".pose")  # noqa: SIM115
@@ -39,8 +39,8 @@ class Converted:
     def __del__(self) -> None:
         self._file.close()
 
-    def take_frames(self, stream: JsonStream) -> None:
-        """Frames come in any order, and one that is absent stays zero."""
+    def write_frames(self, stream: JsonStream) -> None:
+        """Write a camera's frames. They come in any order, and an absent one stays zero."""
         with tempfile.TemporaryFile() as confidences:
             for key in stream.keys():  # noqa: SIM118
                 number, people = int(key), stream.value()["people"]
@@ -60,13 +60,14 @@ class Converted:
         self._file.truncate(self._body_start + self.frames * POINTS * 12)
 
     def finish(self, width: int, height: int) -> None:
+        """Write the header."""
         self._file.seek(0)
         self._file.write(_head(width, height, self.frames))
         self._file.flush()
 
 
-def convert(location: str) -> dict[str, Converted]:
-    """By signer, a or b."""
+def convert(location: str) -> dict[str, PoseFile]:
+    """Convert an OpenPose file, and give the result by signer: a or b."""
     poses = {}
     try:
         with (
@@ -86,11 +87,11 @@ def convert(location: str) -> dict[str, Converted]:
     return poses
 
 
-def _view(stream: JsonStream) -> tuple[str, Converted]:
-    view, converted = {}, Converted()
+def _view(stream: JsonStream) -> tuple[str, PoseFile]:
+    view, converted = {}, PoseFile()
     for key in stream.keys():  # noqa: SIM118
         if key == "frames":
-            converted.take_frames(stream)
+            converted.write_frames(stream)
         else:
             view[key] = stream.value()
     converted.finish(view["width"], view["height"])

@@ -3,10 +3,17 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from shardwright.datasets.imagenet2012 import labels, layouts
+from shardwright.datasets.imagenet2012 import labels
+from shardwright.datasets.imagenet2012.units import list_units
 from shardwright.definition import Dataset, Files, Split, Unit
 from shardwright.features import ClassLabel, Image, Text
 from shardwright.sources.source import Manual
+
+
+class _TestImages(Manual):
+    # TFDS has users merge two tars under this name, so no two copies have the same bytes.
+    unpinned_names = ("ILSVRC2012_img_test.tar",)
+
 
 _INSTRUCTIONS = (
     "Register at https://image-net.org/download-images and download the ILSVRC 2012 images. "
@@ -28,12 +35,12 @@ _SOURCES = {
         sha256="c7e06a6c0baccf06d8dbeb6577d71efff84673a5dbdd50633ab44f8ea0456ae0",
         alternatives=("ILSVRC2012_img_val/", f"{_KAGGLE}/val/", "val/", "validation/"),
     ),
-    "test": Manual(
+    "test": _TestImages(
         "ILSVRC2012_img_test_v10102019.tar",
         instructions=_INSTRUCTIONS,
         sha256="9cf7f8249639510f17d3d8a0deb47cd22a435886ba8e29e2b3223e65a4079eb4",
         alternatives=(
-            "ILSVRC2012_img_test.tar",
+            *_TestImages.unpinned_names,
             "ILSVRC2012_img_test/",
             f"{_KAGGLE}/test/",
             "test/",
@@ -43,6 +50,8 @@ _SOURCES = {
 
 
 class Imagenet2012(Dataset):
+    """The ILSVRC 2012 photographs, from the official tars or from unpacked folders."""
+
     name = "imagenet2012"
     version = "5.1.0"
     description = (
@@ -75,4 +84,4 @@ class Imagenet2012(Dataset):
         return {"images": _SOURCES[split]}
 
     def units(self, split: str, files: Files) -> Iterator[Unit]:
-        return layouts.units(split, files["images"])
+        return list_units(split, files["images"])

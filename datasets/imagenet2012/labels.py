@@ -1,4 +1,4 @@
-"""An image's label, from its name alone."""
+"""Find an image's label from its name alone."""
 
 import lzma
 import re
@@ -16,12 +16,13 @@ _NUMBERED = {
 
 @cache
 def synsets() -> dict[str, int]:
-    names = _words(Path(__file__).with_name("synsets.txt").read_text())
+    """Give the label of each WordNet synset."""
+    names = _words(Path(__file__).with_name("synsets.txt").read_text("utf-8"))
     return {name: label for label, name in enumerate(names)}
 
 
 def label_of(split: str, path: str) -> int | SetAside | Skip:
-    """`path` leads from the split's source to the image, through folders and inner tars."""
+    """Label an image by its path below the split's source, through folders and inner tars."""
     if not path.lower().endswith((".jpeg", ".jpg", ".png")):
         return Skip("it is not named like an image")
     if split == "train":

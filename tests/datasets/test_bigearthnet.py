@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from shardwright.api import build
-from shardwright.datasets.bigearthnet import layouts, patches, tiff
+from shardwright.datasets.bigearthnet import patches, tiff, units
 from shardwright.formats import names
 from shardwright.options import Options
-from shardwright.sources.archives import grouping, stream
+from shardwright.sources.archives import groups, stream
 from support.oracle import stock_builder, stock_examples
 from support.packing import pack, put
 from support.stock_builds import assert_same_metadata, build_with_tfds
@@ -34,8 +34,8 @@ def files(archive):
 
 def ours(parent, config="all", **options):
     options = {"as_name": "look_alike", "workers": 1, "offline": True} | options
-    places = {"data_dir": str(parent / "ours"), "manual_dir": str(parent / "manual")}
-    return build(f"bigearthnet/{config}", Options(**places, **options)).folder
+    folders = {"data_dir": str(parent / "ours"), "manual_dir": str(parent / "manual")}
+    return build(f"bigearthnet/{config}", Options(**folders, **options)).folder
 
 
 def shard(folder):
@@ -68,8 +68,8 @@ def test_six_real_patches_are_as_in_tfds(archive, built, tmp_path, config):
 def test_any_packing_in_any_order_gives_the_same_bytes(
     files, built, tmp_path, monkeypatch, kind, name
 ):
-    monkeypatch.setattr(layouts, "PATCHES_PER_UNIT", 4)
-    monkeypatch.setattr(grouping, "MOST_HELD", 200_000)
+    monkeypatch.setattr(units, "PATCHES_PER_UNIT", 4)
+    monkeypatch.setattr(groups, "MOST_HELD", 200_000)
     shuffled = dict(random.Random(0).sample(sorted(files.items()), len(files)))
     if kind == "flat folder":
         shuffled = {Path(path).name: data for path, data in shuffled.items()}

@@ -7,10 +7,11 @@ import pytest
 from PIL import Image
 
 from shardwright.api import build
-from shardwright.datasets.imagenet2012 import Imagenet2012, labels, layouts
+from shardwright.datasets.imagenet2012 import Imagenet2012, labels, units
 from shardwright.errors import ShardwrightError, SourceError
 from shardwright.formats import names
 from shardwright.options import Options
+from support.commands import shardwright
 from support.oracle import stock_examples
 from support.packing import pack, put, tar_bytes
 from support.stock_builds import assert_same_metadata, build_with_tfds
@@ -90,6 +91,18 @@ def test_tars_give_what_tfds_gives(official, images, tmp_path):
     assert "orientation 6" in notes(folder, "validation")
 
 
+def test_the_test_tar_has_no_pin_under_the_name_that_users_assemble(images, tmp_path):
+    released = pack(tmp_path / "manual/ILSVRC2012_img_test_v10102019.tar", images["test"])
+    with pytest.raises(SourceError, match="9cf7f824"):
+        ours(tmp_path / "manual", as_name=None, split=["test"])
+    Path(released).rename(tmp_path / "manual" / TEST)
+    folder = ours(tmp_path / "manual", as_name=None, split=["test"])
+    (split,) = json.loads(Path(folder, names.DATASET_INFO).read_text())["splits"]
+    assert (split["name"], split["shardLengths"]) == ("test", [str(len(images["test"]))])
+    refusal = shardwright("validate", "imagenet2012", "--data-dir", tmp_path / "ours", status=3)
+    assert "The test split should have its official size" in refusal.stdout + refusal.stderr
+
+
 def test_the_label_tables_are_those_of_tfds():
     import tensorflow_datasets as tfds
 
@@ -101,7 +114,7 @@ def test_the_label_tables_are_those_of_tfds():
 
 @pytest.mark.parametrize("layout", ["kaggle", "class folders", "half unpacked", "flat tars"])
 def test_other_layouts_give_the_same_bytes(official, images, tmp_path, monkeypatch, layout):
-    monkeypatch.setattr(layouts, "IMAGES_PER_UNIT", 2)
+    monkeypatch.setattr(units, "IMAGES_PER_UNIT", 2)
     train, val, test = images.values()
     sorted_val = {f"n0{n % 2}/{name}": data for n, (name, data) in enumerate(val.items())}
     sources = {
@@ -121,12 +134,12 @@ def test_other_layouts_give_the_same_bytes(official, images, tmp_path, monkeypat
 
 
 def test_strays_are_named_and_shift_no_label(official, images, tmp_path):
-    strays = {"A-README.txt": b"hello", "._x.JPEG": b"", "ILSVRC2012_val_00000009.JPEG": b""}
+    strays = {"A-README.txt": b"hello", "._x.JPEG": b"", "ILSVRC2012_val_00000099.JPEG": b""}
     pack(tmp_path / "manual" / VAL, strays | images["validation"])
     folder = ours(tmp_path / "manual")
     assert shards(folder) == {n: d for n, d in shards(official[1]).items() if "validation" in n}
     assert "A-README.txt" in notes(folder, "validation")
-    assert "ILSVRC2012_val_00000009.JPEG" in notes(folder, "validation")
+    assert "ILSVRC2012_val_00000099.JPEG" in notes(folder, "validation")
 
 
 def test_the_train_tar_alone_with_an_unknown_class(images, tmp_path):

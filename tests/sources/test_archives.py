@@ -1,6 +1,9 @@
 import io
 import os
 import random
+import struct
+import subprocess
+import sys
 import tarfile
 from contextlib import suppress
 
@@ -10,7 +13,7 @@ from hypothesis import strategies as st
 
 from shardwright.errors import SourceError
 from shardwright.sources.archives import (
-    grouping,
+    groups,
     is_random_access,
     limits,
     members,
@@ -71,6 +74,19 @@ def test_a_name_that_leads_out_is_refused(tmp_path, name):
 def test_what_tarfile_writes_is_read_back(tmp_path, files, format):
     source = put(tmp_path / "a.tar", tar_bytes(files, format))
     assert listed(source) == dict(stream(source)) == files
+
+
+def test_names_do_not_depend_on_the_locale(tmp_path):
+    name = "Käse/猫.png"
+    sources = [pack(tmp_path / kind, {name: b"x"}, kind) for kind in ("tar", "gz", "zip", "folder")]
+    program = (
+        "import sys; from shardwright.archives import stream\n"
+        "print(sys.getfilesystemencoding(), ascii([dict(stream(s)) for s in sys.argv[1:]]))"
+    )
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    command = [sys.executable, "-c", program, *sources]
+    printed = subprocess.check_output(command, env=os.environ | locale, text=True)
+    assert printed == f"ascii {[{name: b'x'}] * len(sources)!a}\n"
 
 
 def test_ustar_prefix(tmp_path):
@@ -197,10 +213,15 @@ def test_a_tar_in_a_bucket_is_listed_with_few_requests(gcs):
 
 @given(order=st.permutations(range(29)), most=st.sampled_from([0, 2000, 1 << 20]))
 def test_grouping_in_any_order_and_any_memory(monkeypatch, order, most):
-    monkeypatch.setattr(grouping, "MOST_HELD", most)
-    groups = list(grouping.grouped(((f"g{n // 3}", f"p{n % 3}", bytes([n])) for n in order), 3))
-    assert len(groups) == 10
-    assert dict(groups) == {
+    monkeypatch.setattr(groups, "MOST_HELD", most)
+    found = list(groups.grouped(((f"g{n // 3}", f"p{n % 3}", bytes([n])) for n in order), 3))
+    assert len(found) == 10
+    assert dict(found) == {
         f"g{g}": {f"p{n % 3}": bytes([n]) for n in range(3 * g, min(3 * g + 3, 29))}
         for g in range(10)
     }
+
+
+def test_zstd_with_a_skippable_frame(tmp_path):
+    data = struct.pack("<II", 0x184D2A50, 2) + b"ab" + COMPRESSORS["zst"](tar_bytes(FILES))
+    assert dict(stream(put(tmp_path / "a", data))) == FILES

@@ -24,47 +24,49 @@ def hashings(monkeypatch):
     return calls
 
 
-def test_a_file_is_hashed_again_only_when_it_changes(tmp_path, places, hashings):
+def test_a_file_is_hashed_again_only_when_it_changes(tmp_path, source_dirs, hashings):
     location = put(tmp_path / "a", b"data")
     for _ in range(2):
-        assert verify(PINNED, location, places, silent) == SourceRecord("a", None, 4, SHA)
+        assert verify(PINNED, location, source_dirs, silent) == SourceRecord("a", None, 4, SHA)
     assert len(hashings) == 1
     before = os.stat(location)
     while os.stat(location).st_ctime_ns == before.st_ctime_ns:
         put(tmp_path / "a", b"evil")
         os.utime(location, ns=(before.st_atime_ns, before.st_mtime_ns))
     with pytest.raises(SourceError, match=f"{SHA}.*--as NAME"):
-        verify(PINNED, location, places, silent)
+        verify(PINNED, location, source_dirs, silent)
 
 
-def test_a_download_is_hashed_on_its_way_in(file_server, places, hashings):
+def test_a_download_is_hashed_on_its_way_in(file_server, source_dirs, hashings):
     download = Download(file_server.add("a", b"data"), sha256=SHA)
     assert (
-        verify(download, download_all([download], places, silent)[download], places, silent).sha256
+        verify(
+            download, download_all([download], source_dirs, silent)[download], source_dirs, silent
+        ).sha256
         == SHA
     )
     assert hashings == []
 
 
-def test_size_comes_first(tmp_path, places, hashings, monkeypatch):
+def test_size_comes_first(tmp_path, source_dirs, hashings, monkeypatch):
     monkeypatch.setattr(checksums, "SMALL", 0)
     with pytest.raises(SourceError, match="found 5 bytes"):
-        verify(PINNED, put(tmp_path / "a", b"data!"), places, silent)
+        verify(PINNED, put(tmp_path / "a", b"data!"), source_dirs, silent)
     assert hashings == []
 
 
-def test_a_record_does_not_depend_on_what_is_remembered(tmp_path, places):
+def test_a_record_does_not_depend_on_what_is_remembered(tmp_path, source_dirs):
     location = put(tmp_path / "a", b"data")
-    assert verify(Manual("a"), location, places, silent, hash_unpinned=True).sha256 == SHA
-    assert verify(Manual("a"), location, places, silent) == SourceRecord("a", None, 4, None)
+    assert verify(Manual("a"), location, source_dirs, silent, hash_unpinned=True).sha256 == SHA
+    assert verify(Manual("a"), location, source_dirs, silent) == SourceRecord("a", None, 4, None)
 
 
-def test_a_damaged_memory_is_ignored(tmp_path, places):
+def test_a_damaged_memory_is_ignored(tmp_path, source_dirs):
     location = put(tmp_path / "a", b"data")
-    verify(PINNED, location, places, silent)
-    (note,) = Path(places.download_dir).rglob("*.json")
+    verify(PINNED, location, source_dirs, silent)
+    (note,) = Path(source_dirs.download_dir).rglob("*.json")
     note.write_text("[")
-    assert verify(PINNED, location, places, silent).sha256 == SHA
+    assert verify(PINNED, location, source_dirs, silent).sha256 == SHA
 
 
 def test_a_folders_stamp_follows_its_files(tmp_path):
@@ -105,7 +107,7 @@ def test_bad_pins_are_explained(tmp_path):
         Download("a", sha256="../x")
 
 
-def test_tfds_and_we_share_pins_and_downloads(file_server, places, tmp_path):
+def test_tfds_and_we_share_pins_and_downloads(file_server, source_dirs, tmp_path):
     from etils import epath
     from tensorflow_datasets.core import download as stock
 
@@ -114,10 +116,10 @@ def test_tfds_and_we_share_pins_and_downloads(file_server, places, tmp_path):
     infos = stock.checksums.load_url_infos(tmp_path / "checksums.tsv")
     assert infos[download.url].checksum == SHA
     manager = stock.DownloadManager(
-        download_dir=epath.Path(places.download_dir), dataset_name="x", url_infos=infos
+        download_dir=epath.Path(source_dirs.download_dir), dataset_name="x", url_infos=infos
     )
     theirs = os.fspath(manager.download(download.url))
     file_server.requests.clear()
     download = pinned(download, read_pins(tmp_path / "checksums.tsv"))
-    assert download_all([download], places, silent) == {download: theirs}
+    assert download_all([download], source_dirs, silent) == {download: theirs}
     assert file_server.requests == []

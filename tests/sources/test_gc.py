@@ -34,13 +34,13 @@ class Numbers(Dataset):
 
 
 @pytest.fixture
-def data(tmp_path, places, file_server, monkeypatch):
+def data(tmp_path, source_dirs, file_server, monkeypatch):
     """A data dir with a slice, its download, a cut download, stopped work and others' files."""
     monkeypatch.setattr(Numbers, "url", file_server.add("used", b"1 2 3 4"), raising=False)
     build(Numbers(), Options(data_dir=str(tmp_path), split=["train[:2]"], workers=1))
     cut = file_server.add("cut", b"data", Fault(cut_at=2), *[Fault(status=503)] * 4)
     with pytest.raises(TransientError):
-        download_all([Download(cut)], places, silent)
+        download_all([Download(cut)], source_dirs, silent)
     put(Path(data_dir.work_folder(str(tmp_path), "other@1.0.0"), "spill"), bytes(1000))
     put(tmp_path / "downloads/manual/mine.tar", b"mine")
     put(tmp_path / "downloads/of-tfds.gz", b"theirs")

@@ -1,4 +1,4 @@
-"""The `file_server` and `places` fixtures."""
+"""The `file_server` and `source_dirs` fixtures."""
 
 import pytest
 
@@ -17,7 +17,7 @@ def file_server(monkeypatch):
 
 
 @pytest.fixture
-def places(tmp_path):
+def source_dirs(tmp_path):
     from shardwright.sources.source import SourceDirs
 
     (tmp_path / "downloads/manual").mkdir(parents=True)

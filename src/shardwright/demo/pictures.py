@@ -134,6 +134,7 @@ SUBJECTS: dict[str, Callable[[_Pen], None]] = {
 
 
 def draw(synset: str, seed: str) -> Image.Image:
+    """Draw a picture of a class. The same seed gives the same picture."""
     random = Random(seed)
     width, height = (side * _OVERSAMPLING for side in random.choice(_SIZES))
     hue = random.uniform(0.42, 0.68)

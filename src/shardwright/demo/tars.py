@@ -16,7 +16,7 @@ _Files = Iterator[tuple[str, bytes]]
 
 
 def write_tars(folder: str) -> None:
-    """Tars that are there are kept: another Pillow might draw other bytes under one version."""
+    """Write the tars that are missing. Another Pillow might draw others, so none is replaced."""
     store = store_for(folder)
     for name, files in (("train", _train), ("val", _validation)):
         location = f"{folder}/ILSVRC2012_img_{name}.tar"
@@ -39,7 +39,7 @@ def _train() -> _Files:
 
 
 def _validation() -> _Files:
-    """A validation label follows from the number in the file's name."""
+    """Name each picture with a number that has its label in the official table."""
     for synset in SUBJECTS:
         names = (f"ILSVRC2012_val_{number:08d}.JPEG" for number in range(1, 50_001))
         fitting = (name for name in names if label_of("validation", name) == synsets()[synset])

@@ -1,1 +1,1 @@
-"""Getting at source files: downloads, checksums, manual files and archives."""
+"""Source files: downloads, checksums, manual files and archives."""

@@ -20,8 +20,8 @@ FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
-class Entry:
-    """The file appears under its name only once it is whole and fits its pins."""
+class CacheEntry:
+    """One download's folder. The file gets its name only once it is whole and fits its pins."""
 
     folder: str
     name: str = ""
@@ -40,7 +40,7 @@ class Entry:
 
     @contextmanager
     def locked(self) -> Iterator[bool]:
-        """Take the entry if no other run has it, and say whether this call did."""
+        """Lock the entry unless another run has, and tell whether this call did."""
         from filelock import FileLock, Timeout
 
         os.makedirs(os.path.dirname(self.folder), exist_ok=True)
@@ -53,25 +53,28 @@ class Entry:
             lock.release()
 
 
-def entry_for(download: Download, places: SourceDirs) -> Entry:
-    if is_remote(places.download_dir):
+def entry_for(download: Download, dirs: SourceDirs) -> CacheEntry:
+    """Give a download's entry, which is named after its hash or else its URLs."""
+    if is_remote(dirs.download_dir):
         raise UsageError("The download cache must be on a local disk. Set --download-dir.")
     if pin := download.sha256 or download.content_sha256:
         key = f"sha256-{pin[:32]}"
     else:
         # Nothing says that two servers have the same bytes, so the mirrors are part of the key.
-        urls = [identity(url) for url in (*places.mirrors, download.url) if is_fetched(url)]
+        urls = [identity(url) for url in (*dirs.mirrors, download.url) if is_fetched(url)]
         key = f"url-{digest(repr((urls, download.size)))}"
     name = stored_name(download.file_name)
-    return Entry(f"{_root(places.download_dir)}/files/{key}-{digest(name)[:8]}", name)
+    return CacheEntry(f"{_root(dirs.download_dir)}/files/{key}-{digest(name)[:8]}", name)
 
 
 def stored_name(file_name: str) -> str:
+    """Make a file name safe for any disk."""
     name = re.sub(r"[^\w.+-]", "_", os.path.basename(file_name), flags=re.ASCII)
     return name[-120:].lstrip(".") or "download"
 
 
-def entries(download_dir: str) -> list[Entry]:
+def entries(download_dir: str) -> list[CacheEntry]:
+    """List the cache's entries. An unfinished one has no name."""
     parent = f"{_root(download_dir)}/files"
     store = store_for(parent)
     found = []
@@ -79,20 +82,21 @@ def entries(download_dir: str) -> list[Entry]:
         if child.endswith("/"):
             folder = f"{parent}/{child[:-1]}"
             names = (name for name in store.children(folder) if not name.startswith("."))
-            found.append(Entry(folder, next(names, "")))
+            found.append(CacheEntry(folder, next(names, "")))
     return found
 
 
 def hashes_location(download_dir: str, location: str) -> str:
+    """Give the path of the note that remembers a file's hashes."""
     return f"{_root(download_dir)}/hashes/{digest(location)}.json"
 
 
-def fetched_by_tfds(download: Download, places: SourceDirs) -> list[str]:
-    """TFDS ends a file's name with the SHA-256 of its bytes or, if it had none, of its URL."""
+def fetched_by_tfds(download: Download, dirs: SourceDirs) -> list[str]:
+    """Find TFDS's copies, whose names end with the SHA-256 of their bytes or of their URL."""
     hashes = [bytes.fromhex(download.sha256)] if download.sha256 else []
-    if download.sha256 or not any(map(is_fetched, places.mirrors)):
-        hashes.append(hashlib.sha256(os.fsencode(download.url)).digest())
-    root = glob.escape(places.download_dir)
+    if download.sha256 or not any(map(is_fetched, dirs.mirrors)):
+        hashes.append(hashlib.sha256(download.url.encode("utf-8", "surrogateescape")).digest())
+    root = glob.escape(dirs.download_dir)
     return [
         info.removesuffix(".INFO")
         for mark in (base64.urlsafe_b64encode(value).decode()[:-1] for value in hashes)
@@ -102,7 +106,7 @@ def fetched_by_tfds(download: Download, places: SourceDirs) -> list[str]:
 
 
 def read_note(location: str) -> Json:
-    """A note only saves work, so one that is absent or damaged counts as empty."""
+    """Read a note. It only saves work, so one that is absent or damaged counts as empty."""
     with (
         suppress(NotFoundError, DamagedError, OSError),
         documents.parsing(store_for(location).read(location), location) as note,
@@ -112,12 +116,14 @@ def read_note(location: str) -> Json:
 
 
 def write_note(location: str, note: Json) -> None:
+    """Write a note, without waiting for the disk."""
     data = documents.dump({"format_version": FORMAT_VERSION, **note})
     store_for(location).write(location, data, durable=False)
 
 
 def digest(text: str) -> str:
-    return hashlib.sha256(os.fsencode(text)).hexdigest()[:32]
+    """Hash a text for use in a file name."""
+    return hashlib.sha256(text.encode("utf-8", "surrogateescape")).hexdigest()[:32]
 
 
 def _root(download_dir: str) -> str:

@@ -1,4 +1,4 @@
-"""Keeps `gc` out of the download cache while a build relies on it."""
+"""Keep `gc` out of the download cache while a build relies on it."""
 
 import fcntl
 import os
@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 @contextmanager
 def relying_on(download_dir: str) -> Iterator[None]:
+    """Hold a shared lock on the cache, for a build."""
     with ExitStack() as stack:
         with suppress(OSError):  # What cannot be written here, gc cannot free either.
             os.makedirs(download_dir, exist_ok=True)
@@ -17,7 +18,7 @@ def relying_on(download_dir: str) -> Iterator[None]:
 
 @contextmanager
 def claiming(download_dir: str) -> Iterator[bool]:
-    """Whether no build relies on it. If so, none begins to before the block ends."""
+    """Tell whether no build relies on the cache. If so, none can until the block ends."""
     with ExitStack() as stack:
         is_idle = True
         try:

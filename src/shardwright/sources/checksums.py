@@ -1,8 +1,10 @@
-"""Checking a source against its pins: size first, then SHA-256."""
+"""Check a source against its pins: size first, then SHA-256."""
 
 import hashlib
 import os
-from contextlib import suppress
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 from shardwright.errors import SourceError
@@ -11,31 +13,37 @@ from shardwright.progress import BYTES, Advance, Progress, silent
 from shardwright.sources import cache
 from shardwright.sources.archives import open_decompressed
 from shardwright.sources.archives.folders import files_below, is_folder
-from shardwright.sources.hash_lock import turn_at
-from shardwright.sources.source import Download, Source, SourceDirs, SourceRecord
+from shardwright.sources.source import Download, Source, SourceDirs, SourceRecord, as_found
 from shardwright.sources.urls import is_fetched, public_url
 from shardwright.stores import is_remote, store_for
 
 OTHER_DATA = "To build from other data on purpose, give it a name of its own with --as NAME."
-#: Hashing this much is over at once, and comparing both hashes tells a user more than sizes do.
+#: A file up to this size is hashed at once, even when its size already misses the pin.
 SMALL = 64 << 20
+
+_locks: dict[str, threading.Lock] = {}
+
+
+class PinMismatchError(SourceError):
+    """A file has other bytes than the pinned ones."""
 
 
 def verify(
     source: Source,
     location: str,
-    places: SourceDirs,
+    dirs: SourceDirs,
     progress: Progress,
     *,
     hash_unpinned: bool = False,
 ) -> SourceRecord:
-    """Raise SourceError if the file misses its pins. A folder has nothing to compare."""
+    """Check a file against its pins, and describe it. A folder has no pins."""
+    source = as_found(source, location)
     remote = isinstance(source, Download) and is_fetched(source.url)
     url = public_url(source.url) if isinstance(source, Download) and remote else None
     if is_folder(location):
         return SourceRecord(source.file_name, url)
-    with turn_at(location, progress):
-        file = HashedFile(location, places, progress)
+    with _locked(location, progress):
+        file = HashedFile(location, dirs, progress)
         if problem := mismatch(source, file):
             raise SourceError(
                 f"{location} is not the {source.file_name} that the definition pins: {problem}. "
@@ -46,53 +54,49 @@ def verify(
 
 
 def stamp(location: str) -> str:
-    """A token that changes when a file, or any file of a folder, does. No content is read."""
+    """Give a token that changes when a file, or any file of a folder, does. Reads no content."""
     if found := store_for(location).stat(location):
         return f"{found.size}-{found.revision}"
     if not is_folder(location):
         raise _gone(location)
     digest = hashlib.sha256()
     for name, found in files_below(location):
-        digest.update(os.fsencode(f"{name}\0{found.size}\0{found.revision}\0"))
+        digest.update(
+            f"{name}\0{found.size}\0{found.revision}\0".encode("utf-8", "surrogateescape")
+        )
     return digest.hexdigest()[:32]
 
 
 class HashedFile:
-    """A file's hashes, worked out when first asked for and remembered until it changes."""
+    """A file's hashes, computed on first use and remembered until the file changes."""
 
-    def __init__(self, location: str, places: SourceDirs, progress: Progress = silent) -> None:
+    def __init__(self, location: str, dirs: SourceDirs, progress: Progress = silent) -> None:
         found = store_for(location).stat(location)
         if found is None:
             raise _gone(location)
         self.location = location
         self.size = found.size
         self._progress = progress if self.size > SMALL else silent
-        self._note = cache.hashes_location(places.download_dir, location)
+        self._note = cache.hashes_location(dirs.download_dir, location)
         self._revision = self._current_revision()
         note = cache.read_note(self._note)
         self.known: Json = note.get("hashes", {}) if note.get("revision") == self._revision else {}
 
-    def sha256(self) -> str:
-        if "sha256" not in self.known:
+    def sha256(self, *, content: bool = False) -> str:
+        """Give the SHA-256 of the file's bytes, or of its decompressed content."""
+        key = "content_sha256" if content else "sha256"
+        if key not in self.known:
             title = f"Checking {os.path.basename(self.location)}"
+            opener = open_decompressed if content else store_for(self.location).open
             with (
-                self._progress(title, self.size, BYTES) as advance,
-                store_for(self.location).open(self.location) as file,
+                self._progress(title, None if content else self.size, BYTES) as advance,
+                opener(self.location) as file,
             ):
-                self.remember(sha256=_hash(file, advance))
-        return str(self.known["sha256"])
-
-    def content_sha256(self) -> str:
-        if "content_sha256" not in self.known:
-            title = f"Checking the content of {os.path.basename(self.location)}"
-            with (
-                self._progress(title, None, BYTES) as advance,
-                open_decompressed(self.location) as file,
-            ):
-                self.remember(content_sha256=_hash(file, advance))
-        return str(self.known["content_sha256"])
+                self.remember(**{key: _hash(file, advance)})
+        return str(self.known[key])
 
     def remember(self, **hashes: str) -> None:
+        """Save hashes for later runs."""
         if self._current_revision() != self._revision:
             raise SourceError(
                 f"{self.location} changed while it was checked. Run again once it is whole."
@@ -108,23 +112,25 @@ class HashedFile:
 
 
 def content_pin(source: Source) -> str | None:
+    """Give the pinned hash of a source's decompressed content, if it has one."""
     return source.content_sha256 if isinstance(source, Download) else None
 
 
 def mismatch(source: Source, file: HashedFile) -> str | None:
-    """What was expected and what is there, or None when the file fits its pins."""
+    """Say how a file misses its pins, or give None when it fits them."""
     content = content_pin(source)
     right_size = source.size in (None, file.size)
     if right_size and (file.sha256() == source.sha256 if source.sha256 else not content):
         return None
     with suppress(SourceError):  # What cannot be unpacked is no match.
-        if content and file.content_sha256() == content:
+        if content and file.sha256(content=True) == content:
             return None
     found = file.sha256() if file.size <= SMALL else file.known.get("sha256")
     return difference(source, file.size, found)
 
 
 def difference(source: Source, size: int, sha256: str | None = None) -> str:
+    """Word a source's pins beside the size and hash that were found."""
     content = content_pin(source)
     expected = _described(source.size, source.sha256)
     if content and not source.sha256:
@@ -135,6 +141,24 @@ def difference(source: Source, size: int, sha256: str | None = None) -> str:
 def _described(size: int | None, sha256: str | None) -> str:
     parts = (size is not None and f"{size:,} bytes", sha256 and f"SHA-256 {sha256}")
     return " with ".join(part for part in parts if part)
+
+
+@contextmanager
+def _locked(location: str, progress: Progress) -> Iterator[None]:
+    """Let one thread at a time check a file, so that the next finds its hashes."""
+    lock = _locks.setdefault(location, threading.Lock())
+    is_held = lock.acquire(timeout=0.5)
+    try:
+        if not is_held:
+            title = f"Waiting for the check of {os.path.basename(location)}"
+            with progress(title, 1, "files") as advance:
+                while not (is_held := lock.acquire(timeout=0.2)):
+                    advance(0)  # Lets a cancelled run stop.
+                advance(1)
+        yield
+    finally:
+        if is_held:
+            lock.release()
 
 
 def _hash(file: BinaryIO, advance: Advance) -> str:

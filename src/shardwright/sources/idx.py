@@ -11,7 +11,7 @@ from shardwright.sources.archives import open_decompressed
 
 
 def read_idx(location: str, item_shape: tuple[int, ...] = ()) -> NDArray[np.uint8]:
-    """All items of a file of bytes, compressed or not. Their number is the file's own."""
+    """Read all items of an IDX file of bytes, which may be compressed."""
     header = struct.Struct(f">{len(item_shape) + 2}I")
     with open_decompressed(location) as file:
         magic, count, *shape = header.unpack(file.read(header.size).ljust(header.size, b"\xff"))

@@ -1,4 +1,4 @@
-"""Files that the user must supply."""
+"""Find and check the files that the user must supply."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -18,34 +18,33 @@ _HEADERS_CHECKED = 2000
 _HEADERS_CHECKED_IN_BUCKET = 8
 
 
-def locate_manual(manuals: Iterable[Manual], places: SourceDirs) -> dict[Manual, str]:
-    """Those that are present. No file is opened."""
-    found = {manual: next(present(manual, places.manual_dir), None) for manual in manuals}
+def locate_manual(manuals: Iterable[Manual], dirs: SourceDirs) -> dict[Manual, str]:
+    """Give the location of each manual file that is present. No file is opened."""
+    found = {manual: next(copies_in(dirs.manual_dir, manual), None) for manual in manuals}
     return {manual: location for manual, location in found.items() if location}
 
 
-def require_manual(manuals: Iterable[Manual], places: SourceDirs) -> dict[Manual, str]:
-    """Locate them all, or raise one error that says everything that is wrong."""
+def require_manual(manuals: Iterable[Manual], dirs: SourceDirs) -> dict[Manual, str]:
+    """Locate all manual files, or raise one error that says everything that is wrong."""
     wanted = list(dict.fromkeys(manuals))
-    found = locate_manual(wanted, places)
-    problems, failed = [], []
-    for manual in wanted:
-        problem = _fault(manual, found[manual]) if manual in found else _absence(manual, places)
-        if problem:
-            problems.append(f"- {problem}")
-            failed.append(manual)
-    if not problems:
+    found = locate_manual(wanted, dirs)
+    problems = {
+        manual: _problem(manual, found[manual]) if manual in found else _missing(manual, dirs)
+        for manual in wanted
+    }
+    if not (failed := [manual for manual in wanted if problems[manual]]):
         return found
-    lines = ["Some files must be supplied by hand, and are not ready:", *problems]
+    lines = ["Some files must be supplied by hand, and are not ready:"]
+    lines += (f"- {problems[manual]}" for manual in failed)
     lines += dict.fromkeys(manual.instructions.strip() for manual in failed if manual.instructions)
-    lines.append(f"Put them in {places.manual_dir}, or name their folder with --manual-dir.")
+    lines.append(f"Put them in {dirs.manual_dir}, or name their folder with --manual-dir.")
     if any(manual in found and manual.size is not None for manual in failed):
         lines.append(OTHER_DATA)
     raise SourceError("\n".join(lines))
 
 
-def present(source: Source, folder: str) -> Iterator[str]:
-    """The source's names that a folder has, best first. An empty folder does not count."""
+def copies_in(folder: str, source: Source) -> Iterator[str]:
+    """List what a folder has under a source's names, best first. Empty folders do not count."""
     for name in (source.file_name, *source.alternatives):
         location = os.path.join(folder, name.rstrip("/"))
         store = store_for(location)
@@ -62,8 +61,8 @@ def _has_content(folder: str) -> bool:
         return any(not is_litter(entry.name) for entry in entries)
 
 
-def _absence(manual: Manual, places: SourceDirs) -> str:
-    folder = places.manual_dir
+def _missing(manual: Manual, dirs: SourceDirs) -> str:
+    folder = dirs.manual_dir
     text = f"{manual.file_name} is missing. Looked for {os.path.join(folder, manual.file_name)}"
     if manual.alternatives:
         text += f", and in the same folder for {', '.join(manual.alternatives)}"
@@ -73,7 +72,7 @@ def _absence(manual: Manual, places: SourceDirs) -> str:
     return f"{text}.{misses}"
 
 
-def _fault(manual: Manual, location: str) -> str | None:
+def _problem(manual: Manual, location: str) -> str | None:
     found = store_for(location).stat(location)
     if found is None or found.size == manual.size:
         return None
@@ -85,7 +84,7 @@ def _fault(manual: Manual, location: str) -> str | None:
 
 
 def _tar_damage(location: str) -> str | None:
-    """Walk the first headers; go on to the last only if the end marker is not in its place."""
+    """Check a tar's first headers, or all of them if its end marker is missing."""
     span = Span.of(location)
     kind = kind_of(span.read(0, tar.BLOCK))
     if kind != "tar" and (kind or not location.endswith(".tar")):

@@ -1,4 +1,4 @@
-"""checksums.tsv, laid out as TFDS has it: URL, size, SHA-256 and file name."""
+"""Read and write checksums.tsv, in TFDS's layout: URL, size, SHA-256 and file name."""
 
 import os
 import re
@@ -21,7 +21,7 @@ _LINE = re.compile(r"([^\t]+?)[\t ](\d+)[\t ]([0-9a-fA-F]{64})(?:\t([^\t]*))?")
 
 
 def read_pins(path: Pathish) -> Pins:
-    """An absent file holds none."""
+    """Read a table of pins. An absent file holds none."""
     location = os.path.abspath(path)
     try:
         text = store_for(location).read(location).decode("utf-8-sig", "surrogateescape")
@@ -41,7 +41,7 @@ def read_pins(path: Pathish) -> Pins:
 
 
 def pinned(source: _Source, pins: Pins) -> _Source:
-    """The source with its pins from the table. A hash stated in the definition comes first."""
+    """Give a source its pins from the table, unless its definition states a hash."""
     if source.sha256 or not pins:
         return source
     name = source.file_name
@@ -56,7 +56,7 @@ def pinned(source: _Source, pins: Pins) -> _Source:
 
 
 def write_pins(path: Pathish, records: Iterable[SourceRecord]) -> None:
-    """Add the records that have a hash. The file's other lines are kept."""
+    """Add the records that have a hash to a table. Its other pins are kept."""
     added: Pins = {}
     for record in records:
         if record.size is None or record.sha256 is None:
@@ -70,4 +70,4 @@ def write_pins(path: Pathish, records: Iterable[SourceRecord]) -> None:
     rows = sorted({**read_pins(path), **added}.items())
     text = "".join(f"{url}\t{size}\t{sha256}\t{name}\n" for (url, name), (size, sha256) in rows)
     location = os.path.abspath(path)
-    store_for(location).write(location, os.fsencode(text))
+    store_for(location).write(location, text.encode("utf-8", "surrogateescape"))

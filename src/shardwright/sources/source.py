@@ -3,7 +3,8 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import ClassVar
 from urllib.parse import unquote, urlsplit
 
 from shardwright.errors import DefinitionError, brief
@@ -28,9 +29,8 @@ class Download:
     alternatives: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        _check_pins(self)
+        _normalise(self)
         object.__setattr__(self, "url", os.fspath(self.url))
-        object.__setattr__(self, "alternatives", tuple(self.alternatives))
         object.__setattr__(self, "mirrors", tuple(self.mirrors))
         if not self.file_name:
             path = unquote(urlsplit(self.url).path) if "://" in self.url else self.url
@@ -49,10 +49,11 @@ class Manual:
     sha256: str | None = None
     #: Other paths under the manual dir that will do. A folder's path ends in a slash.
     alternatives: tuple[str, ...] = ()
+    #: The alternatives that users assemble themselves, and that therefore have no pins.
+    unpinned_names: ClassVar[tuple[str, ...]] = ()
 
     def __post_init__(self) -> None:
-        _check_pins(self)
-        object.__setattr__(self, "alternatives", tuple(self.alternatives))
+        _normalise(self)
 
 
 Source = Download | Manual
@@ -60,7 +61,7 @@ Source = Download | Manual
 
 @dataclass(frozen=True)
 class SourceRecord:
-    """`url` has no credentials. `sha256` is absent for folders and for files never hashed."""
+    """What is published about a source. `url` has no credentials; a folder has no hash."""
 
     name: str
     url: str | None = None
@@ -68,7 +69,16 @@ class SourceRecord:
     sha256: str | None = None
 
 
-def _check_pins(source: Source) -> None:
+def as_found(source: Source, location: str) -> Source:
+    """Give a source with only the pins that apply to the file found for it."""
+    name = os.path.basename(location)
+    if isinstance(source, Manual) and name in source.unpinned_names:
+        return replace(source, file_name=name, size=None, sha256=None)
+    return source
+
+
+def _normalise(source: Source) -> None:
+    object.__setattr__(source, "alternatives", tuple(source.alternatives))
     for name in ("sha256", "content_sha256"):
         if (pin := getattr(source, name, None)) is None:
             continue

@@ -1,7 +1,9 @@
-"""URLs without their secrets."""
+"""Remove the secrets from URLs."""
 
 import re
 from collections.abc import Callable
+
+from shardwright.stores import has_store
 
 _URL = re.compile(r"([^:/]+://)([^/?#]*@)?([^?#]*)(?:\?([^#]*))?.*", re.DOTALL)
 _SECRET_NAME = re.compile(
@@ -21,12 +23,12 @@ _OPAQUE = 16
 
 
 def is_fetched(url: str) -> bool:
-    """False for a plain path and for file://."""
+    """Tell whether a URL needs fetching, as a plain path and file:// do not."""
     return "://" in url and not url.startswith(("file://", "/"))
 
 
 def public_url(url: str) -> str:
-    """Fit for logs and metadata: no user or password, and no query that may grant access."""
+    """Make a URL fit for logs and metadata: no user, password or query that grants access."""
 
     def harmless(parameters: list[str]) -> list[str]:
         naming = [item for item in parameters if _NAMES_A_FILE.match(item)]
@@ -37,7 +39,7 @@ def public_url(url: str) -> str:
 
 
 def identity(url: str) -> str:
-    """Stays the same when a URL is signed again. It may hold secrets: store only its hash."""
+    """Give a URL without its signature. It may still hold secrets: store only its hash."""
 
     def unsigned(parameters: list[str]) -> list[str]:
         signed = any(re.match(r"(?i)(?:[\w-]*signature|sig)=", item) for item in parameters)
@@ -53,7 +55,7 @@ def _may_be_secret(parameter: str) -> bool:
 
 def _rewritten(url: str, keep: Callable[[list[str]], list[str]]) -> str:
     match = _URL.fullmatch(url)
-    if not match or url.startswith("gs://"):
+    if not match or has_store(url):
         return url
     scheme, _, place, query = match.groups()
     # A password with an unescaped slash, question mark or hash reads as a port that is no number.

@@ -1,123 +1,93 @@
-"""Compressed files, recognised by their content."""
+"""Recognise compressed files by their content, and read them."""
 
+import bz2
 import io
+import lzma
 import re
-from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, BinaryIO
+
+from isal import igzip
 
 from shardwright.errors import ShardwrightError, SourceError
 from shardwright.sources.archives import limits, tar
 from shardwright.stores.span import Span
 from shardwright.stores.span_file import open_span
 
-PIECE = 1 << 18
-
 _MAGIC = re.compile(
     rb"(?P<gzip>\x1f\x8b\x08)|(?P<bz2>BZh[1-9](?:1AY&SY|\x17rE8P))|(?P<xz>\xfd7zXZ\x00)"
     rb"|(?P<zstd>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)|(?P<zip>PK\x03\x04|PK\x05\x06)"
 )
-# The decompressor has no limit on its output, and a block of four bytes can give 128 KiB.
-_ZSTD_INPUT = 4096
+_BUFFER = 1 << 18
+
+
+def _open_zstd(file: BinaryIO) -> Any:
+    import pyarrow  # Unlike the zstandard package, it notices a file that is cut short.
+
+    return pyarrow.CompressedInputStream(file, "zstd")
+
+
+_OPENERS: dict[str | None, Callable[..., Any]] = {
+    "gzip": igzip.open,
+    "bz2": bz2.open,
+    "xz": lzma.open,
+    "zstd": _open_zstd,
+}
 
 
 def kind_of(head: bytes) -> str | None:
-    """From a file's first 512 bytes: tar, gzip, bz2, xz, zstd, zip or None."""
+    """Tell a file's kind from its first 512 bytes: tar, gzip, bz2, xz, zstd, zip or None."""
     if head == tar.END or tar.is_header(head):
         return "tar"
     match = _MAGIC.match(head)
     return match.lastgroup if match else None
 
 
-def describe(source: str | Span) -> str:
-    if isinstance(source, str):
-        return source
-    inner = f"the archive at byte {source.offset:,} of " if source.offset else ""
-    return inner + source.location
+def describe(span: Span) -> str:
+    """Name a file, or an archive inside one, for a message."""
+    inner = f"the archive at byte {span.offset:,} of " if span.offset else ""
+    return inner + span.location
 
 
 def open_decompressed(location: str | Span) -> BinaryIO:
-    """A reader of the content of a gzip, bz2, xz or zstd file, or of any other file as it is."""
+    """Open the content of a gzip, bz2, xz or zstd file, or any other file as it is."""
     span = location if isinstance(location, Span) else Span.of(location)
-    if kind_of(span.read(0, tar.BLOCK)) in ("tar", "zip", None):
-        return open_span(span)
-    return io.BufferedReader(_PieceReader(pieces(span, describe(location))), PIECE)
-
-
-def pieces(span: Span, where: str) -> Generator[bytes, None, None]:
-    kind = kind_of(span.read(0, tar.BLOCK))
-    unpacked = 0
-    with open_span(span) as file, unpacking(where):
-        for piece in _zstd_pieces(file) if kind == "zstd" else _pieces(file, kind):
-            unpacked += len(piece)
-            limits.check_expansion(where, span.length, unpacked)
-            yield piece
+    opener = _OPENERS.get(kind_of(span.read(0, tar.BLOCK)))
+    return io.BufferedReader(_CheckedReader(span, opener), _BUFFER) if opener else open_span(span)
 
 
 @contextmanager
-def unpacking(where: str) -> Iterator[None]:
-    """Each decompressor has errors of its own, and some raise others on damaged input."""
+def wrap_unpack_errors(where: str) -> Iterator[None]:
+    """Turn the many kinds of error that decompressors raise on bad input into a SourceError."""
     try:
         yield
-    except ShardwrightError:
-        raise
     except EOFError:
         raise SourceError(f"{where} is cut short. Get it again.") from None
     except Exception as error:
-        if isinstance(error, OSError) and error.errno:
+        if isinstance(error, ShardwrightError) or (isinstance(error, OSError) and error.errno):
             raise
-        cause = str(error)[:200] or type(error).__name__
-        raise SourceError(f"{where} is damaged: {cause}. Get it again.") from None
+        raise tar.damaged(where, str(error)[:200] or type(error).__name__) from None
 
 
-def _pieces(file: BinaryIO, kind: str | None) -> Iterator[bytes]:
-    reader: Any = file
-    if kind == "gzip":
-        from isal.igzip import IGzipFile
+class _CheckedReader(io.RawIOBase):
+    """Decompresses a span, within the limit on expansion and with our own errors."""
 
-        reader = IGzipFile(fileobj=file, mode="rb")  # type: ignore[no-untyped-call]
-    elif kind == "bz2":
-        from bz2 import BZ2File
-
-        reader = BZ2File(file)
-    elif kind == "xz":
-        from lzma import LZMAFile
-
-        reader = LZMAFile(file)  # noqa: SIM115
-    with closing(reader):
-        while piece := reader.read(PIECE):
-            yield piece
-
-
-def _zstd_pieces(file: BinaryIO) -> Iterator[bytes]:
-    """Frame by frame, since the library's own reader takes a cut file for a whole one."""
-    from zstandard import ZstdDecompressor
-
-    decompressor = ZstdDecompressor()
-    frame, data = None, b""
-    while data := data or file.read(_ZSTD_INPUT):
-        frame = frame or decompressor.decompressobj()
-        if piece := frame.decompress(data):
-            yield piece
-        frame, data = (None, frame.unused_data) if frame.eof else (frame, b"")
-    if frame:
-        raise EOFError
-
-
-class _PieceReader(io.RawIOBase):
-    def __init__(self, source: Generator[bytes, None, None]) -> None:
-        self._pieces = source
-        self._rest = memoryview(b"")
+    def __init__(self, span: Span, opener: Callable[[BinaryIO], Any]) -> None:
+        self._where, self._packed, self._unpacked = describe(span), span.length, 0
+        self._file = open_span(span)
+        self._content = opener(self._file)
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        rest = self._rest or memoryview(next(self._pieces, b""))
-        count = min(len(buffer), len(rest))
-        buffer[:count], self._rest = rest[:count], rest[count:]
+        with wrap_unpack_errors(self._where):
+            count: int = self._content.readinto(memoryview(buffer)[:_BUFFER])
+        self._unpacked += count
+        limits.check_expansion(self._where, self._packed, self._unpacked)
         return count
 
     def close(self) -> None:
-        self._pieces.close()
+        self._file.close()
         super().close()

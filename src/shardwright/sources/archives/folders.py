@@ -1,4 +1,4 @@
-"""A folder, read as if it were an archive."""
+"""List a folder as if it were an archive."""
 
 import os
 from collections.abc import Iterator
@@ -8,14 +8,20 @@ from shardwright.stores import Stat, is_remote, store_for
 
 
 def is_folder(location: str) -> bool:
+    """Tell whether a location is a folder, or a prefix with objects below it."""
     if not is_remote(location):
         return os.path.isdir(location)
     store = store_for(location)
     return store.stat(location) is None and bool(store.children(location))
 
 
+def children(folder: str) -> list[str]:
+    """List a folder's own files and subfolders, without litter. A subfolder ends in a slash."""
+    return [name for name in store_for(folder).children(folder) if not is_litter(name.rstrip("/"))]
+
+
 def files_below(folder: str) -> Iterator[tuple[str, Stat]]:
-    """Sorted by relative name, without litter. Links to files and to folders are followed."""
+    """List all files by sorted relative name, without litter. Links are followed."""
     if not is_remote(folder):
         return _walk(folder, "", ())
     found = store_for(folder).walk(folder)
@@ -27,12 +33,8 @@ def _walk(folder: str, prefix: str, above: tuple[object, ...]) -> Iterator[tuple
     identity = (status.st_dev, status.st_ino)
     if identity in above:
         return
-    store = store_for(folder)
-    for child in store.children(folder):
-        name = child.rstrip("/")
-        if is_litter(name):
-            continue
-        if name != child:
-            yield from _walk(f"{folder}/{name}", prefix + child, (*above, identity))
-        elif found := store.stat(f"{folder}/{name}"):
+    for name in children(folder):
+        if name.endswith("/"):
+            yield from _walk(f"{folder}/{name[:-1]}", prefix + name, (*above, identity))
+        elif found := store_for(folder).stat(f"{folder}/{name}"):
             yield prefix + name, found

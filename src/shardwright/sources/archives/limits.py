@@ -1,4 +1,4 @@
-"""What an archive may hold. Each limit is far above real data."""
+"""Limits on what an archive may hold. Each is far above real data."""
 
 from shardwright.errors import SourceError, brief
 from shardwright.sizes import format_size
@@ -15,6 +15,7 @@ MOST_EXPANSION = 500
 
 
 def check_member(where: str, name: str, size: int) -> None:
+    """Refuse a member that is too large to read into memory."""
     if size > LARGEST_MEMBER:
         raise SourceError(
             f"{brief(name)} in {where} is {format_size(size)}, and a member that is read into "
@@ -24,6 +25,7 @@ def check_member(where: str, name: str, size: int) -> None:
 
 
 def check_expansion(where: str, packed: int, unpacked: int) -> None:
+    """Refuse an archive that expands like a decompression bomb."""
     if unpacked > FREE_EXPANSION and unpacked > MOST_EXPANSION * packed:
         raise SourceError(
             f"{where} expands more than {MOST_EXPANSION} times, as a decompression bomb does. "

@@ -1,4 +1,4 @@
-"""Member names, the same whichever system packed them."""
+"""Normalise the names of members, whichever system packed them."""
 
 import posixpath
 import re
@@ -23,11 +23,12 @@ _is_plain = re.compile(rf"{_PLAIN_PART}(?:/{_PLAIN_PART})*+").fullmatch
 
 
 def is_litter(part: str) -> bool:
+    """Tell whether a file or folder name is one that an operating system leaves behind."""
     return part in _LITTER or part.startswith("._")
 
 
 def clean(name: str, where: str) -> str | None:
-    """A relative name with forward slashes, or None for litter and folders."""
+    """Give a relative name with forward slashes, or None for litter and folders."""
     if _is_plain(name):
         return name
     path = name.replace("\\", "/")

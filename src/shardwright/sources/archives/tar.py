@@ -1,8 +1,10 @@
-"""Tar headers. Written by hand because `tarfile` takes several times longer for each member."""
+"""Read tar headers. `tarfile` takes three times as long for each, which a slice would feel."""
 
 import logging
 import posixpath
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import TypeVar
 from zlib import adler32
 
 from shardwright.errors import SourceError, brief
@@ -14,8 +16,9 @@ END = bytes(BLOCK)
 #: Gives `length` bytes at `offset`, or fewer at the end. Offsets never go back.
 Read = Callable[[int, int], bytes]
 #: Name, offset, size, and for a link the name of its target.
-Entry = tuple[str, int, int, str | None]
+TarEntry = tuple[str, int, int, str | None]
 
+_Content = TypeVar("_Content")
 _FILES = b"0\x007"
 _HARD_LINK, _SYMLINK, _LONG_NAME, _LONG_LINK, _GLOBAL, _SPARSE = b"12LKgS"
 _EXTENSIONS = b"LKxXg"
@@ -25,6 +28,7 @@ _log = logging.getLogger("shardwright")
 
 
 def is_header(block: bytes) -> bool:
+    """Tell whether a block is a tar header, by its checksum."""
     field = block[148:156]
     try:
         stated = int(field.partition(b"\0")[0], 8)
@@ -35,8 +39,8 @@ def is_header(block: bytes) -> bool:
     return len(block) == BLOCK and (total - stated) % _ADLER_MODULUS == 0
 
 
-def entries(read: Read, where: str, length: int | None = None) -> Iterator[Entry]:
-    """The files and links of a tar, under clean names. `length` is the tar's, when known."""
+def entries(read: Read, where: str, length: int | None = None) -> Iterator[TarEntry]:
+    """List a tar's files and links, under clean names. `length` is the tar's, when known."""
     offset, name, found = 0, "", False
     extended: dict[bytes, bytes] = {}
     extensions = 0
@@ -62,7 +66,7 @@ def entries(read: Read, where: str, length: int | None = None) -> Iterator[Entry
             if size < 0:
                 raise ValueError
         except ValueError:
-            raise _damaged(where, f"the header at byte {offset:,} cannot be read") from None
+            raise damaged(where, f"the header at byte {offset:,} cannot be read") from None
         name = raw.decode("utf-8", "surrogateescape")
         offset += BLOCK
         if kind in _WITHOUT_DATA:
@@ -84,26 +88,33 @@ def entries(read: Read, where: str, length: int | None = None) -> Iterator[Entry
         if extensions:
             extended, extensions = {}, 0
     if read(offset + BLOCK, BLOCK).strip(b"\0"):
-        raise _damaged(where, f"the header at byte {offset:,} is blank")
+        raise damaged(where, f"the header at byte {offset:,} is blank")
     if not found:
         raise SourceError(f"{where} is empty: it holds no files. Get it again.")
 
 
-def follow(name: str, links: dict[str, str]) -> str:
-    for _ in range(limits.MOST_LINK_HOPS):
-        name = links.get(name, name)
-    return name
-
-
-def warn_of_dangling(where: str, name: str) -> None:
-    _log.warning("Skipped %s in %s: it links to no file of the archive.", brief(name), where)
+def resolve_links(
+    links: dict[str, str], files: Iterable[tuple[str, _Content]], where: str
+) -> Iterator[tuple[str, _Content]]:
+    """Give each link the content of the file that it leads to, and warn of the other links."""
+    by_target: dict[str, list[str]] = {}
+    for name, target in links.items():
+        for _ in range(limits.MOST_LINK_HOPS):
+            target = links.get(target, target)
+        by_target.setdefault(target, []).append(name)
+    for target, content in files:
+        yield from ((name, content) for name in by_target.pop(target, ()))
+    for name in chain.from_iterable(by_target.values()):
+        _log.warning("Skipped %s in %s: it links to no file of the archive.", brief(name), where)
 
 
 def cut_inside(where: str, name: str) -> SourceError:
+    """Make the error for an archive that ends inside a member."""
     return SourceError(f"{where} is cut short, inside its member {brief(name)}. Get it again.")
 
 
-def _damaged(where: str, cause: str) -> SourceError:
+def damaged(where: str, cause: str) -> SourceError:
+    """Make the error for a damaged archive."""
     return SourceError(f"{where} is damaged: {cause}. Get it again.")
 
 
@@ -119,7 +130,7 @@ def _no_header(where: str, offset: int, block: bytes, last: str) -> SourceError:
         return SourceError(
             f"{where} is cut short: it stops at {brief(last)}, with no end marker. Get it again."
         )
-    return _damaged(where, f"there is no header at byte {offset:,}, after {brief(last)}")
+    return damaged(where, f"there is no header at byte {offset:,}, after {brief(last)}")
 
 
 def _number(field: bytes) -> int:

@@ -1,1 +1,1 @@
-"""Moving a download's bytes into the cache."""
+"""Move a download's bytes into the cache."""

@@ -1,13 +1,13 @@
-"""One HTTP request for a file, or for the rest of it."""
+"""Make one HTTP request for a file, or for the rest of it."""
 
 import logging
 import os
 import re
 import ssl
-import threading
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from functools import cache
 
@@ -15,21 +15,53 @@ import httpx
 
 import shardwright
 from shardwright.errors import SourceError, TransientError
-from shardwright.sources.transfer.replies import Busy, CannotResume, Reply
+from shardwright.sources import checksums
+from shardwright.sources.source import Download
 from shardwright.sources.urls import public_url
 
 TIMEOUT = httpx.Timeout(60, connect=15)
 
-_MOST_REDIRECTS = 20
-_MAY_PASS = {408, 425, 429, 500, 502, 503, 504, *range(520, 525)}
+_TRANSIENT_STATUSES = {408, 425, 429, 500, 502, 503, 504, *range(520, 525)}
 _CONTENT_RANGE = re.compile(r"bytes[ =](\d+)-(\d+)/(\d+|\*)", re.IGNORECASE)
 _CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_DIR")
-_ours = threading.local()
+
+
+@dataclass(frozen=True)
+class FileResponse:
+    """A file, or the rest of it, as a server or a store sends it."""
+
+    #: Where in the file `pieces` begin, which may be earlier than was asked.
+    start: int
+    #: The size of the whole file, when the server tells it.
+    total: int | None
+    #: An ETag or the like, which changes when the file does. Empty when there is none.
+    validator: str
+    pieces: Iterator[bytes]
+    #: A compression that the server put on top of the file.
+    encoding: str = ""
+    #: Whether `pieces` raises when the connection closes early.
+    framed: bool = True
+
+    def check_size(self, download: Download) -> None:
+        """Raise PinMismatchError if the stated size alone shows that this is another file."""
+        comparable = download.size is not None and not (download.content_sha256 or self.encoding)
+        if comparable and self.total is not None and self.total != download.size:
+            raise checksums.PinMismatchError(checksums.difference(download, self.total))
+
+
+class BusyError(TransientError):
+    """The server cannot answer now, and may have said when to come back."""
+
+    seconds: float = 0
+
+
+class CannotResumeError(TransientError):
+    """The bytes already fetched cannot be continued from this server."""
 
 
 def _without_secrets(record: logging.LogRecord) -> bool:
-    """httpx logs each request's whole URL."""
-    if getattr(_ours, "active", False) and isinstance(record.args, tuple):
+    """Redact the URL that httpx logs for each request."""
+    if isinstance(record.args, tuple):
         record.args = tuple(
             public_url(str(item)) if isinstance(item, httpx.URL) else item for item in record.args
         )
@@ -40,24 +72,38 @@ logging.getLogger("httpx").addFilter(_without_secrets)
 
 
 @contextmanager
-def request(url: str, headers: Mapping[str, str], offset: int, validator: str) -> Iterator[Reply]:
+def request(
+    url: str, headers: Mapping[str, str], offset: int, validator: str
+) -> Iterator[FileResponse]:
+    """Request a file from `offset` on, or from its start if `validator` no longer matches."""
     asked = {"Accept-Encoding": "identity", "User-Agent": f"shardwright/{shardwright.__version__}"}
     if offset:
         asked["Range"] = f"bytes={offset}-"
         if validator:
             asked["If-Range"] = validator
-    with _worded(), _client() as client:
-        first = client.build_request("GET", url, headers=asked)
-        first.headers.update(headers)
-        with closing(_follow(client, first, headers)) as response:
-            yield _reply(response, offset, validator)
+    with (
+        _wrap_errors(),
+        _client(httpx.URL(url), headers) as client,
+        client.stream("GET", url, headers=asked, follow_redirects=True) as response,
+    ):
+        yield _parse_response(response, offset, validator)
 
 
-def _client() -> httpx.Client:
+def _client(home: httpx.URL, private: Mapping[str, str]) -> httpx.Client:
+    """Make a client that sends the `private` headers to the server of `home` only."""
+
+    def set_headers(step: httpx.Request) -> None:
+        same = (step.url.scheme, step.url.port) == (home.scheme, home.port)
+        upgraded = (step.url.scheme, step.url.port, home.port) == ("https", None, None)
+        for name in private:
+            step.headers.pop(name, None)
+        if step.url.host == home.host and (same or upgraded):
+            step.headers.update(private)
+
     variable = next((name for name in _CA_VARIABLES if os.environ.get(name)), "")
-    context = _trust(variable, os.environ.get(variable, ""))
+    context = _ssl_context(variable, os.environ.get(variable, ""))
     try:
-        return httpx.Client(verify=context, timeout=TIMEOUT)
+        return httpx.Client(verify=context, timeout=TIMEOUT, event_hooks={"request": [set_headers]})
     except (ValueError, ImportError, httpx.InvalidURL):
         raise SourceError(
             "the proxy in HTTP_PROXY, HTTPS_PROXY or ALL_PROXY cannot be used. Write it like "
@@ -66,7 +112,7 @@ def _client() -> httpx.Client:
 
 
 @cache
-def _trust(variable: str, path: str) -> ssl.SSLContext:
+def _ssl_context(variable: str, path: str) -> ssl.SSLContext:
     if not path:
         context = httpx.create_ssl_context(trust_env=False)
         context.load_default_certs()
@@ -79,27 +125,7 @@ def _trust(variable: str, path: str) -> ssl.SSLContext:
         raise SourceError(f"{variable} names {path}, where there are no certificates") from None
 
 
-def _follow(
-    client: httpx.Client, step: httpx.Request, private: Mapping[str, str]
-) -> httpx.Response:
-    home = step.url
-    for _ in range(_MOST_REDIRECTS):
-        response = client.send(step, stream=True)
-        if response.next_request is None:
-            return response
-        response.close()
-        step = response.next_request
-        same = (step.url.scheme, step.url.port) == (home.scheme, home.port)
-        secured = (step.url.scheme, step.url.port, home.port) == ("https", None, None)
-        if step.url.host != home.host or not (same or secured):
-            for name in private:
-                step.headers.pop(name, None)
-        else:
-            step.headers.update(private)  # httpx drops Cookie at every redirect.
-    raise SourceError(f"it redirects more than {_MOST_REDIRECTS} times")
-
-
-def _reply(response: httpx.Response, offset: int, expected: str) -> Reply:
+def _parse_response(response: httpx.Response, offset: int, expected: str) -> FileResponse:
     status, headers = response.status_code, response.headers
     tag = headers.get("ETag", "W/")
     validator = headers.get("Last-Modified", "") if tag.startswith("W/") else tag
@@ -109,31 +135,33 @@ def _reply(response: httpx.Response, offset: int, expected: str) -> Reply:
     chunked = "Transfer-Encoding" in headers
     if status == 416 and offset:
         if headers.get("Content-Range") != f"bytes */{offset}" or validator not in ("", expected):
-            raise CannotResume("it refused to send the rest")
-        return Reply(offset, offset, expected, iter(()))
+            raise CannotResumeError("it refused to send the rest")
+        return FileResponse(offset, offset, expected, iter(()))
     if status not in (200, 203, 206):
-        raise _refusal(response)
+        raise _status_error(response)
     # Some servers send a part under status 200.
     if part := _CONTENT_RANGE.fullmatch(headers.get("Content-Range", "")):
         start, total = int(part[1]), None if part[3] == "*" else int(part[3])
         # Not every server heeds If-Range.
         if start > offset or (start and expected and validator not in ("", expected)):
-            raise CannotResume("it sent a part that does not fit")
+            raise CannotResumeError("it sent a part that does not fit")
         validator = validator or (expected if start else "")
-        return Reply(start, total, validator, response.iter_raw(), encoding, total is not None)
-    if status == 206:
-        raise CannotResume("it sent a part without saying which")
-    total = int(length) if length.isdecimal() and not chunked else None
-    return Reply(0, total, validator, response.iter_raw(), encoding, chunked or total is not None)
+        framed = total is not None
+    elif status == 206:
+        raise CannotResumeError("it sent a part without saying which")
+    else:
+        start, total = 0, int(length) if length.isdecimal() and not chunked else None
+        framed = chunked or total is not None
+    return FileResponse(start, total, validator, response.iter_raw(), encoding, framed)
 
 
-def _refusal(response: httpx.Response) -> Exception:
+def _status_error(response: httpx.Response) -> Exception:
     status = response.status_code
     text = f"HTTP {status} {httpx.codes.get_reason_phrase(status)}".rstrip()
-    if status not in _MAY_PASS:
+    if status not in _TRANSIENT_STATUSES:
         hint = " (it needs credentials, or its link has expired)" if status in (401, 403) else ""
         return SourceError(text + hint)
-    busy = Busy(text)
+    busy = BusyError(text)
     wait = response.headers.get("Retry-After", "")
     with suppress(ValueError, OverflowError):
         seconds = (
@@ -144,13 +172,14 @@ def _refusal(response: httpx.Response) -> Exception:
 
 
 @contextmanager
-def _worded() -> Iterator[None]:
-    """httpx's own messages may quote a URL or a header, so few of them are passed on."""
-    _ours.active = True
+def _wrap_errors() -> Iterator[None]:
+    """Reword httpx's errors, whose own messages may quote a URL or a header."""
     try:
         yield
     except httpx.TimeoutException:
         raise TransientError("it did not answer in time") from None
+    except httpx.TooManyRedirects:
+        raise SourceError("it redirects more than 20 times") from None
     except httpx.ConnectError as error:
         if "CERTIFICATE_VERIFY_FAILED" in str(error):
             raise SourceError(
@@ -164,5 +193,3 @@ def _worded() -> Iterator[None]:
         raise SourceError("its URL, a redirect or a header is not valid") from None
     except httpx.HTTPError:
         raise TransientError("the connection broke off") from None
-    finally:
-        _ours.active = False

@@ -1,4 +1,4 @@
-"""Asking any origin for a file, and telling a web page from data."""
+"""Request a file from a web server or a store, and tell a web page from data."""
 
 import html
 import re
@@ -9,8 +9,8 @@ from itertools import chain
 
 from shardwright.errors import SourceError
 from shardwright.sources.source import Download
-from shardwright.sources.transfer.replies import Reply
-from shardwright.stores import store_for
+from shardwright.sources.transfer.http import FileResponse, request
+from shardwright.stores import SCHEMES, has_store, store_for
 
 _WEB_PAGE = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*+(?:<\?xml[^>]*+>\s*+|<!--.*?-->\s*+)*+<(?:!doctype html|html|head)\b",
@@ -21,33 +21,34 @@ _HEAD = 1 << 14
 
 
 @contextmanager
-def ask(download: Download, url: str, offset: int = 0, validator: str = "") -> Iterator[Reply]:
-    """Errors give the cause alone, for the caller to put after the origin's name."""
-    if url.startswith("gs://"):
-        with _from_bucket(url, offset, validator) as reply:
-            yield reply
+def request_file(
+    download: Download, url: str, offset: int = 0, validator: str = ""
+) -> Iterator[FileResponse]:
+    """Request a download from one URL. Errors give only the cause, to follow that URL."""
+    if has_store(url):
+        with _from_store(url, offset, validator) as response:
+            yield response
         return
     if not url.lower().startswith(("http://", "https://")):
-        raise SourceError("only http, https, gs and file URLs can be fetched")
-    from shardwright.sources.transfer import http
-
+        raise SourceError(f"only http, https, {', '.join(SCHEMES)} and file URLs can be fetched")
     # Headers may hold credentials, which are not a mirror's business.
     own = url.split("/")[:3] == download.url.split("/")[:3]
-    with http.request(url, download.headers if own else {}, offset, validator) as reply:
-        if reply.start:
-            yield reply
+    with request(url, download.headers if own else {}, offset, validator) as response:
+        if response.start:
+            yield response
             return
         head = b""
-        while len(head) < _HEAD and (piece := next(reply.pieces, b"")):
+        while len(head) < _HEAD and (piece := next(response.pieces, b"")):
             head += piece
             if head.lstrip(b"\xef\xbb\xbf \t\r\n")[:1] not in b"<":
                 break
-        if reply.total is None or reply.total != download.size:
+        if response.total is None or response.total != download.size:
             refuse_web_page(download, head)
-        yield replace(reply, pieces=chain([head], reply.pieces))
+        yield replace(response, pieces=chain([head], response.pieces))
 
 
 def refuse_web_page(download: Download, head: bytes) -> None:
+    """Raise SourceError if a file starts like a web page and is not named like one."""
     if not _WEB_PAGE.match(head[:_HEAD]) or re.search(r"(?i)\.x?html?$", download.file_name):
         return
     match = _TITLE.search(head[:_HEAD])
@@ -60,7 +61,7 @@ def refuse_web_page(download: Download, head: bytes) -> None:
 
 
 @contextmanager
-def _from_bucket(url: str, offset: int, validator: str) -> Iterator[Reply]:
+def _from_store(url: str, offset: int, validator: str) -> Iterator[FileResponse]:
     store = store_for(url)
     found = store.stat(url)
     if found is None:
@@ -69,4 +70,4 @@ def _from_bucket(url: str, offset: int, validator: str) -> Iterator[Reply]:
     start = offset if validator in ("", revision) and offset <= found.size else 0
     with store.open(url) as file:
         file.seek(start)
-        yield Reply(start, found.size, revision, iter(lambda: file.read(4 << 20), b""))
+        yield FileResponse(start, found.size, revision, iter(lambda: file.read(4 << 20), b""))

@@ -1,4 +1,4 @@
-"""The shapes that ImageNet comes in: a tar of tars, a tar of images, or folders of either."""
+"""Cut ImageNet into units, from a tar of tars, a tar of images, or folders of either."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -9,9 +9,7 @@ from shardwright.definition import Unit
 from shardwright.errors import SourceError
 from shardwright.sources.archives import Member, members
 from shardwright.sources.archives.batches import batches
-from shardwright.sources.archives.folders import is_folder
-from shardwright.sources.archives.names import is_litter
-from shardwright.stores import store_for
+from shardwright.sources.archives.folders import children, is_folder
 from shardwright.stores.span import Span, keeping_files_open
 
 IMAGES_PER_UNIT = 1000
@@ -19,8 +17,8 @@ IMAGES_PER_UNIT = 1000
 _Items = Iterator[tuple[str, Any]]
 
 
-def units(split: str, source: str) -> Iterator[Unit]:
-    """One for each inner tar or class folder, and one for each batch of other files."""
+def list_units(split: str, source: str) -> Iterator[Unit]:
+    """Give a unit for each inner tar or class folder, and one for each batch of other files."""
     containers: list[tuple[str, str | Span]] = []
     in_folder = is_folder(source)
     with keeping_files_open():
@@ -35,14 +33,12 @@ def units(split: str, source: str) -> Iterator[Unit]:
 
 
 def _top_of_folder(folder: str, containers: list[tuple[str, str | Span]]) -> Iterator[Member]:
-    children = [
-        name for name in store_for(folder).children(folder) if not is_litter(name.rstrip("/"))
-    ]
-    subfolders = [name[:-1] for name in children if name.endswith("/")]
+    names = children(folder)
+    subfolders = [name[:-1] for name in names if name.endswith("/")]
     if len(subfolders) < 2:
         return members(folder)
     containers += [(name, f"{folder}/{name}") for name in subfolders]
-    return (Member(name, Span.of(f"{folder}/{name}")) for name in children if name[-1] != "/")
+    return (Member(name, Span.of(f"{folder}/{name}")) for name in names if name[-1] != "/")
 
 
 def _without_tars(

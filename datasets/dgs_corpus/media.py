@@ -12,22 +12,24 @@ from shardwright.features.media import pose_files, video_files
 from shardwright.features.media.content import UnreadableError, examined
 
 
-class Remarked(NamedTuple):
-    """A signer's poses, with what the quality report should say of them."""
+class FlaggedPoses(NamedTuple):
+    """A signer's poses, with what the quality report should say about them."""
 
     poses: Any
-    remarks: tuple[str, ...]
+    flags: tuple[str, ...]
 
-    def during(self, start: float, end: float) -> "Remarked":
-        # The remarks are about the document, and each of its sentences would repeat them.
-        return Remarked(Clip(self.poses, start, end), ())
+    def during(self, start: float, end: float) -> "FlaggedPoses":
+        """Cut out a time range. The flags are dropped, or each sentence would repeat them."""
+        return FlaggedPoses(Clip(self.poses, start, end), ())
 
 
 class SignerPose(Pose):
+    """A pose feature that reports the flags of `FlaggedPoses`."""
+
     def encode(self, value: Any, context: Context) -> Encoded:
-        if isinstance(value, Remarked):
-            for remark in value.remarks:
-                context.flagged(remark)
+        if isinstance(value, FlaggedPoses):
+            for flag in value.flags:
+                context.flagged(flag)
             value = value.poses
         return super().encode(value, context)
 
@@ -47,13 +49,14 @@ class SourceFile(File):
         return super()._entries(value, context)
 
 
-class Poses:
-    """Works out a document's poses once, however many sentences ask."""
+class DocumentPoses:
+    """A document's poses, converted once however many sentences use them."""
 
     def __init__(self) -> None:
-        self._outcome: dict[str, Remarked] | str | None = None
+        self._outcome: dict[str, FlaggedPoses] | str | None = None
 
-    def by_signer(self, files: Mapping[str, str]) -> dict[str, Remarked]:
+    def by_signer(self, files: Mapping[str, str]) -> dict[str, FlaggedPoses]:
+        """Give the poses of signers a and b, or raise SetAside."""
         if self._outcome is None:
             try:
                 self._outcome = _by_signer(files)
@@ -64,20 +67,20 @@ class Poses:
         return self._outcome
 
 
-def _by_signer(files: Mapping[str, str]) -> dict[str, Remarked]:
+def _by_signer(files: Mapping[str, str]) -> dict[str, FlaggedPoses]:
     converted = openpose.convert(files["openpose"]) if "openpose" in files else {}
     holistic = {s: files[f"holistic_{s}"] for s in "ab" if f"holistic_{s}" in files}
     poses: dict[str, Any] = {**converted, **holistic}
-    remarks: dict[str, list[str]] = {signer: [] for signer in poses}
+    flags: dict[str, list[str]] = {signer: [] for signer in poses}
     for signer, file in converted.items():
         if file.crowded:
-            remarks[signer].append(
+            flags[signer].append(
                 f"OpenPose saw several people in {file.crowded:,} frames; the first is kept"
             )
     a, b = (_frames(poses.get(signer)) for signer in "ab")
     if a and b and a != b:
-        remarks["b"].append(f"the signers' poses differ in length: a has {a:,} frames, b has {b:,}")
-    return {signer: Remarked(poses[signer], tuple(remarks[signer])) for signer in poses}
+        flags["b"].append(f"the signers' poses differ in length: a has {a:,} frames, b has {b:,}")
+    return {signer: FlaggedPoses(poses[signer], tuple(flags[signer])) for signer in poses}
 
 
 def _frames(file: Any) -> int | None:

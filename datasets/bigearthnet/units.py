@@ -1,4 +1,4 @@
-"""Finding the patches in an archive or a folder."""
+"""Find the patches in an archive or a folder, and cut them into units."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -9,12 +9,9 @@ from typing import Any
 from shardwright.datasets.bigearthnet import patches
 from shardwright.definition import Unit
 from shardwright.errors import SetAside, Skip
-from shardwright.sources.archives import is_random_access, members, stream
+from shardwright.sources.archives import folders, is_random_access, members, stream
 from shardwright.sources.archives.batches import batches
-from shardwright.sources.archives.folders import is_folder
-from shardwright.sources.archives.grouping import grouped
-from shardwright.sources.archives.names import is_litter
-from shardwright.stores import store_for
+from shardwright.sources.archives.groups import grouped
 from shardwright.stores.span import Span, keeping_files_open
 
 PATCHES_PER_UNIT = 250
@@ -25,13 +22,14 @@ _PATCH_FOLDER = re.compile(r"S2[A-Z]_MSI\w+/")
 _Items = Iterator[tuple[str, Any]]
 
 
-def units(source: str, *, rgb: bool) -> Iterator[Unit]:
+def list_units(source: str, *, rgb: bool) -> Iterator[Unit]:
+    """Give one sequential unit for a compressed archive, or else one for each batch of patches."""
     example = patches.rgb_example if rgb else patches.bands_example
     if not is_random_access(source):
         yield Unit("archive", partial(_streamed, source, rgb), example, sequential=True)
         return
     listings: list[Callable[[], Iterable[tuple[str, Any]]]]
-    if is_folder(source) and (found := _patch_folders(source)):
+    if folders.is_folder(source) and (found := _patch_folders(source)):
         parent, children = found
         listings = [
             partial(_in_folders, parent, batch, rgb)
@@ -45,9 +43,9 @@ def units(source: str, *, rgb: bool) -> Iterator[Unit]:
 
 
 def _patch_folders(folder: str) -> tuple[str, list[str]] | None:
-    """The level that has a folder for each patch, which workers can then list for themselves."""
+    """Find the level that has a folder for each patch, which workers can list themselves."""
     for _ in range(4):
-        children = [c for c in store_for(folder).children(folder) if not is_litter(c.rstrip("/"))]
+        children = folders.children(folder)
         others = [child for child in children if not _PATCH_FOLDER.fullmatch(child)]
         if len(others) < len(children):
             elsewhere = any(child.endswith("/") or _FILE.fullmatch(child) for child in others)
@@ -73,7 +71,7 @@ def _in_folders(parent: str, batch: Callable[[], list[str]], rgb: bool) -> _Item
 
 
 def _items(files: Iterable[tuple[str, bytes | Span]], rgb: bool) -> _Items:
-    """A patch's name and raw files. As in TFDS, both configs ask for all thirteen."""
+    """Group files into patches. As in TFDS, both configs need all thirteen files."""
     used = {*patches.RGB, patches.METADATA} if rgb else set(_PARTS)
     strays: list[str] = []
 

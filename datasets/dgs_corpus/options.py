@@ -1,4 +1,4 @@
-"""What a config and the options given with it ask for."""
+"""The corpus's options, and the config names that spell them out."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -23,7 +23,9 @@ _ALLOWED: Mapping[str, tuple[Mapping[str, Any], str]] = {
 }
 
 
-class Choices(NamedTuple):
+class CorpusOptions(NamedTuple):
+    """What a build of the corpus includes, and how it is split."""
+
     include_video: bool = False
     process_video: bool = True
     include_pose: str | None = None
@@ -32,43 +34,44 @@ class Choices(NamedTuple):
 
 
 PRESETS = {
-    "default": Choices(include_video=True, include_pose="openpose"),
-    "annotations": Choices(),
-    "videos": Choices(include_video=True),
-    "openpose": Choices(include_pose="openpose"),
-    "holistic": Choices(include_pose="holistic"),
-    "sentences": Choices(),
+    "default": CorpusOptions(include_video=True, include_pose="openpose"),
+    "annotations": CorpusOptions(),
+    "videos": CorpusOptions(include_video=True),
+    "openpose": CorpusOptions(include_pose="openpose"),
+    "holistic": CorpusOptions(include_pose="holistic"),
+    "sentences": CorpusOptions(),
 }
 
 
-def chosen(preset: str, options: Mapping[str, Any]) -> Choices:
-    """An option of None leaves the preset's choice."""
-    given = {name: _value(name, value) for name, value in options.items() if value is not None}
-    choices = PRESETS[preset]._replace(**given)
-    if choices.split == "sentence" and preset != "sentences":
+def resolve_options(preset: str, given: Mapping[str, Any]) -> CorpusOptions:
+    """Apply the given options to a preset. One that is None keeps the preset's value."""
+    values = {name: _value(name, value) for name, value in given.items() if value is not None}
+    options = PRESETS[preset]._replace(**values)
+    if options.split == "sentence" and preset != "sentences":
         raise UsageError(
             f"split=sentence divides sentences, and dgs_corpus/{preset} holds documents. Use "
             "dgs_corpus/sentences, or split=document."
         )
-    # A choice with no effect must not give the same data a second name.
-    if not choices.include_video:
-        choices = choices._replace(process_video=True)
-    if not (choices.include_pose or (choices.include_video and choices.process_video)):
-        choices = choices._replace(fps=FPS)
-    return choices
+    # An option with no effect must not give the same data a second name.
+    if not options.include_video:
+        options = options._replace(process_video=True)
+    if not (options.include_pose or (options.include_video and options.process_video)):
+        options = options._replace(fps=FPS)
+    return options
 
 
-def config_name(preset: str, choices: Choices) -> str:
-    """The preset's name, and after it each choice that differs: `sentences+fps-25`.
+def config_name(preset: str, options: CorpusOptions) -> str:
+    """Name a config by its preset and each option that differs: `sentences+fps-25`.
 
     TFDS allows no equals sign in the name of a config.
     """
-    pairs = zip(Choices._fields, choices, PRESETS[preset], strict=True)
+    pairs = zip(CorpusOptions._fields, options, PRESETS[preset], strict=True)
     changes = (f"{name}-{value}".lower() for name, value, usual in pairs if value != usual)
     return "+".join([preset, *changes])
 
 
-def from_config_name(name: str) -> tuple[str, dict[str, str]]:
+def parse_config_name(name: str) -> tuple[str, dict[str, str]]:
+    """Split a config's name into its preset and options."""
     preset, *changes = name.split("+")
     return preset, dict(change.partition("-")[::2] for change in changes)
 
