@@ -80,12 +80,12 @@ def command_line():
 def users_files(found):
     """The words of definitions, suites and schedules in YAML."""
     from shardwright.flows import schedule
-    from shardwright.layouts import options, yaml_file
+    from shardwright.layouts import options, registry, yaml_file
     from shardwright.quality.gate import columns, suites
 
-    yield "entries of a YAML definition", yaml_file._ENTRIES
+    yield "entries of a YAML definition", yaml_file.ENTRIES
     yield "column types", options.TYPES
-    yield "layouts", options.LAYOUTS
+    yield "layouts", registry.NAMES
     yield "entries of a schedule", schedule.Schedule.model_fields
     yield "keys of an expectation", suites._KEYS
     yield "severities and conditions", [*suites.SEVERITIES, *suites.CONDITIONS]

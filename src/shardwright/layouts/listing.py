@@ -1,109 +1,135 @@
-"""The files of a folder or archive, with what tells when each has changed."""
+"""List a user's input once: the files of a folder or archive, in any store."""
 
 import json
 import os
-import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
-from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+from zipfile import BadZipFile, ZipFile
 
 from shardwright import settings
 from shardwright.engine.split_config import digest
-from shardwright.errors import SourceError, StorageError
+from shardwright.errors import DefinitionError, NotFoundError, StorageError
 from shardwright.sources import archives
 from shardwright.sources.archives.compression import kind_of
 from shardwright.sources.archives.names import clean, is_litter
-from shardwright.sources.archives.tar import BLOCK
-from shardwright.stores import store_for
+from shardwright.stores import Stat, Store, is_remote, store_for
 
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+# A workbook is a zip and a table may be compressed, but neither is an archive of files.
+_DOCUMENTS = {*WORKBOOKS, ".csv", ".tsv", ".jsonl"}
 # Listing a compressed tar means reading all of it, so the names of a large one are kept.
 _WORTH_KEEPING = 64 << 20
 
 
 class File(NamedTuple):
+    """One listed file. A member of an archive has the archive's revision."""
+
+    #: Relative to the folder or archive. For a file that was named by itself, its location.
     name: str
     size: int = 0
-    mtime: int = 0
+    revision: int = 0
     #: Where it starts in a plain tar.
     offset: int = 0
 
 
-def form_of(path: Path) -> str:
-    """One of folder, tar and stream, which is an archive that can only be read in order."""
-    if path.is_dir():
-        return "folder"
-    kind = _kind(path) if path.is_file() else None
-    is_workbook = path.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
-    if kind is None or is_workbook or path.stem.lower().endswith((".csv", ".tsv", ".jsonl")):
-        fix = "Save the sheet as CSV. " if is_workbook else "Unpack it. " if kind else ""
-        raise SourceError(
-            f"{path} cannot be read as a dataset. {fix}Give a folder, a tar or zip archive, a "
-            "manifest (.csv, .tsv, .jsonl, .parquet) or a definition (.yaml, .py)."
+class Listing(NamedTuple):
+    """The input, and its files in sorted order. Hidden files and system litter are left out."""
+
+    #: Locations by split name, or by None when one holds all splits.
+    paths: Mapping[str | None, str]
+    #: A "stream" is an archive that can only be read in order; "files" were named one by one.
+    form: Literal["folder", "tar", "stream", "files"]
+    files: list[File]
+
+    @property
+    def location(self) -> str:
+        """The folder or archive, or the first of the files."""
+        return next(iter(self.paths.values()))
+
+    @property
+    def where(self) -> str:
+        """All locations, for a message."""
+        return ", ".join(self.paths.values())
+
+
+def list_input(paths: Mapping[str | None, str]) -> Listing:
+    """List a folder, an archive, a single file, or a file for each split."""
+    stats = {path: store_for(path).stat(path) for path in paths.values()}
+    plain = [File(path, *stat) for path, stat in stats.items() if stat and not _archive_kind(path)]
+    if len(plain) == len(stats):
+        return Listing(paths, "files", sorted(plain))
+    if None not in paths:
+        raise DefinitionError(
+            f"`data` gives a path for each split ({', '.join(stats)}), so each must be a manifest. "
+            "For folders, name the one folder that holds the splits."
         )
-    return "tar" if kind == "tar" else "stream"
+    ((location, stat),) = stats.items()
+    if stat is None:
+        return Listing(paths, "folder", sorted(_folder_files(location)))
+    kind = _archive_kind(location)
+    return Listing(paths, "tar" if kind == "tar" else "stream", _members(location, kind, stat))
 
 
-def files_of(path: Path, form: str) -> list[File]:
-    """Hidden files and folders are left out."""
-    if form == "folder":
-        return list(_walk(str(path), "", ()))
-    status = path.stat()
-    return _members(path, form, status.st_size, status.st_mtime_ns)
+def _archive_kind(location: str) -> str | None:
+    stem, suffix = os.path.splitext(location.lower())
+    if suffix in _DOCUMENTS or os.path.splitext(stem)[1] in _DOCUMENTS:
+        return None
+    return kind_of(store_for(location).read(location, 0, 512))
 
 
-def _kind(path: Path) -> str | None:
-    with path.open("rb") as file:
-        return kind_of(file.read(BLOCK))
+def _is_hidden(part: str) -> bool:
+    return part.startswith(".") or is_litter(part)
 
 
-def _walk(folder: str, prefix: str, above: tuple[object, ...]) -> Iterator[File]:
-    status = os.stat(folder)
-    if (identity := (status.st_dev, status.st_ino)) in above:
+def _folder_files(folder: str) -> Iterator[File]:
+    store = store_for(folder)
+    if not is_remote(folder):
+        return _walk(store, folder, "", ())
+    if not (found := list(store.walk(folder))):
+        raise NotFoundError(f"There is no file or folder {folder}. Check the address.")
+    return (File(name, *stat) for name, stat in found if not any(map(_is_hidden, name.split("/"))))
+
+
+def _walk(store: Store, folder: str, prefix: str, above: tuple[str, ...]) -> Iterator[File]:
+    """Unlike `Store.walk`, follow links to folders and stay out of hidden ones."""
+    children, real = store.children(folder), os.path.realpath(folder)
+    is_data_dir = prefix and ".shardwright/" in children  # Its files come from this folder's.
+    if real in above or is_data_dir:
         return
-    if prefix and os.path.isdir(f"{folder}/.shardwright"):
-        return  # A data dir, whose files come from this folder's.
-    with os.scandir(folder) as entries:
-        children = [e for e in entries if not e.name.startswith(".") and not is_litter(e.name)]
     for child in children:
-        try:
-            status = child.stat()
-        except FileNotFoundError:  # A link to nowhere is set aside like an empty file.
-            yield File(prefix + child.name)
+        if _is_hidden(name := child.removesuffix("/")):
             continue
-        if stat.S_ISDIR(status.st_mode):
-            yield from _walk(child.path, f"{prefix}{child.name}/", (*above, identity))
-        elif stat.S_ISREG(status.st_mode):
-            yield File(prefix + child.name, status.st_size, status.st_mtime_ns)
+        if name != child:
+            yield from _walk(store, f"{folder}/{name}", prefix + child, (*above, real))
+        else:  # A link to nowhere is listed as an empty file, and so is set aside.
+            yield File(prefix + name, *store.stat(f"{folder}/{name}") or ())
 
 
 @lru_cache(maxsize=1)
-def _members(path: Path, form: str, size: int, mtime: int) -> list[File]:
-    if form == "tar":
-        found = archives.members(str(path))
-        files = [File(name, span.length, mtime, span.offset) for name, span in found]
+def _members(location: str, kind: str | None, stat: Stat) -> list[File]:
+    if kind == "tar":
+        found = archives.members(location)
+        files = [File(name, span.length, stat.revision, span.offset) for name, span in found]
     else:
-        files = [File(name, size, mtime) for name in _streamed_names(path, size, mtime)]
-    return [file for file in files if "/." not in f"/{file.name}"]
+        files = [File(name, *stat) for name in _streamed_names(location, kind, stat)]
+    return sorted(file for file in files if "/." not in f"/{file.name}")
 
 
-def _streamed_names(path: Path, size: int, mtime: int) -> list[str]:
-    from zipfile import BadZipFile, ZipFile
-
-    if _kind(path) == "zip":
-        try:
-            with ZipFile(path) as archive:
-                return [name for raw in archive.namelist() if (name := clean(raw, str(path)))]
-        except BadZipFile:
-            pass  # Reading it says what is wrong.
-    kept = f"{settings.cache_dir()}/listings/{digest(path)}.json"
-    about = {"format_version": 1, "size": size, "mtime": mtime, "ctime": path.stat().st_ctime_ns}
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        if (found := json.loads(Path(kept).read_bytes()))["about"] == about:
+def _streamed_names(location: str, kind: str | None, stat: Stat) -> list[str]:
+    if kind == "zip":
+        # If it is damaged, streaming it says what is wrong.
+        with suppress(BadZipFile), store_for(location).open(location) as file:
+            return [name for raw in ZipFile(file).namelist() if (name := clean(raw, location))]
+    kept = f"{settings.cache_dir()}/listings/{digest(location)}.json"
+    ctime = 0 if is_remote(location) else os.stat(location).st_ctime_ns
+    about = {"format_version": 1, "size": stat.size, "mtime": stat.revision, "ctime": ctime}
+    with suppress(NotFoundError, OSError, ValueError, KeyError, TypeError):
+        if (found := json.loads(store_for(kept).read(kept)))["about"] == about:
             return list(found["names"])
-    names = [name for name, _ in archives.stream(str(path))]
-    if size >= _WORTH_KEEPING:
+    names = [name for name, _ in archives.stream(location)]
+    if stat.size >= _WORTH_KEEPING:
         with suppress(OSError, StorageError):
             store_for(kept).write(kept, json.dumps({"about": about, "names": names}).encode())
     return names

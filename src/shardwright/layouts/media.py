@@ -13,9 +13,11 @@ _KINDS = {suffix: kind for kind, suffixes in _SUFFIXES.items() for suffix in suf
 
 
 def kind_of(name: str) -> str | None:
+    """Say whether a name is that of an "image", "audio" or "video" file."""
     _, dot, suffix = name.rpartition(".")
     return _KINDS.get(suffix.lower()) if dot else None
 
 
 def feature_for(kind: str) -> Any:
+    """Make the feature that stores files of a kind."""
     return getattr(features, "AudioFile" if kind == "audio" else kind.title())()

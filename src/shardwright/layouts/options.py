@@ -1,4 +1,7 @@
-"""What a user may state about their data, in a YAML definition or with --option."""
+"""What a user may state about their data, in a YAML definition or with --option.
+
+Each parser takes text, or lists and dicts of text. Its ValueError says what was expected.
+"""
 
 import codecs
 import math
@@ -6,85 +9,55 @@ import os
 import re
 import unicodedata
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from shardwright.errors import brief
 from shardwright.formats.splits import split_name_problem
+from shardwright.stores import is_remote
 
 MEDIA = ("image", "audio", "video")
 TYPES = ("text", "int", "float", "float32", "bool", "label", *MEDIA, "json", "ignore")
-LAYOUTS = ("split/label", "label", "split", "flat")
 
 _SYNONYMS = {"str": "text", "string": "text", "integer": "int", "int64": "int", "float64": "float"}
 _SYNONYMS |= {"boolean": "bool", "yes": "true", "on": "true", "no": "false", "off": "false"}
 _MARKS = {"comma": ",", "point": ".", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
 
 
-@dataclass(frozen=True, kw_only=True)
-class Choices:
-    #: Fractions by split name, or the name of a column.
-    splits: Mapping[str, float] | str | None = None
-    classes: tuple[str, ...] | None = None
-    layout: str | None = None
-    root: str | None = None
-    key: str | None = None
-    group: str | None = None
-    label: str | None = None
-    #: For each column a type, or the names of its classes.
-    columns: Mapping[str, str | tuple[str, ...]] = field(default_factory=dict)
-    #: The header's line, or the columns' names for a file without one.
-    header: int | tuple[str, ...] | None = None
-    separator: str | None = None
-    encoding: str | None = None
-    decimal: str | None = None
-    quotes: bool | None = None
-    tidy: bool = True
-
-
-FOLDER_CHOICES = ("splits", "classes", "layout")
-MANIFEST_CHOICES = tuple(name for name in Choices.__annotations__ if name != "layout")
-
-
-def how_to_state(name: str, value: str) -> str:
-    return f"--option {name}={value}"
-
-
 def nfc(text: str) -> str:
+    """Join accents to their letters."""
     return text if text.isascii() else unicodedata.normalize("NFC", text)
 
 
 def column_name(written: str) -> str:
-    """`Sepal Length (cm)` becomes `sepal_length_cm`."""
+    """Turn a heading such as `Sepal Length (cm)` into a name, `sepal_length_cm`."""
     return re.sub(r"\W+", "_", nfc(written).lower()).strip("_")
 
 
-def parse(name: str, value: Any, folder: Path) -> Any:
-    """From text, or lists and dicts of text. The ValueError says what was expected."""
-    if name == "root":
-        return path_from(value, folder)
-    return _PARSERS[name](value)
-
-
-def path_from(value: Any, folder: Path) -> str:
-    return os.path.abspath(folder / os.path.expanduser(text(value).replace("\\", "/")))
-
-
 def text(value: Any) -> str:
-    if isinstance(value, Mapping | list | tuple) or not str(value).strip():
-        raise ValueError(f"one value is needed, not {brief(value)}")
+    """Parse one value that is not empty."""
+    if value is None or isinstance(value, Mapping | list | tuple) or not str(value).strip():
+        raise ValueError(f"one value is needed, not {brief(value or '')}")
     return nfc(str(value).strip())
 
 
+def location(value: Any, folder: str) -> str:
+    """Parse a URL, or a path that starts at `folder`."""
+    if is_remote(path := text(value)):
+        return path.rstrip("/")
+    return os.path.abspath(os.path.join(folder, os.path.expanduser(path.replace("\\", "/"))))
+
+
 def split_name(value: Any) -> str:
+    """Parse the name of a split, which is made lower case."""
     if problem := split_name_problem(name := text(value).lower()):
         raise ValueError(problem)
     return name
 
 
-def _one_of(allowed: tuple[str, ...], value: Any) -> str:
+def one_of(allowed: tuple[str, ...], value: Any) -> str:
+    """Parse one of some words."""
     word = text(value).lower()
     if (word := _SYNONYMS.get(word, word)) not in allowed:
         raise ValueError(f"{brief(value)} is none of {', '.join(allowed)}")
@@ -92,7 +65,7 @@ def _one_of(allowed: tuple[str, ...], value: Any) -> str:
 
 
 def _truth(value: Any) -> bool:
-    return _one_of(("true", "false"), value) == "true"
+    return one_of(("true", "false"), value) == "true"
 
 
 def _list(value: Any) -> tuple[str, ...]:
@@ -111,11 +84,19 @@ def _pairs(value: Any, example: str) -> Mapping[Any, Any]:
     return {pair[1]: pair[2] for pair in pairs if pair}
 
 
+def _column(value: Any) -> str:
+    return column_name(text(value))
+
+
 def _columns(value: Any) -> dict[str, str | tuple[str, ...]]:
-    return {
-        column_name(text(name)): _list(kind) if isinstance(kind, list) else _one_of(TYPES, kind)
-        for name, kind in _pairs(value, "zip:text,price:float").items()
+    pairs = _pairs(value, "zip:text,price:float")
+    types = {
+        _column(name): _list(kind) if isinstance(kind, list) else one_of(TYPES, kind)
+        for name, kind in pairs.items()
     }
+    if len(types) < len(pairs):
+        raise ValueError("a column is there twice, in two spellings")
+    return types
 
 
 def _splits(value: Any) -> dict[str, float] | str:
@@ -131,10 +112,6 @@ def _splits(value: Any) -> dict[str, float] | str:
     if not math.isclose(total := sum(fractions.values()), 1, abs_tol=1e-6):
         raise ValueError(f"the fractions add up to {total:g}, not 1")
     return fractions
-
-
-def _column(value: Any) -> str:
-    return column_name(text(value))
 
 
 def _header(value: Any) -> int | tuple[str, ...]:
@@ -156,18 +133,41 @@ def _encoding(value: Any) -> str:
     return name
 
 
-_PARSERS: dict[str, Callable[[Any], Any]] = {
-    "splits": _splits,
-    "classes": _list,
-    "layout": partial(_one_of, LAYOUTS),
-    "key": _column,
-    "group": _column,
-    "label": _column,
-    "columns": _columns,
-    "header": _header,
-    "separator": partial(_mark, ",;\t|: ^~"),
-    "encoding": _encoding,
-    "decimal": partial(_mark, ".,"),
-    "quotes": _truth,
-    "tidy": _truth,
-}
+def _option(parser: Callable[[Any], Any], default: Any = None) -> Any:
+    return field(default=default, metadata={"parser": parser})
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Options:
+    """Every option of every layout, each with its parser."""
+
+    #: Fractions by split name, or the name of a column.
+    splits: Mapping[str, float] | str | None = _option(_splits)
+    classes: tuple[str, ...] | None = _option(_list)
+    layout: str | None = _option(text)
+    root: str | None = _option(text)
+    key: str | None = _option(_column)
+    group: str | None = _option(_column)
+    label: str | None = _option(_column)
+    #: For each column a type, or the names of its classes.
+    columns: Mapping[str, Any] = field(default_factory=dict, metadata={"parser": _columns})
+    #: The header's line, or the columns' names for a file without one.
+    header: int | tuple[str, ...] | None = _option(_header)
+    separator: str | None = _option(partial(_mark, ",;\t|: ^~"))
+    encoding: str | None = _option(_encoding)
+    decimal: str | None = _option(partial(_mark, ".,"))
+    quotes: bool | None = _option(_truth)
+    tidy: bool = _option(_truth, True)
+
+    def __repr__(self) -> str:
+        # Stored stamps hash this text. If it changes, each manifest is built again and compared.
+        return f"Choices({', '.join(f'{name}={value!r}' for name, value in vars(self).items())})"
+
+
+_PARSERS = {option.name: option.metadata["parser"] for option in fields(Options)}
+OPTION_NAMES = tuple(_PARSERS)
+
+
+def parse(name: str, value: Any, folder: str) -> Any:
+    """Parse the value of an option. A path starts at `folder`."""
+    return location(value, folder) if name == "root" else _PARSERS[name](value)

@@ -4,33 +4,30 @@ import json
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
 from shardwright.errors import SourceError, brief
-from shardwright.layouts.options import Choices, column_name
-from shardwright.layouts.tables import text as text_files
-from shardwright.layouts.tables.blocks import Block, Piece, Table, column_names
-from shardwright.layouts.tables.text import Chunk, TextFile
+from shardwright.layouts.options import Options, column_name
+from shardwright.layouts.table.blocks import Block, ReadBlock, Table, column_names
+from shardwright.layouts.table.chunks import Chunk, content_hash, start_of
+from shardwright.stores.span import Span
 
 
 class JsonLines(Table):
-    def __init__(self, path: Path, choices: Choices) -> None:
-        super().__init__(path)
-        self._file = TextFile(path, choices.encoding)
-        self.stamp = self._file.stamp()
-        self._is_array = self._file.chunk(None, 1, 4096)[1].lstrip().startswith("[")
-        self.row_word = "element" if self._is_array else "line"
-        if self._file.is_guessed:
-            self.notes.append("it is not UTF-8, and is read as Windows-1252")
+    """A table in JSON. Arrow's reader is not used: it takes no arrays, and no mixed types."""
 
-    def blocks(self) -> Iterator[tuple[Piece, Block]]:
-        size = self.path.stat().st_size if self._is_array else text_files.CHUNK
-        chunk, line, is_last = None, 1, False
-        while not is_last:
-            chunk, text, is_last = self._file.chunk(chunk, line, size)
+    def __init__(self, location: str, options: Options) -> None:
+        super().__init__(location, options)
+        self.stamp = content_hash(location)
+        self._start = start_of(location, options.encoding)
+        self._is_array = self._start.next(4096)[1].lstrip().startswith("[")
+        self.row_word = "element" if self._is_array else "line"
+
+    def blocks(self) -> Iterator[tuple[ReadBlock, Block]]:
+        chunk, size = self._start, Span.of(self.location).length if self._is_array else None
+        while not chunk.is_last:
+            chunk, text = chunk.next(size)
             yield partial(_read, chunk, self._is_array), _parse(text, chunk, self._is_array)
-            line += text.count("\n")
 
 
 def _read(chunk: Chunk, is_array: bool) -> Block:
@@ -50,7 +47,7 @@ _decode = json.JSONDecoder(object_pairs_hook=_unique).decode
 def _parse(text: str, chunk: Chunk, is_array: bool) -> Block:
     lines: Sequence[int]
     if is_array:
-        rows = _value(text, chunk.path, 1)
+        rows = _value(text, chunk.location, 1)
         lines = range(1, len(rows) + 1)
     else:
         numbered = {n: t for n, t in enumerate(text.split("\n"), chunk.first_line) if t.strip()}
@@ -60,8 +57,8 @@ def _parse(text: str, chunk: Chunk, is_array: bool) -> Block:
         except (ValueError, RecursionError):
             rows = []
         if len(rows) != len(lines):
-            rows = [_value(line, chunk.path, number) for number, line in numbered.items()]
-    where = f"{chunk.path}, {'element' if is_array else 'line'}"
+            rows = [_value(line, chunk.location, number) for number, line in numbered.items()]
+    where = f"{chunk.location}, {'element' if is_array else 'line'}"
     for line, row in zip(lines, rows, strict=True):
         if type(row) is not dict:
             raise SourceError(

@@ -14,63 +14,64 @@ class IrregularError(Exception):
 
 
 def number_feature(dtype: str, *, optional: bool) -> Any:
-    """A missing float is stored as NaN, since TFDS cannot read an optional exact one."""
+    """Make a scalar feature. A float is never optional, since TFDS could not read it exactly."""
     if dtype == "float64":  # Unless it is stored as bytes, it is cut to 32 bits.
         return Tensor(shape=(), dtype=dtype, encoding="bytes")
     return Scalar(dtype, optional=optional and not dtype.startswith("float"))
 
 
-class Shape:
-    """All that has been seen in one place of the rows."""
+class TypeStats:
+    """The types found in a column, or in one field or the elements of its values."""
 
     def __init__(self) -> None:
-        self.types: set[type] = set()
+        self.found: set[type] = set()
         self.present = 0
-        self.fields: dict[str, Shape] = {}
-        self._element: Shape | None = None
+        self.fields: dict[str, TypeStats] = {}
+        self._element: TypeStats | None = None
         self._lengths: set[int] = set()
         self._largest = 0
         self._given = 0
 
     def observe(self, values: list[Any]) -> None:
+        """Take in more values."""
         self._given += len(values)
         types = set(map(type, values))
         if type(None) in types:
             types.remove(type(None))
             values = [value for value in values if value is not None]
-        self.types |= types
+        self.found |= types
         self.present += len(values)
         if int in types:
             whole = values if len(types) == 1 else [v for v in values if type(v) is int]
             self._largest = max(self._largest, max(whole), ~min(whole))
         if types == {list}:
             self._lengths.update(map(len, values))
-            self._element = self._element or Shape()
+            self._element = self._element or TypeStats()
             self._element.observe(list(chain.from_iterable(values)))
         elif types == {dict} and len(self.fields) <= _MOST_FIELDS:
             for name in list(dict.fromkeys(chain.from_iterable(values)))[: _MOST_FIELDS + 1]:
-                self.fields.setdefault(name, Shape()).observe([v.get(name) for v in values])
+                self.fields.setdefault(name, TypeStats()).observe([v.get(name) for v in values])
 
     def feature(self, total: int, dtype: str | None = None, *, in_list: bool = False) -> Any:
-        """`total` is how many values there would be if none were missing."""
+        """Choose the feature. `total` is how many values there would be with none missing."""
         optional = self.present < total
-        if optional and (in_list or self.types & {list, dict}):
+        if optional and (in_list or self.found & {list, dict}):
             raise IrregularError
         if number := self._number_type(dtype):
             return number_feature(number, optional=optional)
-        if self.types in (set(), {str}, {bytes}):
+        if self.found in (set(), {str}, {bytes}):
             return Text(optional=optional)
-        if self.types == {dict} and 0 < len(self.fields) <= _MOST_FIELDS:
+        if self.found == {dict} and 0 < len(self.fields) <= _MOST_FIELDS:
             if not all(name and "/" not in name for name in self.fields):
                 raise IrregularError
-            if any(float in s.types and s.present < total for s in self.fields.values()):
+            if any(float in s.found and s.present < total for s in self.fields.values()):
                 raise IrregularError
             return {n: s.feature(total, in_list=in_list) for n, s in self.fields.items()}
-        if self.types != {list} or self._element is None:
+        if self.found != {list} or self._element is None:
             raise IrregularError
         return self._list_feature(self._element, dtype, in_list)
 
-    def _list_feature(self, element: "Shape", dtype: str | None, in_list: bool) -> Any:
+    def _list_feature(self, element: "TypeStats", dtype: str | None, in_list: bool) -> Any:
         if element.present < element._given:
             raise IrregularError
         if not (number := element._number_type(dtype)):
@@ -80,8 +81,8 @@ class Shape:
         return Tensor(shape=(length,), dtype=number, encoding="bytes" if as_bytes else "none")
 
     def _number_type(self, stated: str | None) -> str | None:
-        if self.types == {int, float}:
+        if self.found == {int, float}:
             return "float64" if self._largest <= 2**53 else None
-        if len(self.types) != 1 or not (usual := _NUMBERS.get(next(iter(self.types)))):
+        if len(self.found) != 1 or not (usual := _NUMBERS.get(next(iter(self.found)))):
             return None
         return stated or (usual if self._largest < 2**63 else None)

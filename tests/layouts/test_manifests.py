@@ -11,9 +11,9 @@ import shardwright
 from shardwright import catalog
 from shardwright.errors import DefinitionError, SetAside, SourceError, UsageError
 from shardwright.layouts import splitting
-from shardwright.layouts.row_content import content_of_rows
-from shardwright.layouts.tables import parquet
-from shardwright.layouts.tables import text as text_files
+from shardwright.layouts.options import Options
+from shardwright.layouts.table import chunks, parquet
+from shardwright.layouts.table.row_content import content_of_rows
 from support.oracle import plain, stock_examples
 from support.own_data import column, examples, jpeg, manifest, resolve, wav
 from support.packing import pack, put
@@ -153,7 +153,7 @@ def test_rows_of_one_file_share_a_split(tmp_path):
 
 @pytest.mark.parametrize("options", [{}, {"key": "n"}, {"group": "owner"}])
 def test_adding_rows_moves_no_example(tmp_path, monkeypatch, options):
-    monkeypatch.setattr(text_files, "CHUNK", 500)
+    monkeypatch.setattr(chunks, "CHUNK_BYTES", 500)
 
     def splits(numbers, more=""):
         rows = "".join(f"{n},owner {n % 30},{n}\n" for n in numbers)
@@ -192,7 +192,7 @@ def test_the_hashed_text_of_a_row_never_changes(tmp_path):
     row = {"b": True, "day": date(2024, 3, 1), "gap": None, "n": -1200.5, "z": 0}
     row["nested"] = {"y": [1, 20], "x": "e\N{COMBINING ACUTE ACCENT}"}
     pq.write_table(pa.Table.from_pylist([row]), path := tmp_path / "rows.parquet")
-    ((_, block),) = parquet.Parquet(path).blocks()
+    ((_, block),) = parquet.Parquet(str(path), Options()).blocks()
     assert content_of_rows(block, row) == [
         "b=true\0day=2024-03-01\0n=-12005\0nested=x=é\0y=1,2\0\0z=0\0"
     ]
@@ -205,7 +205,7 @@ def test_the_hash_of_a_key_never_changes():
 
 
 def test_splits_from_a_column(tmp_path, monkeypatch):
-    monkeypatch.setattr(text_files, "CHUNK", 12)
+    monkeypatch.setattr(chunks, "CHUNK_BYTES", 12)
     dataset = manifest(tmp_path, "n,Fold\n1,Test\n2,train\n3, TRAIN\n", splits="fold")
     assert examples(dataset) == {"train": {1: {"n": 2}, 2: {"n": 3}}, "test": {0: {"n": 1}}}
 
@@ -263,7 +263,7 @@ def test_yaml_states_what_would_be_inferred(tmp_path):
 @pytest.mark.parametrize(
     ("entry", "message"),
     [
-        ("colums: {}", "line 2, in `colums`: .* did you mean `columns`"),
+        ("colums: {}", "line 2, in `colums`: .* Did you mean `columns`"),
         ("columns: {v: number}", "line 2, .*'number' is none of text"),
         ("splits: {train: 0.8, test: 0.3}", "add up to 1.1"),
         ("layout: flat", "does not apply to a manifest"),

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shardwright.errors import SourceError
-from shardwright.layouts.tables import text as text_files
+from shardwright.layouts.table import chunks
 from support.own_data import column, examples, manifest
 
 CLEAN = "id,name,weight,label\n1,Zoë,4.5,cat\n2,Rex,1200.25,chèvre\n3,Tom,-3,cat\n"
@@ -19,6 +19,7 @@ EXPECTED = {
     "3": {"id": 3, "name": "Tom", "weight": -3.0, "label": 0},
 }
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+OPEN_QUOTE_TSV = 'v\tw\n"Go, he said.\t1\nWe went.\t2\nHome."\t3\n'
 FORMS = {
     "clean": CLEAN,
     "tabs": CLEAN.replace(",", "\t"),
@@ -29,8 +30,8 @@ FORMS = {
     "announced separator": f"sep=;\n{GERMAN}",
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.replace("\n", "\r\n").encode("utf-16"),
-    "utf-16 without a mark": CLEAN.encode("utf-16-be"),
-    "windows": CLEAN.encode("cp1252"),
+    "dashes between rows": CLEAN.replace("3,Tom", "-,-,-,-\n3,Tom"),
+    "spare separators in one row": CLEAN.replace("4.5,cat", "4.5,cat,,") + "  \n",
     "carriage returns": CLEAN.replace("\n", "\r"),
     "no last line end": CLEAN.rstrip(),
     "empty rows": "\n" + CLEAN.replace("\n", "\n,,,\n\n"),
@@ -52,7 +53,7 @@ FORMS = {
 @pytest.mark.parametrize("chunk", [16, 1 << 20])
 @pytest.mark.parametrize("form", FORMS)
 def test_saved_forms(tmp_path, monkeypatch, form, chunk):
-    monkeypatch.setattr(text_files, "CHUNK", chunk)
+    monkeypatch.setattr(chunks, "CHUNK_BYTES", chunk)
     dataset = manifest(tmp_path, FORMS[form])
     assert examples(dataset) == {"train": EXPECTED}
     assert dataset.features()["label"].names == ["cat", "chèvre"]
@@ -74,8 +75,13 @@ def test_saved_forms(tmp_path, monkeypatch, form, chunk):
         (CLEAN + "Total,,1201.75,\n", "line 5 looks like a row of totals"),
         (CLEAN.partition("\n")[2], "line 1, should name the columns"),
         (CLEAN.replace("name", "ID"), "would both be named 'id'"),
-        ("name\nжизнь\n".encode("cp1251"), "see line 2"),
-        (CLEAN.encode() + "4,Léa,1,cat\n".encode("cp1252"), "neither all UTF-8"),
+        ("name\nжизнь\n".encode("cp1251"), "line 2, is not utf-8 text"),
+        (CLEAN.encode("cp1252"), "line 2, is not utf-8 text.* --option encoding=cp1252"),
+        (CLEAN.encode("utf-16-be"), "line 2, is not utf-8 text.* --option encoding=utf_16_be"),
+        (CLEAN.replace("Rex", '"Rex" II'), "line 3: a quoted value is followed by more text"),
+        ('v,w\n"a\nb",1\nc\n', "line 4 has 1 value,"),
+        (OPEN_QUOTE_TSV, "line 2: quotes join 3 lines into one row"),
+        (CLEAN.encode() + "4,Léa,1,cat\n".encode("cp1252"), "line 5, is not utf-8 text"),
         ("x,split\n1,train\n2,\n", "line 3 has no split"),
         ("x,split\n1,train\n2,all\n", "line 3: 'all' cannot name a split"),
         (b"PK\x03\x04\x14\x00\x06\x00\x08\xff" + b"x" * 99, "not a text file"),
@@ -108,6 +114,16 @@ def test_what_is_ambiguous_is_refused_with_its_line(tmp_path, content, message):
         ("v\nyes\nNo\n", {"columns": "v:bool"}, [True, False]),
         ("v,w\n a ,b\n", {"tidy": "false"}, [" a "]),
         ('v\tw\n"Hi" she said\tb\n', {"quotes": "false"}, ['"Hi" she said']),
+        (OPEN_QUOTE_TSV, {"quotes": "false"}, ['"Go, he said.', "We went.", 'Home."']),
+        ('w\tv\na\t"if x:\n\ty"\n', {"quotes": "true"}, ["if x:\n\ty"]),
+        ('w\tv\na\t"two\nlines"\n', {}, ["two\nlines"]),
+        ("v,pos\nwell,ADV\n-,-\nknown,VERB\n-,-\n", {}, ["well", "-", "known", "-"]),
+        ("v,pos\n-,-\nwell,ADV\n", {}, ["well"]),
+        ('v   w\n"a  b"   1\n', {"separator": "space"}, ["a  b"]),
+        ("v;w\n\u22121 200,5;a\n+3;b\n1e+2;c\n", {}, [-1200.5, 3.0, 100.0]),
+        ("v\n1e999\n1\n", {}, ["1e999", "1"]),
+        ("v\nZoë\n".encode("cp1252"), {"encoding": "cp1252"}, ["Zoë"]),
+        ("v\nZoë\n".encode("utf-16-be"), {"encoding": "utf_16_be"}, ["Zoë"]),
         ("1,a\n2,b\n", {"header": "v,w"}, [1, 2]),
         ("v,2024\n1,2\n", {"header": "1"}, [1]),
         ("v\nжизнь\n".encode("cp1251"), {"encoding": "cp1251"}, ["жизнь"]),
@@ -118,7 +134,7 @@ def test_no_value_is_retyped_or_lost(tmp_path, content, options, expected):
 
 
 def test_a_late_row_counts_as_much_as_the_first(tmp_path, monkeypatch):
-    monkeypatch.setattr(text_files, "CHUNK", 1000)
+    monkeypatch.setattr(chunks, "CHUNK_BYTES", 1000)
     rows = "v,w\n" + "7,a\n" * 5000
     assert repr(column(manifest(tmp_path, f"{rows}0.1,a\n"), "v")[-2:]) == "[7.0, 0.1]"
     with pytest.raises(SourceError, match="line 5002"):
@@ -143,7 +159,8 @@ def test_whatever_csv_writes_is_read_back(tmp_path_factory, rows, separator, enc
     buffer = io.StringIO()
     csv.writer(buffer, delimiter=separator).writerows([("t", "i", "f"), *rows])
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(text_files, "CHUNK", chunk)
+        patch.setattr(chunks, "CHUNK_BYTES", chunk)
         content = buffer.getvalue().encode(encoding)
-        dataset = manifest(tmp_path_factory.mktemp("rows"), content, decimal="point")
+        folder = tmp_path_factory.mktemp("rows")
+        dataset = manifest(folder, content, decimal="point", quotes="true")
     assert [tuple(e.values()) for e in examples(dataset)["train"].values()] == rows

@@ -1,17 +1,16 @@
-"""The separator and the header of a CSV file, from its first lines."""
+"""Find the separator and the header of a CSV file, from its first lines."""
 
 import csv
 import io
 import re
 from collections import Counter
-from itertools import islice, pairwise
-from pathlib import Path
-from typing import Any, NamedTuple
+from itertools import islice, pairwise, zip_longest
+from typing import NamedTuple
 
 from shardwright.errors import SourceError, brief
 from shardwright.layouts import media
-from shardwright.layouts.options import Choices, how_to_state
-from shardwright.layouts.tables.blocks import column_names
+from shardwright.layouts.options import Options, nfc
+from shardwright.layouts.table.blocks import column_names
 
 _SAMPLE = 200
 _is_number = re.compile(r"[-+]?[\d.,]*\d").fullmatch
@@ -19,23 +18,18 @@ _is_plain_name = re.compile(r"[^\W\d][\w-]*").fullmatch
 
 
 class Dialect(NamedTuple):
+    """How a CSV file is written."""
+
     separator: str
     quotes: bool
     tidy: bool
     header: tuple[str, ...] = ()
     names: tuple[str, ...] = ()
-    #: The line on which the header ends.
+    #: The last line that comes before the rows.
     header_end: int = 0
-
-    def reader(self, text: str, *, strict: bool) -> Any:
-        csv.field_size_limit(2**31 - 1)
-        return csv.reader(
-            io.StringIO(text),
-            delimiter=self.separator,
-            quoting=csv.QUOTE_MINIMAL if self.quotes else csv.QUOTE_NONE,
-            skipinitialspace=self.tidy,
-            strict=strict,
-        )
+    dashes_are_blank: bool = False
+    #: Many TSV files quote nothing, and a sentence in one may start with a quote.
+    may_have_plain_quotes: bool = False
 
 
 class _Row(NamedTuple):
@@ -52,39 +46,64 @@ class _Row(NamedTuple):
         return sum(map(bool, self.cells))
 
 
-def find_dialect(path: Path, text: str, choices: Choices) -> tuple[Dialect, list[str]]:
-    """Also gives notes on what was passed over."""
+def find_dialect(path: str, text: str, options: Options) -> tuple[Dialect, list[str]]:
+    """Find the dialect from the start of a file, and give notes on what is passed over."""
     announced = re.match(r'"?sep=(.)"?.*\n', text)
     if announced:
         text = text[announced.end() - 1 :]
-    stated = choices.separator or (announced and announced[1])
-    marks = "\t;,|" if path.suffix.lower() != ".csv" else ";,\t|"
-    dialects = [Dialect(m, choices.quotes is not False, choices.tidy) for m in stated or marks]
-    first_line = choices.header if isinstance(choices.header, int) else 0
+    stated = options.separator or (announced and announced[1])
+    is_csv = path.lower().endswith(".csv")
+    marks = ";,\t|" if is_csv else "\t;,|"
+    dialects = [Dialect(m, options.quotes is not False, options.tidy) for m in stated or marks]
+    first_line = options.header if isinstance(options.header, int) else 0
     samples = {dialect: _sample(dialect, text, first_line) for dialect in dialects}
     dialect = max(dialects, key=lambda each: _regularity(samples[each]))
     if not stated and not any(_regularity(samples[dialect])):
-        usual = "," if path.suffix.lower() == ".csv" else "\t"
-        dialect = dialect._replace(separator=usual)
+        dialect = dialect._replace(separator="," if is_csv else "\t")
     rows = samples[dialect]
     if not rows:
         raise SourceError(f"{path} holds no rows. Check that it was saved whole.")
-    if isinstance(choices.header, tuple):
-        names = tuple(column_names(choices.header, "In the stated header"))
-        return dialect._replace(names=names, header_end=int(bool(announced))), []
-    header = rows[0] if first_line else _find_header(path, rows)
-    names = tuple(column_names(header.cells, f"{path}, line {header.first_line}"))
-    notes = [
-        f"line {row.first_line}, above the header, is left out: {brief(' '.join(row.cells))}"
-        for row in rows[: rows.index(header)]
-    ]
-    return dialect._replace(
-        header=tuple(header.cells), names=names, header_end=header.last_line
-    ), notes
+    notes = []
+    if isinstance(options.header, tuple):
+        names = tuple(column_names(options.header, "In the stated header"))
+        dialect = dialect._replace(names=names, header_end=int(bool(announced)))
+    else:
+        header = rows[0] if first_line else _find_header(path, rows)
+        names = tuple(column_names(header.cells, f"{path}, line {header.first_line}"))
+        cells = tuple(map(nfc, header.cells) if options.tidy else header.cells)
+        dialect = dialect._replace(header=cells, names=names, header_end=header.last_line)
+        notes = [
+            f"line {row.first_line}, above the header, is left out: {brief(' '.join(row.cells))}"
+            for row in rows[: rows.index(header)]
+        ]
+        rows = rows[rows.index(header) + 1 :]
+    if options.tidy and len(names) > 1:
+        dialect = dialect._replace(dashes_are_blank=_has_data_column(rows))
+        dashes = [row for row in rows if set(row.cells) <= {"", "-"}]
+        if dashes and dashes == rows[:1] and dialect.header:  # It underlines the header.
+            notes.append(f"line {dashes[0].first_line} holds only dashes, and is left out")
+            dialect = dialect._replace(header_end=dashes[0].last_line)
+    is_undecided = dialect.separator == "\t" and options.quotes is None
+    return dialect._replace(may_have_plain_quotes=is_undecided), notes
+
+
+def _has_data_column(rows: list[_Row]) -> bool:
+    """Say whether a column holds only numbers or files. In others, a dash may be a value."""
+    columns = zip_longest(*(row.cells for row in rows), fillvalue="")
+    filled = (set(column) - {"", "-"} for column in columns)
+    return any(cells and all(map(_is_data, cells)) for cells in filled)
 
 
 def _sample(dialect: Dialect, text: str, first_line: int) -> list[_Row]:
-    reader, rows, line = dialect.reader(text, strict=False), [], 0
+    """Split the first rows with `csv`, which unlike Arrow takes rows of any width."""
+    csv.field_size_limit(2**31 - 1)
+    reader = csv.reader(
+        io.StringIO(text),
+        delimiter=dialect.separator,
+        quoting=csv.QUOTE_MINIMAL if dialect.quotes else csv.QUOTE_NONE,
+        skipinitialspace=dialect.tidy,
+    )
+    rows, line = [], 0
     for record in islice(reader, first_line + _SAMPLE):
         if any(cells := [cell.strip() for cell in record]) and line + 1 >= first_line:
             rows.append(_Row(line + 1, reader.line_num, cells))
@@ -93,7 +112,7 @@ def _sample(dialect: Dialect, text: str, first_line: int) -> list[_Row]:
 
 
 def _commonest(widths: list[int]) -> tuple[int, int]:
-    """How often the commonest width comes, and what it is."""
+    """Give how often the commonest width comes, and what it is."""
     return max(((count, width) for width, count in Counter(widths).items()), default=(0, 0))
 
 
@@ -102,7 +121,7 @@ def _regularity(rows: list[_Row]) -> tuple[int, int]:
     return (count, width) if width > 1 else (0, 0)
 
 
-def _find_header(path: Path, rows: list[_Row]) -> _Row:
+def _find_header(path: str, rows: list[_Row]) -> _Row:
     _, width = _commonest([row.width for row in rows])
     is_full = (row.width >= width and 2 * row.filled >= width for row in rows)
     index = next((at for at, full in enumerate(is_full) if full), 0)
@@ -123,8 +142,8 @@ def _find_header(path: Path, rows: list[_Row]) -> _Row:
             raise SourceError(
                 f"{path}, line {line}, should name the columns, but {brief(cell)} looks like "
                 "data. If the file has no header, name its columns, as in "
-                f"{how_to_state('header', 'file,label')}; else give the header's line, as in "
-                f"{how_to_state('header', str(line))}."
+                f"--option header=file,label; else give the header's line, as in "
+                f"--option header={line}."
             )
     return rows[index]
 
@@ -138,7 +157,7 @@ def _are_names(row: _Row) -> bool:
 
 
 def _is_title(row: _Row, below: _Row, usual_gap: int) -> bool:
-    """A line as wide as the table may still be a comment, or a title that holds the separator."""
+    """Recognise a comment or title that holds the separator, and so is as wide as the table."""
     is_remark = row.cells[0].startswith("# ") or row.cells[0].endswith(":")
     has_gap = below.first_line - row.last_line > usual_gap
     stands_apart = has_gap and any(" " in cell for cell in row.cells)

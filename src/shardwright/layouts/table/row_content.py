@@ -8,9 +8,8 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from shardwright.layouts.cells import text_of
 from shardwright.layouts.options import nfc
-from shardwright.layouts.tables.blocks import Block
+from shardwright.layouts.table.blocks import Block, text_of
 
 _NOTHING = frozenset(("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n", "-", "?"))
 _as_number = re.compile(
@@ -20,9 +19,10 @@ _NO_DIGIT = re.compile(r"[^0-9]")
 
 
 def content_of_rows(block: Block, names: Iterable[str]) -> list[str]:
+    """Give the text to hash for each row, from the named columns."""
     parts = []
     for name in sorted(names):
-        cells = block.column(name)
+        cells = block.values(name)
         if block.is_text:
             known = {cell: _named(name, cell) for cell in set(cells)}
             parts.append(list(map(known.__getitem__, cells)))
@@ -32,7 +32,7 @@ def content_of_rows(block: Block, names: Iterable[str]) -> list[str]:
 
 
 def _named(name: str, cell: Any) -> str:
-    """A missing value adds nothing, so that a new field moves no earlier row."""
+    """Write one value with its name. A missing one adds nothing, so a new field moves no row."""
     content = _content(cell)
     return content and f"{name}={content}\0"
 

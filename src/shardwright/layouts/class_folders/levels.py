@@ -6,8 +6,10 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from shardwright.errors import SourceError, brief
+from shardwright.layouts import classes
 from shardwright.layouts.base import some
-from shardwright.layouts.options import how_to_state
+from shardwright.layouts.listing import Listing
+from shardwright.layouts.options import nfc, split_name
 
 _SPLIT_WORD = r"train(ing)?|test(ing)?|val|valid|validation|dev|eval|holdout|unlabell?ed"
 _is_split = re.compile(rf"(?i)([a-z]+_)?({_SPLIT_WORD})([_-]?(set|data|images|\d+))?").fullmatch
@@ -16,31 +18,46 @@ _is_container = re.compile(r"(?i)(image|img|photo|audio|video|file)s?|data").ful
 Parts = tuple[str, ...]
 
 
-class Layout(NamedTuple):
-    name: str
-    #: Folders that only wrap everything else, as the top folder of an archive does.
-    wrapper: Parts
+class Folder(NamedTuple):
+    """What holds for every file of one folder."""
 
-    @property
-    def has_splits(self) -> bool:
-        return self.name.startswith("split")
-
-    @property
-    def has_labels(self) -> bool:
-        return self.name.endswith("label")
-
-    def inside(self, folder: Parts) -> Parts:
-        depth = len(self.wrapper)
-        return folder[depth:] if folder[:depth] == self.wrapper else ()
+    split: str | None
+    label: str | None
+    #: The start of its files' stored names, and of their keys.
+    path: str
+    key: str
 
 
-def find_layout(folders: Collection[Parts], stated: str | None, is_archive: bool) -> Layout:
-    """`folders` are those that hold media files."""
+def read_levels(
+    listing: Listing, paths: Collection[str], stated: str | None
+) -> tuple[str, dict[str, Folder]]:
+    """Name the levels, as in "split/label", and say what each folder of media files stands for."""
+    parts_of = {path: tuple(nfc(path).split("/")) if path else () for path in sorted(paths)}
+    wrapper = _find_wrapper(set(parts_of.values()), stated, listing.form != "folder")
+    parts_of = {path: parts[len(wrapper) :] for path, parts in parts_of.items()}
+    levels = stated or _infer(parts_of.values())
+    if levels.endswith("label") and not stated:
+        _refuse_wrappers_as_classes(parts_of.values(), levels, wrapper)
+    try:
+        return levels, {path: _folder(parts, levels) for path, parts in parts_of.items()}
+    except ValueError as error:
+        raise SourceError(f"In {listing.where}, {error}. Rename the folder.") from None
+
+
+def _folder(parts: Parts, levels: str) -> Folder:
+    split = split_name(parts[0]) if levels.startswith("split") and parts else None
+    rest = parts[1:] if split else parts
+    label = classes.tidy(rest[0]) if levels.endswith("label") and rest else None
+    return Folder(split, label or None, "/".join((*parts, "")), "/".join((*rest, "")))
+
+
+def _find_wrapper(folders: Collection[Parts], stated: str | None, is_archive: bool) -> Parts:
+    """Find the folders that only wrap everything else, as the top folder of an archive does."""
     wrapper: Parts = ()
-    levels = {"split/label": 2, "flat": 0}.get(stated or "", 1)
+    depth = {"split/label": 2, "flat": 0}.get(stated or "", 1)
     while len({folder[:1] for folder in folders}) == 1 and all(folders):
         top = next(iter(folders))[0]
-        is_last = max(map(len, folders)) <= levels
+        is_last = max(map(len, folders)) <= depth
         may_wrap = is_archive and not wrapper and not stated
         holds_splits = any(_is_split(folder[1]) for folder in folders if len(folder) > 1)
         is_only_split = not stated or (stated.startswith("split") and not holds_splits)
@@ -48,15 +65,12 @@ def find_layout(folders: Collection[Parts], stated: str | None, is_archive: bool
             break
         wrapper += (top,)
         folders = {folder[1:] for folder in folders}
-    layout = Layout(stated or _infer(folders), wrapper)
-    if layout.has_labels and not stated:
-        _refuse_wrappers_as_classes(folders, layout)
-    return layout
+    return wrapper
 
 
-def _refuse_wrappers_as_classes(folders: Collection[Parts], layout: Layout) -> None:
-    """As in train/train/cat, or images/cat beside a stray picture."""
-    depth = int(layout.has_splits)
+def _refuse_wrappers_as_classes(folders: Collection[Parts], levels: str, wrapper: Parts) -> None:
+    """Refuse a lone class such as train/train/cat, or images/cat beside a stray picture."""
+    depth = int(levels.startswith("split"))
     by_split: dict[Parts, set[Parts]] = defaultdict(set)
     for folder in folders:
         if len(folder) > depth:
@@ -66,10 +80,10 @@ def _refuse_wrappers_as_classes(folders: Collection[Parts], layout: Layout) -> N
         wraps = split == (label,) or _is_container(label) or sum(len(e) > 1 for e in inner) > 1
         if wraps and not others:
             raise SourceError(
-                f"The folder {brief('/'.join((*layout.wrapper, *split, label)))} would be the only "
+                f"The folder {brief('/'.join((*wrapper, *split, label)))} would be the only "
                 "class there, and looks like a wrapper. Move what it holds up one level. Or add "
-                f"{how_to_state('layout', layout.name)} if it is a class, or "
-                f"{how_to_state('layout', 'split' if depth else 'flat')} to have no labels."
+                f"--option layout={levels} if it is a class, or "
+                f"--option layout={'split' if depth else 'flat'} to have no labels."
             )
 
 
@@ -93,6 +107,6 @@ def _infer(folders: Collection[Parts]) -> str:
         raise SourceError(
             f"Some of the folders look like splits ({some(sorted(splits))}) and some like classes "
             f"({some(others)}). Move the odd ones, or say what they all are with "
-            f"{how_to_state('layout', 'split/label')} or {how_to_state('layout', 'label')}."
+            "--option layout=split/label or --option layout=label."
         )
     return "label"

@@ -1,0 +1,116 @@
+"""The layout of a folder or archive of images, audio or video, with a folder for each class."""
+
+import os
+from collections import Counter
+from collections.abc import Collection, Mapping
+from functools import partial
+from itertools import compress
+from typing import Any
+
+from shardwright.definition import Example
+from shardwright.errors import SourceError, UsageError, brief
+from shardwright.features import ClassLabel, Text
+from shardwright.layouts import classes, media, splitting
+from shardwright.layouts.base import Contents, some
+from shardwright.layouts.class_folders.levels import Folder, read_levels
+from shardwright.layouts.file_units import FileUnits
+from shardwright.layouts.listing import Listing
+from shardwright.layouts.options import Options, nfc
+
+INPUT = "a folder"
+NAMES: tuple[str, ...] = ("split/label", "label", "split", "flat")
+OPTIONS: tuple[str, ...] = ("splits", "classes", "layout")
+
+
+def claims(listing: Listing, options: Options) -> bool:
+    """Claim any folder or archive that holds a media file."""
+    return listing.form != "files" and any(media.kind_of(file.name) for file in listing.files)
+
+
+def read(listing: Listing, options: Options) -> Contents:
+    """Make an example of each file of the commonest kind of media, and skip the others."""
+    kinds = [media.kind_of(file.name) for file in listing.files]
+    kind = Counter(filter(None, kinds)).most_common(1)[0][0]
+    is_wanted = [each == kind for each in kinds]
+    paths = {file.name.rpartition("/")[0] for file in compress(listing.files, is_wanted)}
+    levels, folders = read_levels(listing, paths, options.layout)
+    names, labels, notes = _number_classes(folders.values(), options, listing.where)
+
+    rows, splits, skipped = [], [], []
+    for file, wanted in zip(listing.files, is_wanted, strict=True):
+        path, _, base = file.name.rpartition("/")
+        if not wanted:
+            skipped.append((file, f"its name is not that of {kind} files"))
+        elif not (folder := folders[path]).path and levels != "flat":
+            skipped.append((file, f"it lies in no {levels.split('/')[0]} folder"))
+        else:
+            base = nfc(base)
+            rows.append((file, folder.key + base, folder.path + base, labels[folder.label]))
+            splits.append(folder.split or "train")
+    if not rows:
+        raise SourceError(f"{listing.where} has no folders for the layout {levels}.")
+    if options.splits is not None:
+        if not isinstance(options.splits, Mapping) or levels.startswith("split"):
+            raise UsageError(
+                f"`splits` does not suit {listing.where}. It takes fractions, such as "
+                "train:0.8,test:0.2, for a folder that has no split folders."
+            )
+        splits = splitting.split_names((row[1] for row in rows), options.splits)
+        splitting.refuse_empty(Counter(splits), options.splits)
+    files = FileUnits(listing)
+    files.add(rows, splits)
+    files.skip(skipped)
+    if skipped:
+        first = some([os.path.basename(file.name) for file, _ in skipped[:4]], 3)
+        notes.append(f"other files are skipped ({len(skipped):,}): {first}")
+    if unlabelled := sum(row[3] == "-1" for row in rows):
+        notes.append(f"files in no class folder get the label -1 ({unlabelled:,})")
+
+    features: dict[str, Any] = {kind: media.feature_for(kind), "file_name": Text()}
+    summary = [(kind, kind, ""), ("file_name", "text", "")]
+    if names:
+        features["label"] = ClassLabel(names=names)
+        summary.append(("label", "label", f"{len(names):,}: {some(names)}"))
+    sizes = ", ".join(f"{split} {files.counts[split]:,}" for split in files.splits())
+    make = partial(_example, kind)
+    return Contents(
+        features=features,
+        splits=files.splits(),
+        units={split: list(files.units(split, make, kind)) for split in files.counts},
+        settings=names,
+        revisions=files.revisions,
+        supervised_keys=(kind, "label") if names else None,
+        uses_spans=files.uses_spans,
+        summary=[*summary, ("(layout)", "", levels), ("(splits)", "", sizes)],
+        notes=notes,
+    )
+
+
+def _example(kind: str, content: Any, file_name: bytes, label: str) -> Example:
+    example = {kind: content, "file_name": file_name}
+    return example | {"label": int(label)} if label else example
+
+
+def _number_classes(
+    folders: Collection[Folder], options: Options, where: str
+) -> tuple[list[str], dict[str | None, str], list[str]]:
+    """Give the class names, the label of each class folder as text, and notes for the user."""
+    found = classes.in_order(folder.label for folder in folders if folder.label)
+    names, notes = list(options.classes or found), []
+    fix = "list the classes, as in --option classes=cat,dog"
+    for one, other in classes.look_alikes(() if options.classes else found):
+        homes = [{f.split for f in folders if f.label == name} for name in (one, other)]
+        if not homes[0] & homes[1]:
+            raise SourceError(
+                f"The class folders {brief(one)} and {brief(other)} in {where} may be one class. "
+                f"Rename one, or {fix}."
+            )
+        notes.append(f"{one} and {other} are taken as two classes; to join them, {fix}")
+    numbers = classes.numbers_of(found, names)
+    if unknown := [brief(name) for name, number in numbers.items() if number is None]:
+        raise SourceError(
+            f"{where} has class folders that are not among the stated classes: {some(unknown)}. "
+            "Add them to `classes`, or move them away."
+        )
+    labels: dict[str | None, str] = {name: str(number) for name, number in numbers.items()}
+    return names, labels | {None: "-1" if names else ""}, notes

@@ -1,0 +1,132 @@
+"""Share the files of a folder or archive among units of work, one example to a file."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain, islice
+from typing import Any
+
+from xxhash import xxh3_128_hexdigest
+
+from shardwright.definition import Example, Split, Unit
+from shardwright.engine.split_config import digest
+from shardwright.errors import SetAside, Skip
+from shardwright.layouts import splitting
+from shardwright.layouts.listing import File, Listing
+from shardwright.layouts.options import nfc
+from shardwright.sources import archives
+from shardwright.stores.read_ahead import ReadAhead
+from shardwright.stores.span import Span
+
+#: Makes an example from a file's content, its stored name and its annotation, in a worker.
+MakeExample = Callable[[Span | bytes, bytes, str], Example]
+
+_FIELDS = 7
+_FILES_AHEAD = 32
+_HEAD_BYTES = 16 << 10
+_CODEC = ("utf-8", "surrogatepass")
+
+
+class FileUnits:
+    """Files by split and unit. They are packed as text, in a fifth of the memory of tuples."""
+
+    def __init__(self, listing: Listing) -> None:
+        self._location, self._form = listing.location, listing.form
+        self._archive_revision = listing.files[0].revision
+        self._packed: dict[str, dict[int, bytearray]] = defaultdict(lambda: defaultdict(bytearray))
+        self._sizes: Counter[str] = Counter()
+        self.counts: Counter[str] = Counter()
+        self.uses_spans = listing.form != "stream"
+
+    def add(self, rows: list[tuple[File, str, str, str]], splits: list[str]) -> None:
+        """Add examples, each as its file, key, stored name and annotation (any text but NUL)."""
+        buckets = splitting.buckets(row[1] for row in rows) if self.uses_spans else [0] * len(rows)
+        for row, split, bucket in zip(rows, splits, buckets, strict=True):
+            self._packed[split][bucket] += _pack(*row)
+            self._sizes[split] += row[0].size
+        self.counts.update(splits)
+
+    def skip(self, skipped: list[tuple[File, str]]) -> None:
+        """Account for other files, each with its reason, once all examples have been added."""
+        first = splitting.in_usual_order(self.counts)[0]
+        for file, reason in skipped:
+            self._packed[first][0] += _pack(File(file.name), "", "", reason)
+
+    def splits(self) -> dict[str, Split]:
+        """Give each split's count, and its size where that is known."""
+        return {
+            split: Split(self.counts[split], self._sizes[split] if self.uses_spans else None)
+            for split in splitting.in_usual_order(self.counts)
+        }
+
+    def units(self, split: str, make: MakeExample, setting: object) -> Iterator[Unit]:
+        """Give a split's units. `setting` is whatever `make` depends on, for their stamps."""
+        location, example = self._location, partial(_example, make)
+        for bucket, packed in sorted(self._packed[split].items()):
+            stamp = digest(location, setting, xxh3_128_hexdigest(packed))
+            if self.uses_spans:
+                items = partial(_listed_items, location, self._form == "tar", packed)
+                yield Unit(f"files-{bucket:02d}", items, example, stamp=stamp, reusable=True)
+            else:
+                items = partial(_streamed_items, location, packed)
+                yield Unit(os.path.basename(location), items, example, sequential=True, stamp=stamp)
+
+    def revisions(self) -> Iterator[tuple[str, int]]:
+        """Give the location and revision of each file that is read."""
+        if self._form != "folder":
+            yield self._location, self._archive_revision
+            return
+        for packed in chain.from_iterable(units.values() for units in self._packed.values()):
+            for name, size, revision, _, key, *_ in _unpack(packed):
+                if key and size != "0":
+                    yield f"{self._location}/{name}", int(revision)
+
+
+def _pack(file: File, key: str, stored_name: str, annotation: str) -> bytes:
+    name, size, revision, offset = file
+    row = f"{name}\0{size}\0{revision}\0{offset}\0{key}\0{stored_name}\0{annotation}\0"
+    return row.encode(*_CODEC)
+
+
+def _unpack(packed: bytearray) -> Iterator[list[str]]:
+    fields = packed.decode(*_CODEC).split("\0")
+    return (fields[at : at + _FIELDS] for at in range(0, len(fields) - 1, _FIELDS))
+
+
+def _listed_items(location: str, is_tar: bool, packed: bytearray) -> Iterator[tuple[str, Any]]:
+    items = _span_items(location, is_tar, packed)
+    batches = iter(lambda: list(islice(items, _FILES_AHEAD)), [])
+    return chain.from_iterable(ReadAhead().through(batches, _checked_spans))
+
+
+def _checked_spans(batch: list[tuple[str, Any]]) -> Iterator[Span]:
+    """Give what the structural check of each file reads: its head and its last byte."""
+    for location, offset, length in (item[0] for _, item in batch if type(item) is tuple):
+        yield Span(location, offset, min(length, _HEAD_BYTES))
+        yield Span(location, offset + length - 1, 1)
+
+
+def _span_items(location: str, is_tar: bool, packed: bytearray) -> Iterator[tuple[str, Any]]:
+    for name, size, revision, offset, key, stored_name, annotation in _unpack(packed):
+        if not key:
+            yield nfc(name), Skip(annotation)
+        elif size == "0":
+            yield key, SetAside("the file is empty, or a link to nothing")
+        else:
+            # Each item is pickled to be recognised later, and a plain tuple is quick to pickle.
+            span = (location if is_tar else f"{location}/{name}", int(offset), int(size))
+            yield key, (span, stored_name, annotation, revision)
+
+
+def _streamed_items(location: str, packed: bytearray) -> Iterator[tuple[str, Any]]:
+    wanted = {row[0]: row[4:] for row in _unpack(packed)}
+    for name, data in archives.stream(location):
+        if name in wanted:
+            key, stored_name, annotation = wanted[name]
+            yield (key, (data, stored_name, annotation)) if key else (nfc(name), Skip(annotation))
+
+
+def _example(make: MakeExample, item: tuple[Any, ...]) -> Example:
+    content = Span(*item[0]) if type(item[0]) is tuple else item[0]
+    return make(content, item[1].encode(errors="surrogateescape"), item[2])

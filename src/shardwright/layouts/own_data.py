@@ -1,0 +1,112 @@
+"""The definition of a user's own data: it lists the input, and has a layout read it."""
+
+import logging
+import os
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
+from typing import Any, ClassVar
+
+from shardwright.definition import BuildHooks, Dataset, Files, Unit
+from shardwright.errors import UsageError
+from shardwright.layouts import registry
+from shardwright.layouts.base import Contents
+from shardwright.layouts.listing import list_input
+from shardwright.layouts.options import OPTION_NAMES, Options, one_of, parse
+from shardwright.stores import is_remote, store_for
+
+
+class OwnData(Dataset, BuildHooks):
+    """The base of the classes that `definition_for` makes."""
+
+    default_options: ClassVar[Mapping[str, Any]] = dict.fromkeys(OPTION_NAMES)
+    #: Locations by split name, or by None when one holds all splits.
+    paths: ClassVar[Mapping[str | None, str]]
+    #: The options that a YAML definition states. Those of the command go on top of them.
+    stated: ClassVar[Mapping[str, Any]] = {}
+    #: Makes the error for a problem with an entry of the YAML definition, if there is one.
+    entry_error: ClassVar[Callable[[str, str], Exception] | None] = None
+
+    def __init__(self, config: str | None = None, **options: Any) -> None:
+        if self.entry_error is None:
+            self.name = name_from(self.paths[None])
+        super().__init__(config, **options)
+        # Its counts are observed, not stated: a file that is set aside must not fail them.
+        self.official = False
+        given = {name: _parse(name, value) for name, value in options.items() if value is not None}
+        columns = {**self.stated.get("columns", {}), **given.get("columns", {})}
+        self._options = chosen = Options(**{**self.stated, **given, "columns": columns})
+        # Stored, so that splits built apart cannot overlap. Other options show in the content.
+        splits = chosen.splits
+        splits = dict(sorted(splits.items())) if isinstance(splits, Mapping) else splits
+        self.options = {"splits": splits, "group": chosen.group}
+
+        listing = list_input(self.paths)
+        layout = registry.find_layout(listing, chosen)
+        for name in (*given, *self.stated):
+            if name not in layout.OPTIONS:
+                if name not in given and (entry_error := type(self).entry_error):
+                    raise entry_error(f"it does not apply to {layout.INPUT}", name)
+                raise UsageError(
+                    f"The option {name} does not apply to {layout.INPUT}. Its options: "
+                    f"{', '.join(layout.OPTIONS)}."
+                )
+        self._contents = contents = layout.read(listing, chosen)
+        self.splits = contents.splits
+        self.supervised_keys = contents.supervised_keys
+        self.uses_spans = contents.uses_spans
+        _log_once(_describe(listing.where, contents))
+
+    def features(self) -> Mapping[str, Any]:
+        return self._contents.features
+
+    def stamp(self) -> str:
+        return self._contents.stamp()
+
+    def units(self, split: str, files: Files) -> Iterable[Unit]:
+        return self._contents.units.get(split, ())
+
+    def input_paths(self) -> Iterable[str]:
+        paths = (*self.paths.values(), self._options.root)
+        return [path for path in paths if path and not is_remote(path)]
+
+    def changed_file(self) -> str | None:
+        for location, revision in self._contents.revisions():
+            found = store_for(location).stat(location)
+            if found is None or found.revision != revision:
+                return location
+        return None
+
+
+def name_from(location: str) -> str:
+    """Make a dataset's name from that of its file or folder."""
+    stem = os.path.basename(location).partition(".")[0]
+    letters = unicodedata.normalize("NFKD", stem).encode("ascii", "ignore")
+    name = re.sub(r"[^a-z0-9]+", "_", letters.decode().lower()).strip("_")
+    return name if name[:1].isalpha() else f"data_{name}".rstrip("_")
+
+
+def parse_option(name: str, value: Any, folder: str) -> Any:
+    """Parse any option, also `layout`, whose values only the registry knows."""
+    return one_of(registry.NAMES, value) if name == "layout" else parse(name, value, folder)
+
+
+def _parse(name: str, value: Any) -> Any:
+    try:
+        return parse_option(name, value, os.getcwd())
+    except ValueError as error:
+        raise UsageError(f"The option {name} is wrong: {error}.") from None
+
+
+def _describe(where: str, contents: Contents) -> str:
+    widths = [max(len(row[index]) for row in contents.summary) for index in range(2)]
+    lines = [f"Read {where} as:"]
+    lines += [f"  {a:{widths[0]}}  {b:{widths[1]}}  {c}".rstrip() for a, b, c in contents.summary]
+    lines += [f"  Note: {note}." for note in dict.fromkeys(contents.notes)]
+    return "\n".join("".join(c if c.isprintable() else "?" for c in line) for line in lines)
+
+
+@lru_cache(maxsize=1)  # Each step of a flow looks the dataset up again.
+def _log_once(text: str) -> None:
+    logging.getLogger("shardwright").info("%s", text)
