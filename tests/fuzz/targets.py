@@ -29,6 +29,7 @@ from shardwright.features.media.content import UnreadableError
 from shardwright.features.stored import dump_features, parse_features
 from shardwright.formats import example, offsets, splits, tfrecord
 from shardwright.formats.dataset_info import SplitInfo, StoredInfo
+from shardwright.layouts import definition_for
 from shardwright.read.decoding import small_pngs
 from shardwright.read.decoding.entries import Picker
 from shardwright.sources.archives import members, stream
@@ -156,6 +157,17 @@ def _manifest(data):
     return manifest.fingerprint(), manifest.reference.path, manifest.dump()
 
 
+def _table(suffix):
+    """Read every example of a manifest whose name has this ending."""
+
+    def parse(data):
+        path = Path(_file(data)).replace(Path(SCRATCH.name, f"rows.{suffix}"))
+        dataset = definition_for(path)()
+        return [list(unit.items()) for name in dataset.splits for unit in dataset.units(name, {})]
+
+    return parse
+
+
 def _example(data):
     example.parse(data)
     _DECODER.decode(data)
@@ -221,6 +233,9 @@ TARGETS = {
     "features": Target(
         _features, [dump_features(features.FeaturesDict(_FEATURES))["features.json"]]
     ),
+    "csv": Target(_table("csv"), [b'Pets\n\nid;w;label\n1; "a\n""b";x\n-;-;-\n2;1.200,5;y;\n']),
+    "tsv": Target(_table("tsv"), [b'n\tok\tv\n-1e3\ttrue\t"1,200"\n0.5\tNA\t7\n']),
+    "jsonl": Target(_table("jsonl"), [b'{"id": 1, "a": [{"b": 1.5}]}\n{"id": 2, "a": []}\n']),
     "dataset_info": Target(_info, [_INFO.dump()]),
     "manifest": Target(_manifest, [_MANIFEST.dump()]),
 }

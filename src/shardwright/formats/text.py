@@ -35,10 +35,11 @@ def decode(
         problem, at = f"line {line}, holds NUL bytes", 0
     start = max(at - _HINT_BYTES, 0) // 4 * 4
     likely = _likely_encoding(data[start : at + _HINT_BYTES])
-    if likely is None and b"\0" in data:
+    if likely is None and (nul := data.find(b"\0")) >= 0:
+        line = first_line + data.count(b"\n", 0, nul)
         raise SourceError(
-            f"{where} is not a text file. If it is a workbook, save the sheet as CSV; if it is "
-            "compressed, unpack it."
+            f"{where} is not a text file: line {line} holds a NUL byte. If it is a workbook, save "
+            "the sheet as CSV; if it is compressed, unpack it; else remove the byte."
         )
     hint = f" It may be {likely}." if likely else ""
     option = f", or state its encoding, as in --option encoding={likely or 'cp1252'}"

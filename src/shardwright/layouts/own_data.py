@@ -4,9 +4,9 @@ import logging
 import os
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from shardwright.definition import BuildHooks, Dataset, Files, Unit
 from shardwright.errors import UsageError
@@ -15,6 +15,9 @@ from shardwright.layouts.base import Contents
 from shardwright.layouts.listing import list_input
 from shardwright.layouts.options import OPTION_NAMES, Options, one_of, parse
 from shardwright.stores import is_remote, store_for
+
+if TYPE_CHECKING:
+    from shardwright.formats.yaml_file import Document
 
 
 class OwnData(Dataset, BuildHooks):
@@ -25,11 +28,11 @@ class OwnData(Dataset, BuildHooks):
     paths: ClassVar[Mapping[str | None, str]]
     #: The options that a YAML definition states. Those of the command go on top of them.
     stated: ClassVar[Mapping[str, Any]] = {}
-    #: Makes the error for a problem with an entry of the YAML definition, if there is one.
-    entry_error: ClassVar[Callable[[str, str], Exception] | None] = None
+    #: The YAML definition, if there is one.
+    document: ClassVar["Document | None"] = None
 
     def __init__(self, config: str | None = None, **options: Any) -> None:
-        if self.entry_error is None:
+        if self.document is None:
             self.name = name_from(self.paths[None])
         super().__init__(config, **options)
         # Its counts are observed, not stated: a file that is set aside must not fail them.
@@ -46,8 +49,8 @@ class OwnData(Dataset, BuildHooks):
         layout = registry.find_layout(listing, chosen)
         for name in (*given, *self.stated):
             if name not in layout.OPTIONS:
-                if name not in given and (entry_error := type(self).entry_error):
-                    raise entry_error(f"it does not apply to {layout.INPUT}", name)
+                if name not in given and self.document:
+                    raise self.document.error(f"it does not apply to {layout.INPUT}", name)
                 raise UsageError(
                     f"The option {name} does not apply to {layout.INPUT}. Its options: "
                     f"{', '.join(layout.OPTIONS)}."

@@ -29,7 +29,7 @@ def read_definition(path: Path) -> dict[str, Any]:
     return {name: entries[name] for name in _ABOUT if name in entries} | {
         "paths": entries["data"],
         "stated": {name: entries[name] for name in options.OPTION_NAMES if name in entries},
-        "entry_error": document.error,
+        "document": document,
     }
 
 
