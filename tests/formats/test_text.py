@@ -28,7 +28,10 @@ def test_a_mark_decides_then_the_stated_encoding(saved_as, stated):
         ("a\nb\nжизнь прекрасна и удивительна\n".encode("cp1251"), "line 3, .* encoding=cp1251"),
         ("name\nAnn\nBob\n".encode("utf-16-le"), "line 1, holds NUL .* encoding=utf_16_le"),
         (TEXT.encode("utf-32"), r"may be utf_32\. Save it as UTF-8\.$"),
-        (b"a\nb\0c\n", "not a text file: line 2 holds a NUL byte"),
+        (
+            b"name,label\nAnn\0Lee,cat\nRex,dog\nTom,cat\n",
+            "not a text file: line 2 holds a NUL byte",
+        ),
         (b"PK\x03\x04\x14\x00\x06\x00\x08\xff" + b"x" * 99, "not a text file"),
     ],
 )

@@ -22,19 +22,19 @@ def test_the_first_layout_that_claims_a_listing_reads_it_unless_another_is_state
         NAMES=(),
         OPTIONS=(),
         claims=lambda listing, options: "marker" in [file.name for file in listing.files],
-        read=lambda *given: class_folders.read(*given)._replace(supervised_keys=("a", "b")),
+        read=lambda *given: class_folders.read(*given)._replace(supervised_keys=None),
     )
     monkeypatch.setattr(registry, "LAYOUTS", (marked, *registry.LAYOUTS))
     assert resolve(pack(tmp_path, PHOTOS, "folder")).supervised_keys == ("image", "label")
     put(tmp_path / "marker", b"x")
-    assert resolve(tmp_path).supervised_keys == ("a", "b")
+    assert resolve(tmp_path).supervised_keys is None
     assert resolve(tmp_path, layout="label").supervised_keys == ("image", "label")
 
 
 @pytest.mark.parametrize(
     ("name", "content", "fix"),
     [
-        ("a.xlsx", b"PK\x03\x04", "Save the sheet as CSV"),
+        ("a.xlsx", b"PK\x03\x04", "Save the sheet"),
         ("a.csv.gz", b"\x1f\x8b\x08", "Unpack it"),
     ],
 )

@@ -86,6 +86,7 @@ def test_saved_forms(tmp_path, monkeypatch, form, chunk):
         ("x,split\n1,train\n2,all\n", "line 3: 'all' cannot name a split"),
         (b"PK\x03\x04\x14\x00\x06\x00\x08\xff" + b"x" * 99, "not a text file"),
         ("v\ntrue\nfalse\nture\n", "line 4: the column v holds mostly true and false"),
+        ("v\n0.5\n1\n2\n9007199254740993\n", "line 5: the column v holds mostly numbers"),
         ("id,name\n", "holds no rows"),
     ],
 )

@@ -12,11 +12,11 @@ __all__ = ["definition_for", "is_definition"]
 
 def definition_for(path: Path | str) -> type[OwnData]:
     """Make the definition for a path or gs:// URL. Its data is read when it is instantiated."""
-    location = str(path)
+    location, is_file = str(path), not Path(path).is_dir()
     # Stored files hold the name of the class, and must not depend on where the data lay.
-    name = "manifest" if table.is_table(location) else "folder"
+    name = "manifest" if is_file and table.is_table(location) else "folder"
     attributes: dict[str, Any] = {"name": name, "paths": {None: location}}
-    if location.lower().endswith((".yaml", ".yml")) and not Path(path).is_dir():
+    if is_file and location.lower().endswith((".yaml", ".yml")):
         from shardwright.layouts.yaml_file import read_definition
 
         attributes = {"name": name_from(location)} | read_definition(Path(path))

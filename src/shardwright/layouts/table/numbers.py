@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from shardwright.layouts.table.blocks import Block
+from shardwright.layouts.table.blocks import Block, to_arrow
 
 
 class NumberFormat(NamedTuple):
@@ -77,22 +77,23 @@ def count_formats(strings: Any) -> Iterator[tuple[NumberFormat, int, str]]:
         matches = pc.match_substring_regex(strings, format.pattern)
         if matches.true_count:
             found, strings = strings.filter(matches), strings.filter(pc.invert(matches))
-            yield _by_size(format, found)
+            for each, values in _by_size(format, found):
+                if len(values):
+                    yield each, len(values), values[0].as_py()
 
 
-def _by_size(format: NumberFormat, found: Any) -> tuple[NumberFormat, int, str]:
-    """Give numbers another format if the largest of them does not fit theirs."""
+def _by_size(format: NumberFormat, found: Any) -> Iterator[tuple[NumberFormat, Any]]:
+    """Give other formats to the numbers that are too large for theirs."""
     if format.types and format != _SPECIAL:
         mark, kind = format.types[0]
+        long = format._replace(types=tuple((each, "long") for each, _ in format.types))
+        limits = {CODE: 2.0**63 - 1024, long: 2.0**53} if kind == "int" else {CODE: math.inf}
         sizes = pc.abs(_cast(found, mark, "float"))
-        largest = pc.max(sizes)
-        if largest.as_py() >= (2**53 if kind == "int" else math.inf):
-            example = found.filter(pc.equal(sizes, largest))[0].as_py()
-            if largest.as_py() >= 2**63 - 1024:
-                return CODE, len(found), example
-            types = tuple((each, "long") for each, _ in format.types)
-            return format._replace(types=types), len(found), example
-    return format, len(found), found[0].as_py()
+        for other, limit in zip(limits, to_arrow([*limits.values()], "float64"), strict=True):
+            if (fits := pc.less(sizes, limit)).false_count:
+                yield other, found.filter(pc.invert(fits))
+                found, sizes = found.filter(fits), sizes.filter(fits)
+    yield format, found
 
 
 def cells_of(block: Block, name: str, stated: object) -> Any:
