@@ -1,6 +1,7 @@
 import pytest
 
 from shardwright.errors import SourceError
+from shardwright.features import ClassLabel
 from shardwright.formats.text import decode
 
 TEXT = "name,label\nZoë,cat\nRex,chèvre\n"
@@ -38,3 +39,11 @@ def test_a_mark_decides_then_the_stated_encoding(saved_as, stated):
 def test_other_bytes_are_refused_with_the_likely_encoding(data, message):
     with pytest.raises(SourceError, match=message):
         decode(data, "pets.csv", has_option=True)
+
+
+def test_a_file_of_class_names_is_decoded_so_too(tmp_path):
+    (path := tmp_path / "names.txt").write_bytes("cat\r\nchèvre\r\n".encode("utf-16"))
+    assert ClassLabel(names_file=path).names == ["cat", "chèvre"]
+    path.write_bytes("cat\nchèvre\n".encode("cp1252"))
+    with pytest.raises(SourceError, match=r"names\.txt, line 2, is not utf-8 text"):
+        ClassLabel(names_file=path)

@@ -13,6 +13,7 @@ from shardwright.errors import DefinitionError, brief
 from shardwright.features.base import Context, Encoded, EncodedColumn, Field, Leaf, MisfitError
 from shardwright.formats import varints
 from shardwright.formats.documents import Json
+from shardwright.formats.text import decode
 
 
 def parse_names(text: str) -> list[str]:
@@ -44,7 +45,8 @@ class ClassLabel(Leaf):
         self.num_classes = num_classes or 0
         self._numbers: dict[str, int] = {}
         if names_file is not None:
-            names = parse_names(Path(names_file).read_text("utf-8-sig"))
+            text = decode(Path(names_file).read_bytes(), names_file)
+            names = parse_names(text.replace("\r", "\n"))
         if names is not None:
             self.set_names(list(names))
 

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from shardwright.errors import SourceError
 from shardwright.layouts.options import Options
@@ -54,8 +55,6 @@ class Parquet(Table):
 
 @contextmanager
 def _opened(path: str) -> Iterator[Any]:
-    import pyarrow.parquet as pq
-
     with store_for(path).open(path) as source:
         try:
             yield pq.ParquetFile(source, buffer_size=1 << 20, pre_buffer=False)
