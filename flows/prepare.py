@@ -50,8 +50,8 @@ def prepare(dataset: str, **parameters: Any) -> Prepared:
             wait_for(sources)
         build.check_manual_files(plan)
         built = build.generate(plan)
-    quality.statistics(built)
-    validated = quality.validate(plan.job, built, gate)
+    statistics = quality.statistics(built)
+    validated = quality.validate(plan.job, built, gate, statistics)
     publication = build.publish(plan.job, built.folder, sources.result())
 
     get_run_logger().info("%s", publication.message)

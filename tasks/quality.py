@@ -2,23 +2,29 @@
 
 import logging
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from prefect import get_run_logger
 
-from shardwright import api, quality
+from shardwright import api
 from shardwright.build.job import Job
 from shardwright.options import GateOptions
-from shardwright.quality.report import describe
+from shardwright.quality.report import describe, markdown
 from shardwright.tasks import artifacts
 from shardwright.tasks.progress import progress
 from shardwright.tasks.step import step
 from shardwright.versions.version import Version
+
+if TYPE_CHECKING:
+    from shardwright.quality.summary import Statistics
 
 _log = logging.getLogger("shardwright")
 
 
 @dataclass(frozen=True)
 class Validated:
+    """What the flow keeps of a gate that passed."""
+
     summary: str
     #: The report as an HTML file.
     report: str
@@ -26,15 +32,24 @@ class Validated:
 
 
 @step("statistics")
-def statistics(built: Version) -> None:
-    quality.compute_statistics(built.folder, progress())
+def statistics(built: Version) -> "Statistics":
+    """Compute the statistics and write them into dataset_info.json."""
+    return api.compute_statistics(built.folder, progress())
 
 
 @step("validate")
-def validate(job: Job, built: Version, gate: GateOptions) -> Validated:
+def validate(
+    job: Job, built: Version, gate: GateOptions, computed: "Statistics | None" = None
+) -> Validated:
     """Run the gate, post the report as artifacts, and fail if the gate does."""
     report = api.validate(
-        built.folder, job.bucket, gate, progress(), definition=job.dataset, deep=job.options.deep
+        built.folder,
+        job.bucket,
+        gate,
+        progress(),
+        definition=job.dataset,
+        deep=job.options.deep,
+        statistics=computed,
     )
     reference = built.info.reference
     # A slice has a history of its own.
@@ -42,7 +57,7 @@ def validate(job: Job, built: Version, gate: GateOptions) -> Validated:
     key = artifacts.key("quality", reference.name, reference.config, part)
     for title, rows in report.tables().items():
         artifacts.post_table(artifacts.key(key, title), rows, f"{reference}: {title}")
-    url = artifacts.post_markdown(key, report.markdown(), f"Quality report of {reference}")
+    url = artifacts.post_markdown(key, markdown.render(report), f"Quality report of {reference}")
     for check in report.with_status("warning"):
         _log.warning("%s", "\n".join(describe(check)))
     get_run_logger().info("%s The report: %s", report.summary, url or report.html_location)

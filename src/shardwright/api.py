@@ -4,15 +4,14 @@ import logging
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from shardwright import quality
 from shardwright.build.job import Job
 from shardwright.build.on_demand import find_or_build
 from shardwright.build.run import build, plan
 from shardwright.definition import Dataset
 from shardwright.errors import NotFoundError, StorageError, TransientError
-from shardwright.options import GateOptions
 from shardwright.progress import Progress, console
 from shardwright.publish import Published, publish_version, why_incomplete
+from shardwright.quality import compute_statistics, validate
 from shardwright.read import split_arguments
 from shardwright.read.data_source import SourceArguments, open_data_source
 from shardwright.read.info import DatasetInfo
@@ -26,6 +25,7 @@ from shardwright.versions.version import Version
 __all__ = [
     "Publication",
     "build",
+    "compute_statistics",
     "data_source",
     "dataset_info",
     "load",
@@ -114,28 +114,6 @@ def dataset_info(
             _log.warning("%s Using %s instead.", error, request.data_dir)
     version = version or find_or_build(request, [], download=False, try_gcs=False, whole=True)
     return DatasetInfo(version.info, version.features, version.folder)
-
-
-def validate(
-    folder: str,
-    bucket: Bucket,
-    options: GateOptions,
-    progress: Progress = console,
-    *,
-    definition: Dataset | None = None,
-    deep: bool = False,
-) -> quality.Report:
-    """Compute a version's statistics, run the gate, and write the report and the verdict."""
-    return quality.validate(
-        folder,
-        bucket=bucket.root,
-        definition=definition,
-        suites=options.expectations,
-        deep=deep,
-        thumbnails=options.thumbnails,
-        data_docs=options.data_docs,
-        progress=progress,
-    )
 
 
 def publish(

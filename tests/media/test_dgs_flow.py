@@ -13,6 +13,7 @@ from shardwright.build.preflight import preflight
 from shardwright.datasets.dgs_corpus import DgsCorpus, index
 from shardwright.formats import profile
 from shardwright.options import Options
+from shardwright.versions.bucket import Bucket
 from shardwright.versions.verify import verify
 from support import dgs
 from support.dgs_media import plain_decode
@@ -50,7 +51,7 @@ def build(mirror, tmp_path):
 
 def publish(folder, root):
     quality.compute_statistics(folder, progress.silent)
-    quality.validate(folder, bucket=root, progress=progress.silent).raise_if_failed()
+    quality.validate(folder, Bucket(root), progress=progress.silent).raise_if_failed()
     api.publish(folder, root, progress.silent)
 
 

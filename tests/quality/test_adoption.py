@@ -10,7 +10,8 @@ import pytest
 from shardwright import features, quality
 from shardwright.api import publish
 from shardwright.progress import silent
-from shardwright.quality.findings.drift import compare_folders
+from shardwright.quality.report import markdown
+from support.commands import shardwright
 from support.oracle import plain, stock_builder, stock_examples
 from support.quality_data import built, patch_features, patches, unmet, validated
 from support.toys import tree
@@ -78,8 +79,9 @@ def test_it_gets_the_same_statistics_and_can_be_published(original, folder, ours
 
 def test_diff_matches_by_content_and_writes_nothing(folder, ours):
     files = tree(folder)
-    drift = compare_folders(folder, ours, silent)
-    assert (drift.matched_by, drift.is_empty) == ("content", True)
+    text = shardwright("diff", folder, ours).stdout
+    assert "has the same features and examples" in text
+    assert json.loads(shardwright("diff", folder, ours, "--json").stdout)["matched_by"] == "content"
     assert tree(folder) == files
 
 
@@ -88,5 +90,5 @@ def test_a_cut_shard_fails_and_leaves_no_manifest(folder):
     shard.write_bytes(shard.read_bytes()[:-9])
     report = validated(folder)
     assert not report.passed
-    assert "ends inside it" in report.markdown()
+    assert "ends inside it" in markdown.render(report)
     assert not Path(folder, "shardwright.json").exists()

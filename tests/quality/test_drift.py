@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 
 from shardwright.api import publish
 from shardwright.progress import silent
-from shardwright.quality.findings import partitions
+from shardwright.quality import hash_sort
 from shardwright.quality.findings.drift import classify
 from shardwright.quality.findings.near_duplicates import earlier_twins
+from shardwright.quality.report import markdown
 from support.commands import shardwright
 from support.quality_data import built, patch_features, patches, unmet, validated
 
@@ -36,7 +37,7 @@ def data_dir(tmp_path_factory):
 
 @pytest.mark.parametrize("rows_in_memory", [100, 10_000])
 def test_drift_from_the_last_published_version(data_dir, monkeypatch, rows_in_memory):
-    monkeypatch.setattr(partitions, "ROWS_IN_MEMORY", rows_in_memory)
+    monkeypatch.setattr(hash_sort, "ROWS_IN_MEMORY", rows_in_memory)
     report = validated(f"{data_dir}/listed/1.1.0", bucket=f"{data_dir}/.bucket")
     assert report.passed
     assert unmet(report).keys() == {"few_removed", "stable_labels", "splits_alike"}
@@ -55,7 +56,7 @@ def test_versions_in_a_gcs_bucket_are_compared_and_validated(data_dir, gcs):
 
 def test_a_version_is_not_compared_with_itself(data_dir):
     report = validated(f"{data_dir}/listed/1.0.0", bucket=f"{data_dir}/.bucket")
-    assert "No earlier version is published" in report.markdown()
+    assert "No earlier version is published" in markdown.render(report)
 
 
 def test_changes_of_schema_and_size(data_dir, tmp_path):
@@ -75,7 +76,7 @@ def test_a_damaged_published_version_does_not_block_its_successor(tmp_path):
     Path(published, "quality/profile-test.parquet").unlink()
     report = validated(built(tmp_path, patches(8, 8), version="1.0.1"), bucket=f"{tmp_path}/bucket")
     assert report.passed
-    assert "The published version cannot be read" in report.markdown()
+    assert "The published version cannot be read" in markdown.render(report)
 
 
 def test_diff_finds_versions_in_the_data_dir_and_the_bucket(data_dir, tmp_path):
@@ -92,7 +93,7 @@ SIDE = st.lists(st.tuples(st.integers(0, 4), st.integers(0, 2)), max_size=12)
 @given(SIDE, SIDE)
 def test_repeated_content_is_matched_one_to_one(old, new):
     rows = [(*pair, 0, group) for group, side in enumerate((old, new)) for pair in side]
-    (part,) = partitions.sorted_parts([np.array(rows, partitions.ROW)], len(rows))
+    (part,) = hash_sort.sorted_parts([np.array(rows, hash_sort.ROW)], len(rows))
     gone, came = (
         Counter(content for content, _ in (Counter(one) - Counter(other)).elements())
         for one, other in ((old, new), (new, old))

@@ -14,7 +14,8 @@ from shardwright import SetAside, features
 from shardwright.api import publish
 from shardwright.errors import GateError
 from shardwright.progress import silent
-from shardwright.quality.findings import partitions
+from shardwright.quality import hash_sort
+from shardwright.quality.report import markdown
 from shardwright.versions.verdict import read_verdict
 from support.quality_data import built, patches, suite_file, unmet, validated
 from support.toys import stored_examples, tree
@@ -61,7 +62,7 @@ def test_a_leak(tmp_path, leaks, passed):
 
 @pytest.mark.parametrize("rows_in_memory", [50, 10_000])
 def test_duplicates_and_conflicting_labels(tmp_path, monkeypatch, rows_in_memory):
-    monkeypatch.setattr(partitions, "ROWS_IN_MEMORY", rows_in_memory)
+    monkeypatch.setattr(hash_sort, "ROWS_IN_MEMORY", rows_in_memory)
     train = patches()["train"]
     for copy, original in ((4, 0), (8, 0), (2, 1)):
         train[f"train-{copy}"]["band"] = train[f"train-{original}"]["band"]
@@ -130,7 +131,7 @@ def test_other_damage_fails_with_a_report(tmp_path, name, harm):
     harm(Path(folder, name))
     report = validated(folder)
     assert not report.passed
-    assert name in report.markdown()
+    assert name in markdown.render(report)
 
 
 def test_the_limit_on_examples_set_aside_can_be_raised(tmp_path):
@@ -175,6 +176,7 @@ def test_an_image_that_is_damaged_inside_blocks_when_deep(tmp_path):
     report = validated(folder, deep=True)
     assert not report.passed
     assert unmet(report)["images_decode"].offenders == ["train: damaged"]
+    assert "| train | damaged |" in markdown.render(report)
 
 
 def test_a_label_that_is_no_class_blocks(tmp_path):

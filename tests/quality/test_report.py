@@ -11,6 +11,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from shardwright import SetAside, features
+from shardwright.quality.report import markdown
 from support.commands import shardwright
 from support.quality_data import built, patches, suite_file, validated
 
@@ -60,7 +61,7 @@ def report(folder, site):
 
 
 def test_markdown_leads_with_the_verdict_and_keeps_text_as_text(report):
-    text = report.markdown()
+    text = markdown.render(report)
     assert text.startswith("## ✘ listed:1.0.0 failed the quality gate")
     page = MarkdownIt("commonmark").enable("table").render(text)
     assert not Tags(page).names & {"blink", "a"}
@@ -91,9 +92,9 @@ def test_data_docs_show_the_failure_and_keep_text_as_text(report, site):
 
 
 def test_thumbnails_can_be_left_out(folder, report):
-    assert "".join(pictures(report.markdown())).count("image/jpeg") == 9
+    assert "".join(pictures(markdown.render(report))).count("image/jpeg") == 9
     private = validated(folder, thumbnails=False)
-    everything = private.markdown() + Path(private.html_location).read_text()
+    everything = markdown.render(private) + Path(private.html_location).read_text()
     assert "image/jpeg" not in everything + "".join(pictures(everything))
 
 

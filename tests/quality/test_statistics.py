@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from shardwright import features, quality
 from shardwright.progress import silent
-from shardwright.quality import version
+from shardwright.quality import profile, validation
 from shardwright.quality.distributions import Numbers, shift
 from support.oracle import stock_builder, stock_examples
-from support.quality_data import CLASSES, built
+from support.quality_data import CLASSES, built, patches, validated
 
 DECILES = np.arange(11) / 10
 FEATURES = {
@@ -45,7 +45,7 @@ def folder(tmp_path_factory):
     examples = {"train": {number: example(random, number) for number in range(300)}}
     folder = built(tmp_path_factory.mktemp("statistics"), examples, FEATURES, {"num_shards": 4})
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(version, "_ROWS_PER_BATCH", 64)
+        patch.setattr(profile, "_ROWS_PER_BATCH", 64)
         quality.compute_statistics(folder, silent)
     return folder
 
@@ -124,6 +124,20 @@ def test_a_second_run_writes_nothing(tmp_path):
     assert path.stat().st_ino == before
     (feature,) = json.loads(path.read_text())["splits"][0]["statistics"]["features"]
     assert feature["numStats"]["commonStats"]["numMissing"] == "2"
+
+
+def test_validation_reuses_statistics_while_they_fit_the_version(tmp_path, monkeypatch):
+    examples = patches(8, 4)
+    folder = built(tmp_path, examples, options={"split": ["train"]})
+    statistics = quality.compute_statistics(folder, silent)
+    with monkeypatch.context() as patch:
+        patch.delattr(validation, "summarise")
+        reused = validated(folder, statistics=statistics)
+    assert reused == validated(folder)
+
+    built(tmp_path, examples)
+    rows = validated(folder, statistics=statistics).to_json()["features"]
+    assert {row["split"] for row in rows} == {"train", "test"}
 
 
 @given(st.lists(st.lists(st.floats(-1e9, 1e9), max_size=20), min_size=1).filter(any))

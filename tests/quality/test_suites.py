@@ -6,8 +6,8 @@ import pytest
 
 from shardwright import expectations, features, quality
 from shardwright.errors import UsageError
-from shardwright.quality import own_suite, version
-from shardwright.quality.gate import engine, frames, screening, suites
+from shardwright.quality import own_suite, profile
+from shardwright.quality.gate import engine, suites, tally
 from shardwright.versions.verdict import read_verdict
 from support.quality_data import CLASSES, FewDigits, built, patches, suite_file, unmet, validated
 from support.toys import make
@@ -40,9 +40,9 @@ def folder(tmp_path_factory):
 def checks(request, folder, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         if request.param == "in many batches":
-            patch.setattr(version, "_ROWS_PER_BATCH", 1)
-            patch.setattr(frames, "_BYTES_PER_FRAME", 1)
-            patch.setattr(screening, "LEAST_ROWS", 1)
+            patch.setattr(profile, "_ROWS_PER_BATCH", 1)
+            patch.setattr("shardwright.quality.gate.examples._BYTES_PER_FRAME", 1)
+            patch.setattr(tally, "_MIN_ROWS_TO_SCREEN", 1)
         suite = Path(__file__).with_name("suite.yaml")
         return {check.name: check for check in validated(folder, suites=[str(suite)]).checks}
 
@@ -77,12 +77,12 @@ def test_entries_are_judged_over_whole_splits(checks, name, status, observed, ke
     ("text", "message"),
     [
         ("", "lists no expectations"),
-        ("expectation: []", "'expectation' at its top level"),
+        ("expectation: []", "no such entry. Did you mean `expectations`"),
         ("expectations:\n\t- a", "line 2.*not tabs"),
-        ("- just words", "entry 1: an entry has"),
-        (f"- {BETWEEN}\n  {SCORE}\n  {BETWEEN}", "line 3: 'type' is there twice"),
-        (f"- {BETWEEN}\n  {SCORE}\n- {BETWEEN}n\n  {SCORE}", r"entry 2 \(line 3\).*Did you mean"),
-        (f"- {BETWEEN}\n  column: a", "no key 'column'.*under `kwargs:`"),
+        ("- just words", "entry 1: it takes `name: value` entries"),
+        (f"- {BETWEEN}\n  {SCORE}\n  {BETWEEN}", "line 3: `type` is there twice"),
+        (f"- {BETWEEN}\n  {SCORE}\n- {BETWEEN}n\n  {SCORE}", "line 3, in entry 2.*Did you mean"),
+        (f"- {BETWEEN}\n  column: a", "`column` is an argument.*under `kwargs:`"),
         (f"- {BETWEEN}\n  kwargs: {{column: a, maximum: 1}}", "no argument .* 'maximum'"),
         (f"- {BETWEEN}\n  kwargs: {{column: a}}", "could never fail"),
         (f"- {BETWEEN}\n  kwargs: {{max_value: 1}}", "column: field required"),
@@ -125,7 +125,7 @@ def test_mistakes_are_found_without_the_data(tmp_path, text, message):
 )
 def test_a_mistake_that_the_data_shows_is_never_a_pass(folder, tmp_path, text, message):
     Path(folder, "quality/verdict.json").write_text("an earlier pass")
-    with pytest.raises(UsageError, match=rf"mine\.yaml, entry 1.*{message}"):
+    with pytest.raises(UsageError, match=rf"mine\.yaml, line 1, in entry 1.*{message}"):
         validated(folder, suites=[suite_file(tmp_path, f"- {{{text}}}")])
     assert read_verdict(folder) is None
 
@@ -137,7 +137,7 @@ def test_yaml_is_read_as_it_was_meant(tmp_path, encoding):
         "  kwargs: {column: a, value_set: [no, 010, 1:30, é, 1_000], mostly: 9e-1}\r\n"
     )
     (path := tmp_path / "mine.yaml").write_bytes(text.encode(encoding))
-    (entry,) = suites.load_for_any_dataset([str(path)])
+    entry = suites.load("", [str(path)])[-1]
     assert (entry.type, entry.severity) == ("expect_column_values_to_be_in_set", "warning")
     assert entry.kwargs["value_set"] == ["no", "010", "1:30", "é", 1000]
     assert entry.kwargs["mostly"] == 0.9
@@ -147,7 +147,7 @@ def test_yaml_is_read_as_it_was_meant(tmp_path, encoding):
 def test_built_in_suites_are_sound(path):
     own = [entry for entry in suites.load(path.stem, []) if entry.suite == path.name]
     assert len(own) > 5
-    assert all(engine.expectation_of(entry).expectation_type == entry.type for entry in own)
+    assert all(engine.make_expectation(entry).expectation_type == entry.type for entry in own)
 
 
 @pytest.mark.parametrize(

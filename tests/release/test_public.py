@@ -81,16 +81,17 @@ def users_files(found):
     """The words of definitions, suites and schedules in YAML."""
     from shardwright.flows import schedule
     from shardwright.layouts import options, registry, yaml_file
-    from shardwright.quality.gate import columns, suites
+    from shardwright.quality import tables
+    from shardwright.quality.gate import suites
 
     yield "entries of a YAML definition", yaml_file.ENTRIES
     yield "column types", options.TYPES
     yield "layouts", registry.NAMES
     yield "entries of a schedule", schedule.Schedule.model_fields
-    yield "keys of an expectation", suites._KEYS
+    yield "keys of an expectation", suites.Rule.model_fields
     yield "severities and conditions", [*suites.SEVERITIES, *suites.CONDITIONS]
     yield "default expectations", [entry.name for entry in suites.load("", [])]
-    for table, names in columns.TABLES.items():
+    for table, names in tables.COLUMNS.items():
         yield f"columns of the table {table}", names
     (profile,) = Path(found["info"].data_dir).glob("quality/profile-train.parquet")
     yield "measures", sorted({name.rpartition(":")[2] for name in pq.read_schema(profile).names})

@@ -6,7 +6,9 @@ import cloudpickle
 import numpy as np
 
 from shardwright import Dataset, Split, features, quality
+from shardwright.options import GateOptions
 from shardwright.progress import silent
+from shardwright.versions.bucket import Bucket
 from support.toys import make
 
 cloudpickle.register_pickle_by_value(sys.modules[__name__])
@@ -59,8 +61,9 @@ def built(data_dir, examples, stated=None, options=None, **attributes):
     return make(dataset, data_dir, **(options or {})).folder
 
 
-def validated(folder, **arguments):
-    return quality.validate(folder, **{"bucket": None, "progress": silent, **arguments})
+def validated(folder, bucket=None, suites=(), thumbnails=True, data_docs=None, **arguments):
+    options = GateOptions(expectations=suites, thumbnails=thumbnails, data_docs=data_docs)
+    return quality.validate(folder, bucket and Bucket(bucket), options, silent, **arguments)
 
 
 def unmet(report):

@@ -13,7 +13,7 @@ from shardwright.cli.flag_groups import with_options
 from shardwright.cli.flags import AsJson, print_json
 from shardwright.engine.tuning import loading_fast
 from shardwright.errors import StorageError, UsageError
-from shardwright.options import GateOptions, Options
+from shardwright.options import Options
 from shardwright.publish import check_can_publish
 from shardwright.versions.version import is_finished
 
@@ -123,9 +123,7 @@ def _build(job: Job, *, and_publish: bool) -> _Result:
         return document, text
     with loading_fast():
         quality.preload()
-    report = api.validate(
-        built.folder, job.bucket, GateOptions(), definition=job.dataset, deep=job.options.deep
-    )
+    report = api.validate(built.folder, job.bucket, definition=job.dataset, deep=job.options.deep)
     report.raise_if_failed()
     location, message = api.publish_if_complete(job, built.folder)
     if location:

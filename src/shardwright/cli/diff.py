@@ -1,5 +1,6 @@
 """`shardwright diff`: compare two versions."""
 
+import tempfile
 from dataclasses import asdict
 from typing import Annotated
 
@@ -12,10 +13,11 @@ from shardwright.cli.columns import print_columns, printable
 from shardwright.cli.flag_groups import with_options
 from shardwright.errors import NotFoundError
 from shardwright.options import Options
-from shardwright.quality.findings.drift import compare_folders
+from shardwright.quality.adoption import open_profile
+from shardwright.quality.findings.drift import compare, drift_blocks
 from shardwright.quality.report import FORMAT_VERSION
 from shardwright.quality.report.blocks import Table, Text
-from shardwright.quality.report.changes import drift_blocks
+from shardwright.quality.summary import summarise
 from shardwright.versions.bucket import Bucket
 from shardwright.versions.version import Version
 
@@ -39,15 +41,18 @@ def command(
 ) -> None:
     """Show how B differs from A: schema, counts, distributions and examples. Changes nothing."""
     data_dir = settings.data_dir(options.data_dir)
-    old, new = (_find(dataset, data_dir, bucket).folder for dataset in (before, after))
-    drift = compare_folders(old, new, progress.console)
+    versions = [_find(dataset, data_dir, bucket) for dataset in (before, after)]
+    with tempfile.TemporaryDirectory(prefix="shardwright-") as scratch:
+        old = open_profile(versions[0], progress.console, f"{scratch}/before")
+        new = open_profile(versions[1], progress.console, f"{scratch}/after")
+        drift = compare(old, new, summarise(new, progress.silent).splits, progress.console)
     if as_json:
         flags.print_json({"format_version": FORMAT_VERSION, **asdict(drift)})
         return
     for block in drift_blocks(drift):
         if isinstance(block, Text):
             print(printable(block.text))
-        elif isinstance(block, Table):
+        elif isinstance(block, Table) and block.rows:
             print()
             print_columns([block.head, *block.rows])
 

@@ -1,67 +1,64 @@
-"""Statistics, findings, the gate and the report. Each call imports only what it needs."""
+"""Statistics, findings, the gate and the report. The heavy libraries load on first use."""
 
+import importlib
 from collections.abc import Sequence
-from typing import Protocol
+from typing import TYPE_CHECKING
 
+from shardwright.definition import Dataset
+from shardwright.options import GateOptions
 from shardwright.progress import Progress, console
 from shardwright.quality.report import Report
 from shardwright.settings import location
+from shardwright.versions.bucket import Bucket
+from shardwright.versions.version import Version
 
-__all__ = ["Report", "check_suites", "compute_statistics", "preload", "validate"]
-
-
-class Definition(Protocol):
-    #: The location of its suite.
-    expectations: str | None
+if TYPE_CHECKING:
+    from shardwright.quality.summary import Statistics
 
 
-def compute_statistics(folder: str, progress: Progress = console) -> None:
-    """Write `statistics` and `schema` into dataset_info.json. A second call changes nothing."""
-    from shardwright.quality.adoption import adopt
-    from shardwright.quality.statistics import write_statistics
-    from shardwright.quality.summary import summarise
+def compute_statistics(folder: str, progress: Progress = console) -> "Statistics":
+    """Summarise a version, and write its `statistics` and `schema` into dataset_info.json."""
+    from shardwright.quality import adoption, statistics, summary
 
-    version = adopt(location(folder), progress)
-    write_statistics(version, summarise(version, progress))
+    profile = adoption.open_profile(Version(location(folder)), progress)
+    computed = summary.summarise(profile, progress)
+    statistics.write_statistics(profile, computed.splits)
+    return computed
 
 
 def validate(
     folder: str,
-    *,
-    bucket: str | None,
-    definition: Definition | None = None,
-    suites: Sequence[str] = (),
-    deep: bool = False,
-    thumbnails: bool = True,
-    data_docs: str | None = None,
+    bucket: Bucket | None,
+    options: GateOptions | None = None,
     progress: Progress = console,
+    *,
+    definition: Dataset | None = None,
+    deep: bool = False,
+    statistics: "Statistics | None" = None,
 ) -> Report:
     """Run the gate, and write the report and the verdict. A failed gate returns its report too.
 
-    Without `definition`, the version's copy of that one's suite applies. `suites` come after it.
+    Without `definition`, the version's copy of the definition's suite applies. `statistics` is
+    what `compute_statistics` returned; without it, they are computed and written here.
     """
     from shardwright.quality.validation import Validation
 
-    bucket, data_docs = (location(given) if given else None for given in (bucket, data_docs))
-    own = None if definition is None else definition.expectations or ""
-    return Validation(
-        location(folder), bucket, own, suites, deep, thumbnails, data_docs, progress
-    ).run()
+    version, options = Version(location(folder)), options or GateOptions()
+    return Validation(version, bucket, options, progress, definition, deep, statistics).run()
 
 
-def check_suites(suites: Sequence[str]) -> None:
-    """Raise UsageError for each mistake that can be seen without the data."""
-    if suites:
-        from shardwright.quality.gate.engine import expectation_of
-        from shardwright.quality.gate.suites import load_for_any_dataset
+def check_suites(locations: Sequence[str]) -> None:
+    """Raise UsageError for any mistake in these suites that shows without the data."""
+    if locations:
+        from shardwright.quality.gate import engine, suites
 
-        for entry in load_for_any_dataset(suites):
-            expectation_of(entry)
+        for rule in suites.load(None, locations):
+            engine.make_expectation(rule)
 
 
 def preload() -> None:
-    """Do the slow imports now. For commands only: it leaves Great Expectations without SQL."""
-    from shardwright.quality.gate.lean_import import import_great_expectations
+    """Import Great Expectations and all else that `validate` needs, which takes seconds."""
+    importlib.import_module("shardwright.quality.validation")
 
-    import_great_expectations()
-    import shardwright.quality.validation  # noqa: F401
+
+__all__ = ["Report", "check_suites", "compute_statistics", "preload", "validate"]

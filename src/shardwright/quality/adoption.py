@@ -11,44 +11,32 @@ from shardwright.features.encoder import Encoder, hashes
 from shardwright.features.stored import read_features
 from shardwright.features.summary import Histograms
 from shardwright.formats import names, profile
-from shardwright.formats.dataset_info import StoredInfo
 from shardwright.progress import Advance, Progress
-from shardwright.quality.version import POSITIONAL_KEYS, Version, shard_records
+from shardwright.quality.profile import Profile
 from shardwright.stores import store_for
 from shardwright.stores.hashing import hash_file
 from shardwright.versions.manifest import Manifest, SplitRecord
-from shardwright.versions.version import read_info, read_manifest
+from shardwright.versions.version import Version
 
-_COMPANIONS = ("features.json", "metadata.json", "LICENSE", ".labels.txt", ".subwords", ".tokens")
-
-
-def adopt(folder: str, progress: Progress) -> Version:
-    """The version in `folder`. TFDS's own files stay as they are."""
-    manifest = read_manifest(folder)
-    if manifest is None:
-        manifest = _measure(folder, folder, progress)
-        store_for(folder).write(f"{folder}/{names.MANIFEST}", manifest.dump())
-    return Version.open(folder, manifest)
+_SIDE_FILES = ("features.json", "metadata.json", "LICENSE", ".labels.txt", ".subwords", ".tokens")
 
 
-def borrow(folder: str, scratch: str, progress: Progress) -> Version:
-    """As `adopt`, but whatever must be computed goes to `scratch`."""
-    if manifest := read_manifest(folder):
-        return Version.open(folder, manifest)
-    return Version.open(folder, _measure(folder, scratch, progress), scratch)
+def open_profile(version: Version, progress: Progress, scratch: str | None = None) -> Profile:
+    """Open a version's profile, first measuring the shards if it has none.
 
-
-def _measure(folder: str, into: str, progress: Progress) -> Manifest:
-    info = read_info(folder)
+    The new files go beside TFDS's own, or into `scratch` if the version must stay as it is.
+    """
+    if version.manifest:
+        return Profile(version, version.manifest, version.folder)
+    folder, info, into = version.folder, version.info, scratch or version.folder
     encoder = Encoder(read_features(folder), info.supervised_keys)
-    total = sum(split.num_examples for split in info.splits.values())
-    with progress("Measuring", total, "examples") as advance:
+    with progress("Measuring", sum(version.sizes.values()), "examples") as advance:
         splits = {
-            split: _SplitMeasurer(folder, info, split, encoder).run(into, advance)
+            split: _SplitMeasurer(version, split, encoder).run(into, advance)
             for split in info.splits
         }
-    companions = [name for name in store_for(folder).children(folder) if name.endswith(_COMPANIONS)]
-    return Manifest(
+    side_files = [name for name in store_for(folder).children(folder) if name.endswith(_SIDE_FILES)]
+    manifest = Manifest(
         name=info.name,
         config=info.config_name,
         version=info.version,
@@ -57,10 +45,13 @@ def _measure(folder: str, into: str, progress: Progress) -> Manifest:
         official=False,
         required_splits=list(info.splits),
         splits=splits,
-        files={name: hash_file(f"{folder}/{name}") for name in companions},
-        settings=dict(POSITIONAL_KEYS),
+        files={name: hash_file(f"{folder}/{name}") for name in side_files},
+        settings={"keys": "position"},  # TFDS stores no keys.
         origin="tfds",
     )
+    if not scratch:
+        store_for(folder).write(f"{folder}/{names.MANIFEST}", manifest.dump())
+    return Profile(version, manifest, into)
 
 
 def _no_assets(data: Any, suffix: str) -> NoReturn:
@@ -68,8 +59,9 @@ def _no_assets(data: Any, suffix: str) -> NoReturn:
 
 
 class _SplitMeasurer:
-    def __init__(self, folder: str, info: StoredInfo, split: str, encoder: Encoder) -> None:
-        self._folder, self._info, self._split, self._encoder = folder, info, split, encoder
+    def __init__(self, version: Version, split: str, encoder: Encoder) -> None:
+        self._version, self._split, self._encoder = version, split, encoder
+        self._shards = version.info.shard_names(split)
         self._histograms = Histograms()
         self._kinds: Counter[str] = Counter()
 
@@ -82,17 +74,16 @@ class _SplitMeasurer:
             columns = self._encoder.columns
             profile.write_profile(table, columns, (profile.pack(columns, b) for b in batches))
         store.write(f"{into}/{own[2]}", profile.dump_histograms(self._histograms.sparse()))
-        files = {name: hash_file(f"{into}/{name}") for name in own}
-        if into == self._folder:
-            files |= {name: hash_file(f"{into}/{name}") for name in self._info.shard_names(split)}
+        hashed = [*own, *self._shards] if into == self._version.folder else own
+        files = {name: hash_file(f"{into}/{name}") for name in hashed}
         return SplitRecord(files, notes=dict(self._kinds))
 
     def _rows(self, notes: BinaryIO, advance: Advance) -> Iterator[list[Any]]:
         position = 0
-        lengths = self._info.splits[self._split].shard_lengths
-        for shard, length in zip(self._info.shard_names(self._split), lengths, strict=True):
-            location, first = f"{self._folder}/{shard}", position
-            for data in shard_records(location, self._info.file_format):
+        lengths = self._version.info.splits[self._split].shard_lengths
+        for shard, length in zip(self._shards, lengths, strict=True):
+            location, first = f"{self._version.folder}/{shard}", position
+            for data in self._version.records(shard):
                 try:
                     yield self._row(str(position), data, notes)
                 except (MisfitError, SetAside, DamagedError) as error:

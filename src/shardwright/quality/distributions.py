@@ -28,6 +28,7 @@ class Numbers:
         return math.sqrt(self._m2 / self.count) if self.count else 0.0
 
     def add(self, values: NDArray[Any]) -> None:
+        """Add a batch of values."""
         values = values.astype(np.float64)
         finite = np.isfinite(values)
         nan = int(np.isnan(values).sum())
@@ -49,7 +50,7 @@ class Numbers:
     def add_arrays(
         self, count: Floats, low: Floats, high: Floats, mean: Floats, m2: Floats
     ) -> None:
-        """The moments of many arrays, none of them empty."""
+        """Add the moments of many arrays, none of them empty."""
         if count.size:
             with np.errstate(over="ignore", invalid="ignore"):
                 centre = float(np.average(mean, weights=count))
@@ -57,13 +58,13 @@ class Numbers:
             self._merge(int(count.sum()), low.min(), high.max(), centre, spread)
 
     def add_histogram(self, buckets: Sequence[int], counts: Sequence[int]) -> None:
-        """A bucket is the top half of a float32, and stands for its value nearest to zero."""
+        """Add points from a histogram, whose buckets are the top 16 bits of a float32."""
         points = (np.array(buckets, np.uint32) << 16).view(np.float32).astype(np.float64)
         self.zeros += int(np.array(counts)[points == 0].sum())
         self._add_points(points.clip(self.min, self.max), np.array(counts))
 
     def quantiles(self, shares: Sequence[float]) -> list[float]:
-        """As NumPy's method "inverted_cdf". Empty when there are no values."""
+        """Give quantiles as NumPy's method "inverted_cdf" does, or none if there are no values."""
         if not self.points.size:
             return []
         ranks = np.cumsum(self.weights)
@@ -72,7 +73,7 @@ class Numbers:
         return [exact.get(share, value) for share, value in zip(shares, found, strict=True)]
 
     def counts_between(self, edges: Floats) -> Floats:
-        """Each bin holds its lower edge; the outer two also hold whatever lies beyond."""
+        """Count the values in bins. Each holds its lower edge, and the outer two all beyond."""
         bins = np.searchsorted(edges[1:-1], self.points, side="right")
         return np.bincount(bins, self.weights, len(edges) - 1).astype(np.float64)
 
@@ -80,11 +81,8 @@ class Numbers:
         total, step = self.count + count, mean - self.mean
         self._m2 += float(m2) + (step * step * self.count * count / total if self.count else 0)
         self.mean += step * (count / total)
-        self.count, self.min, self.max = (
-            total,
-            min(self.min, float(low)),
-            max(self.max, float(high)),
-        )
+        self.count = total
+        self.min, self.max = min(self.min, float(low)), max(self.max, float(high))
 
     def _add_points(self, points: Floats, weights: NDArray[Any]) -> None:
         self.points, places = np.unique(np.append(self.points, points), return_inverse=True)
@@ -92,7 +90,7 @@ class Numbers:
 
 
 def shift(first: NDArray[Any], second: NDArray[Any]) -> float | None:
-    """The share of one set of counts that lies elsewhere in the other, beyond what chance explains.
+    """Measure how far two sets of counts differ, as a share, beyond what chance explains.
 
     This is the total variation distance, less its mean and three deviations for two samples of
     these sizes from one distribution. So a small split is not blamed for being small.
@@ -107,8 +105,14 @@ def shift(first: NDArray[Any], second: NDArray[Any]) -> float | None:
     return max(0.0, float(distance - usual - 3 * deviation))
 
 
+def most_shifted(first: NDArray[Any], second: NDArray[Any]) -> list[int]:
+    """List the indices whose share differs between two sets of counts, the largest step first."""
+    steps = np.abs(first / first.sum() - second / second.sum())
+    return [int(index) for index in np.argsort(-steps, kind="stable") if steps[index]]
+
+
 def shift_of_numbers(first: Numbers, second: Numbers) -> float | None:
-    """`shift`, over bins cut at the quintiles of both."""
+    """Measure the `shift` between two sets of numbers, in bins cut at the quintiles of both."""
     shares = (0, 0.2, 0.4, 0.6, 0.8, 1)
     cuts = np.unique(first.quantiles(shares) + second.quantiles(shares))
     edges = np.concatenate([[-np.inf], cuts, [np.inf]])

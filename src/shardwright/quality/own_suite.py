@@ -1,4 +1,4 @@
-"""A version keeps a copy of its definition's suite, as it cannot find that file again."""
+"""The copy of its definition's suite that a version keeps, to be validated without it."""
 
 import os
 from contextlib import suppress
@@ -12,7 +12,7 @@ FOLDER = f"{names.QUALITY}/suite"
 
 
 def keep(folder: str, suite: str | None) -> None:
-    """Make `suite` the kept one. A file that cannot be read leaves an empty copy."""
+    """Copy `suite` into the version, in place of any other. An unreadable one is kept empty."""
     store = store_for(folder)
     name = os.path.basename(suite or "")
     if suite:
@@ -22,7 +22,7 @@ def keep(folder: str, suite: str | None) -> None:
 
 
 def differs(folder: str, suite: str) -> bool:
-    """From the kept copy. A file that cannot be read does not."""
+    """Tell whether `suite` can be read, and differs from the version's copy."""
     return _read(suite) not in (None, _read(f"{folder}/{FOLDER}/{os.path.basename(suite)}"))
 
 
@@ -33,6 +33,7 @@ def _read(location: str) -> bytes | None:
 
 
 def kept(folder: str) -> list[str]:
+    """Give the location of the version's copy, in a list that is empty if it has none."""
     found = []
     for name, file in store_for(folder).walk(f"{folder}/{FOLDER}"):
         if name.endswith(TEMPORARY_SUFFIX):

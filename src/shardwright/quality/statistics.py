@@ -15,29 +15,30 @@ from shardwright.features.dtypes import STRING
 from shardwright.formats import names
 from shardwright.formats.documents import Json
 from shardwright.quality.distributions import Numbers
+from shardwright.quality.profile import Profile
 from shardwright.quality.summary import FeatureSummary, SplitSummary, Summaries
-from shardwright.quality.version import Version
 from shardwright.stores import store_for
 from shardwright.versions.bucket import is_published
-from shardwright.versions.version import read_info
+from shardwright.versions.version import Version
 
 _DECILES = [step / 10 for step in range(11)]
 _BINS = 10
 #: Every load reads dataset_info.json, so it lists only the most frequent classes.
-_MOST_RANKS = 1000
+_MAX_RANKS = 1000
 
 
-def write_statistics(version: Version, summaries: Summaries) -> None:
-    info = version.info
+def write_statistics(profile: Profile, summaries: Summaries) -> None:
+    """Update dataset_info.json, unless nothing would change or the version is published."""
+    info, folder = profile.version.info, profile.version.folder
     splits = {
         name: replace(split, statistics=_split_statistics(name, summaries[name]))
         for name, split in info.splits.items()
     }
-    updated = replace(info, splits=splits, schema=_schema(version, summaries))
-    if updated == info or is_published(version.folder, info.reference):
+    updated = replace(info, splits=splits, schema=_schema(profile.slots, summaries))
+    if updated == info or is_published(folder, info.reference):
         return
-    if read_info(version.folder).splits.keys() == info.splits.keys():  # Or a build has added one.
-        store_for(version.folder).write(f"{version.folder}/{names.DATASET_INFO}", updated.dump())
+    if Version(folder).info.splits.keys() == info.splits.keys():  # Or a build has added one.
+        store_for(folder).write(f"{folder}/{names.DATASET_INFO}", updated.dump())
 
 
 def _type_name(feature: FeatureSummary) -> str:
@@ -47,9 +48,9 @@ def _type_name(feature: FeatureSummary) -> str:
     return "STRING" if dtype == STRING and "length" in feature.columns else "BYTES"
 
 
-def _schema(version: Version, summaries: Summaries) -> Json:
+def _schema(slots: list[Slot], summaries: Summaries) -> Json:
     schema = schema_pb2.Schema()
-    for slot in version.slots:
+    for slot in slots:
         blank = FeatureSummary(slot)
         kind = _type_name(blank).replace("STRING", "BYTES")
         entry = schema.feature.add(name=slot.path, type=kind)
@@ -134,8 +135,7 @@ def _fill_custom(custom: Any, feature: FeatureSummary) -> None:
         custom.add(name="inf", num=feature.values.inf)
     if feature.label:
         custom.add(name="unlabelled", num=feature.faults["unlabelled"])
-        counts = zip(feature.label.names, feature.classes.tolist(), strict=True)
-        _fill_ranks(custom.add(name="classes").rank_histogram, counts)
+        _fill_ranks(custom.add(name="classes").rank_histogram, feature.class_counts.items())
     for measure, numbers in feature.numbers.items():
         if numbers.count:
             for part in ("min", "max", "mean", "std"):
@@ -149,5 +149,5 @@ def _fill_custom(custom: Any, feature: FeatureSummary) -> None:
 def _fill_ranks(histogram: Any, counts: Iterable[tuple[str, int]]) -> None:
     histogram.SetInParent()
     ranked = sorted((pair for pair in counts if pair[1]), key=lambda pair: -pair[1])
-    for rank, (label, count) in enumerate(ranked[:_MOST_RANKS]):
+    for rank, (label, count) in enumerate(ranked[:_MAX_RANKS]):
         histogram.buckets.add(low_rank=rank, high_rank=rank, label=label, sample_count=count)

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from shardwright.features.base import Slot
@@ -14,28 +13,14 @@ from shardwright.features.class_label import ClassLabel
 from shardwright.features.summary import ARRAY_MEASURES
 from shardwright.progress import Progress
 from shardwright.quality.distributions import Numbers
-from shardwright.quality.version import Version
+from shardwright.quality.profile import MAX_NAMED, Profile, flatten
 
-#: How many examples are named for each kind of fault. All are counted.
-NAMED = 50
-OTHER_CATEGORIES = "(others)"
-
-_MOST_CATEGORIES = 1000
-
-
-def elements(column: Any) -> tuple[Any, NDArray[np.int64]]:
-    """The values in a column or in its lists, without nulls, and the row of each."""
-    values = column.combine_chunks()
-    rows = np.arange(len(values))
-    while pa.types.is_list(values.type):
-        rows = rows[pc.list_parent_indices(values).to_numpy()]
-        values = values.flatten()
-    if values.null_count:
-        rows = rows[values.is_valid().to_numpy(zero_copy_only=False)]
-    return values.drop_null(), rows
+_MAX_CATEGORIES = 1000
 
 
 class FeatureSummary:
+    """The statistics of one feature in one split, gathered a batch at a time."""
+
     def __init__(self, slot: Slot) -> None:
         self.slot = slot
         self.columns = {name.rpartition(":")[2]: name for name in slot.columns()}
@@ -53,13 +38,19 @@ class FeatureSummary:
         self.faults: Counter[str] = Counter()
         self.faulty_rows: dict[str, list[int]] = defaultdict(list)
 
+    @property
+    def class_counts(self) -> dict[str, int]:
+        """How often each class occurs, by name. Empty unless the feature is a label."""
+        return dict(zip(self.label.names, self.classes.tolist(), strict=True)) if self.label else {}
+
     def add(self, table: Any, first: int) -> None:
+        """Add a batch of the profile, whose first row is `first`."""
         absent = np.full(table.num_rows, bool(self.columns))
         for measure, name in self.columns.items():
             absent &= table[name].is_null().to_numpy()
             if not self.is_array or measure not in ARRAY_MEASURES or measure == "count":
-                self._add_measure(measure, *elements(table[name]), first)
-        self._blame("missing", np.flatnonzero(absent), first)
+                self._add_measure(measure, *flatten(table[name]), first)
+        self._add_fault("missing", np.flatnonzero(absent), first)
         if self.is_array:
             self._add_arrays(table, first)
 
@@ -68,43 +59,45 @@ class FeatureSummary:
             counts = self.categories[measure]
             for entry in column.value_counts().to_pylist():
                 name = str(entry["values"])
-                has_room = name in counts or len(counts) < _MOST_CATEGORIES
-                counts[name if has_room else OTHER_CATEGORIES] += entry["counts"]
+                has_room = name in counts or len(counts) < _MAX_CATEGORIES
+                counts[name if has_room else "(others)"] += entry["counts"]
             return
         values = column.to_numpy()
         if self.values is None or measure not in ("value", "label"):
             self.numbers[measure].add(values)
             return
         self.values.add(values)
-        self._blame("non_finite", rows[~np.isfinite(values)], first)
+        self._add_fault("non_finite", rows[~np.isfinite(values)], first)
         if self.label:
             known = (values >= 0) & (values < self.classes.size)
             self.classes += np.bincount(values[known], minlength=self.classes.size)
-            self._blame("unlabelled", rows[values == -1], first)
+            self._add_fault("unlabelled", rows[values == -1], first)
             if self.classes.size:
-                self._blame("invalid_labels", rows[~known & (values != -1)], first)
+                self._add_fault("invalid_labels", rows[~known & (values != -1)], first)
 
     def _add_arrays(self, table: Any, first: int) -> None:
         assert self.values
-        found = {name: elements(table[self.columns[name]]) for name in ARRAY_MEASURES}
+        found = {name: flatten(table[self.columns[name]]) for name in ARRAY_MEASURES}
         count, low, high, mean, m2, nan, inf = (found[name][0].to_numpy() for name in found)
         rows = found["count"][1]
         self.values.add_arrays(count[count > 0].astype(np.float64), low, high, mean, m2)
         self.values.nan += int(nan.sum())
         self.values.inf += int(inf.sum())
-        self._blame("non_finite", rows[nan + inf > 0], first)
+        self._add_fault("non_finite", rows[nan + inf > 0], first)
         if self.slot.leaf.shape:
-            self._blame("blank", rows[(nan + inf > 0) & (count == 0)], first)
+            self._add_fault("blank", rows[(nan + inf > 0) & (count == 0)], first)
 
-    def _blame(self, fault: str, rows: NDArray[Any], first: int) -> None:
+    def _add_fault(self, fault: str, rows: NDArray[Any], first: int) -> None:
         rows = np.unique(rows)
         self.faults[fault] += rows.size
         named = self.faulty_rows[fault]
-        named += (rows[: NAMED - len(named)] + first).tolist()
+        named += (rows[: MAX_NAMED - len(named)] + first).tolist()
 
 
 @dataclass(frozen=True)
 class SplitSummary:
+    """The statistics of one split, with its features by path."""
+
     examples: int
     record_bytes: Numbers
     features: dict[str, FeatureSummary]
@@ -113,19 +106,36 @@ class SplitSummary:
 Summaries = dict[str, SplitSummary]
 
 
-def summarise(version: Version, progress: Progress) -> Summaries:
+@dataclass(frozen=True)
+class Statistics:
+    """The summary of each split, and the fingerprint of the content that they describe."""
+
+    fingerprint: str
+    splits: Summaries
+
+
+def summarise(profile: Profile, progress: Progress) -> Statistics:
+    """Compute the statistics of every split."""
     summaries = {}
-    columns = ["record_bytes", *(name for slot in version.slots for name in slot.columns())]
-    with progress("Summarising", sum(version.sizes.values()), "examples") as advance:
-        for split, size in version.sizes.items():
-            features = {slot.path: FeatureSummary(slot) for slot in version.slots}
+    columns = ["record_bytes", *(name for slot in profile.slots for name in slot.columns())]
+    with progress("Summarising", sum(profile.sizes.values()), "examples") as advance:
+        for split, size in profile.sizes.items():
+            features = {slot.path: FeatureSummary(slot) for slot in profile.slots}
             summaries[split] = summary = SplitSummary(size, Numbers(), features)
-            for first, table in version.batches(split, columns):
+            for first, table in profile.batches(split, columns):
                 summary.record_bytes.add(table["record_bytes"].to_numpy())
                 for feature in features.values():
                     feature.add(table, first)
                 advance(table.num_rows)
-            for path, (buckets, counts) in version.histograms(split).items():
+            for path, (buckets, counts) in profile.histograms(split).items():
                 if path in features and features[path].is_array and (kept := features[path].values):
                     kept.add_histogram(buckets, counts)
-    return summaries
+    return Statistics(profile.manifest.fingerprint(), summaries)
+
+
+def describe_type(slot: Slot) -> str:
+    """Spell a feature's type as a definition would, with the sequences around it."""
+    text = repr(slot.leaf)
+    for length in reversed(slot.lengths):
+        text = f"Sequence({text}{'' if length is None else f', length={length}'})"
+    return f"optional {text}" if slot.leaf.optional else text

@@ -1,36 +1,35 @@
-"""The order of a validation: read back, survey, check, report."""
+"""The order of a validation: read back, run the findings, run the gate, write the report."""
 
 import logging
 import tempfile
-from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 
+from shardwright.definition import Dataset
 from shardwright.errors import DamagedError, NotFoundError
 from shardwright.formats import documents, names
-from shardwright.formats.names import Reference
+from shardwright.options import GateOptions
 from shardwright.progress import Progress
 from shardwright.quality import own_suite
-from shardwright.quality.adoption import adopt, borrow
-from shardwright.quality.findings.readback import damaged_keys
-from shardwright.quality.findings.survey import survey
-from shardwright.quality.gate.checking import run_gate
+from shardwright.quality.adoption import open_profile
+from shardwright.quality.findings.base import Inputs
+from shardwright.quality.findings.registry import FINDINGS
+from shardwright.quality.gate import engine, suites
 from shardwright.quality.gate.data_docs import write_data_docs
-from shardwright.quality.gate.engine import expectation_of
 from shardwright.quality.gate.row_conditions import refuse_code
-from shardwright.quality.gate.suites import Entry, load
-from shardwright.quality.gate.tables import make_tables
+from shardwright.quality.gate.run import run_gate
+from shardwright.quality.profile import MAX_NAMED, Profile
 from shardwright.quality.report import Check, Report, page
-from shardwright.quality.report.findings import make_findings
-from shardwright.quality.report.sections import make_sections
+from shardwright.quality.report.overview import make_sections
 from shardwright.quality.statistics import write_statistics
-from shardwright.quality.version import Version
+from shardwright.quality.summary import Statistics, summarise
+from shardwright.quality.tables import json_rows, make_tables
+from shardwright.settings import location
 from shardwright.stores import store_for
-from shardwright.versions.bucket import is_published
+from shardwright.versions.bucket import Bucket, is_published
 from shardwright.versions.verdict import VERDICT, write_verdict
 from shardwright.versions.verify import verify
-from shardwright.versions.version import read_info, read_manifest
+from shardwright.versions.version import Version
 
 _HTML, _JSON = f"{names.QUALITY}/report.html", f"{names.QUALITY}/report.json"
 _log = logging.getLogger("shardwright")
@@ -38,72 +37,91 @@ _log = logging.getLogger("shardwright")
 
 @dataclass(frozen=True)
 class Validation:
-    folder: str
-    bucket: str | None
-    #: The definition's suite: empty if it has none, and None if the definition is not at hand.
-    own: str | None
-    suites: Sequence[str]
-    deep: bool
-    thumbnails: bool
-    data_docs: str | None
+    """One run of `quality.validate`, with its arguments."""
+
+    version: Version
+    bucket: Bucket | None
+    options: GateOptions
     progress: Progress
+    definition: Dataset | None
+    deep: bool
+    statistics: Statistics | None
 
     def run(self) -> Report:
-        folder, store = self.folder, store_for(self.folder)
-        reference = read_info(folder).reference
-        if is_published(folder, reference):
+        """Examine the version, and record the report and the verdict."""
+        folder = self.version.folder
+        if is_published(folder, self.version.reference):
             scratch = tempfile.mkdtemp(prefix="shardwright-")
             _log.info("A published version never changes, so the report goes to %s.", scratch)
-            return _write(self._examine(reference, partial(borrow, folder, scratch)), scratch)
-        examined = read_manifest(folder)
+            return _write(self._examine(scratch), scratch)
+        examined = self.version.manifest
         try:
-            if self.own is not None:
-                own_suite.keep(folder, self.own)
-            report = self._examine(reference, partial(adopt, folder))
+            if self.definition is not None:
+                own_suite.keep(folder, self.definition.expectations)
+            report = self._examine(None)
         except BaseException:  # An earlier pass must not stand in for a gate that did not finish.
-            store.delete(f"{folder}/{VERDICT}")
+            store_for(folder).delete(f"{folder}/{VERDICT}")
             raise
-        # A pass is never on record without its report.
-        if not report.passed and read_manifest(folder):
+        # A pass is never on record without its report. A damaged TFDS build has no manifest.
+        if not report.passed and Version(folder).manifest:
             write_verdict(folder, False, examined)
         report = _write(report, folder)
         if report.passed:
             write_verdict(folder, True, examined)
         return report
 
-    def _entries(self, definition: str) -> list[Entry]:
-        own = [self.own] if self.own else []
-        if self.own is None and (own := own_suite.kept(self.folder)):
-            for entry in load(definition, own):
-                refuse_code(entry)
-        return load(definition, [*own, *self.suites])
-
-    def _examine(self, reference: Reference, opening: Callable[[Progress], Version]) -> Report:
-        folder, progress, dataset = self.folder, self.progress, str(reference)
-        manifest = read_manifest(folder)
-        entries = self._entries(manifest.definition if manifest else reference.name)
-        for entry in entries:
-            expectation_of(entry)
-        _warn_of_dropped_suites(folder, entries)
-        problems = verify(folder, progress)
+    def _examine(self, scratch: str | None) -> Report:
+        version, progress, dataset = self.version, self.progress, str(self.version.reference)
+        rules = self._load_rules()
+        problems = verify(version.folder, progress)
         keys: list[str] = []
         try:
-            version = opening(progress)
-            if not version.sizes:
+            profile = open_profile(version, progress, scratch)
+            if not profile.sizes:
                 raise DamagedError(f"{names.DATASET_INFO} lists no split. Build the dataset again.")
-            keys = damaged_keys(version, problems)
-            found = survey(version, self.bucket, self.deep and not problems, progress)
-            tables = make_tables(found)
-            checked = run_gate(entries, version, tables, progress)
-            sections = make_sections(found, tables, self.thumbnails)
+            keys = _damaged_keys(profile, problems)
+            statistics = self.statistics
+            if not statistics or statistics.fingerprint != profile.manifest.fingerprint():
+                statistics = summarise(profile, progress)
+                if not problems:
+                    write_statistics(profile, statistics.splits)
+            deep = self.deep and not problems
+            inputs = Inputs(profile, statistics.splits, self.bucket, deep, progress)
+            results = [finding.find(inputs) for finding in FINDINGS]
+            tables = make_tables(results)
+            checked = run_gate(rules, profile, tables, progress)
+            sections = make_sections(profile, results, tables, self.options.thumbnails)
         except (DamagedError, NotFoundError) as error:
-            return Report(dataset, [_read_back(folder, problems or [str(error)], keys)], "")
-        if not problems:
-            write_statistics(version, found.summaries)
-        if self.data_docs:
-            write_data_docs(dataset, checked, self.data_docs)
-        checks = [_read_back(folder, problems, keys), *(check for _, check in checked)]
-        return Report(dataset, checks, "", sections, make_findings(found, tables))
+            return Report(dataset, [_read_back_check(version, problems or [str(error)], keys)])
+        if self.options.data_docs:
+            write_data_docs(dataset, checked, location(self.options.data_docs))
+        checks = [_read_back_check(version, problems, keys), *(check for _, check in checked)]
+        return Report(dataset, checks, sections, json_rows(results, tables))
+
+    def _load_rules(self) -> list[suites.Rule]:
+        """Load all suites that apply, and raise their mistakes before any data is read."""
+        version = self.version
+        name = version.manifest.definition if version.manifest else version.reference.name
+        if self.definition is not None:
+            own = [self.definition.expectations] if self.definition.expectations else []
+        elif own := own_suite.kept(version.folder):
+            for rule in suites.load(name, own):
+                refuse_code(rule)
+        rules = suites.load(name, [*own, *self.options.expectations])
+        for rule in rules:
+            engine.make_expectation(rule)
+        with (
+            suppress(NotFoundError, DamagedError),
+            documents.parsing(version.read(_JSON), _JSON) as last,
+        ):
+            applied = {check["suite"] for check in last["expectations"] if check["suite"]}
+            for suite in sorted(applied - {rule.suite for rule in rules}):
+                _log.warning(
+                    "The last validation applied %r, and this one does not. To apply it, give it "
+                    "to --expectations.",
+                    suite,
+                )
+        return rules
 
 
 def _write(report: Report, folder: str) -> Report:
@@ -113,32 +131,33 @@ def _write(report: Report, folder: str) -> Report:
     return report
 
 
-def _warn_of_dropped_suites(folder: str, entries: list[Entry]) -> None:
-    """--expectations holds for one run."""
-    location = f"{folder}/{_JSON}"
-    with (
-        suppress(NotFoundError, DamagedError),
-        documents.parsing(store_for(folder).read(location), location) as last,
-    ):
-        applied = {check["suite"] for check in last["expectations"] if check["suite"]}
-        for suite in sorted(applied - {entry.suite for entry in entries}):
-            _log.warning(
-                "The last validation applied %r, and this one does not. To apply it, give it to "
-                "--expectations.",
-                suite,
-            )
-
-
-def _read_back(folder: str, problems: list[str], keys: list[str]) -> Check:
-    """No suite can waive this one."""
+def _read_back_check(version: Version, problems: list[str], keys: list[str]) -> Check:
+    """Make the check on damaged files, which no suite can waive."""
     more = f" And {len(problems) - 2:,} more." * (len(problems) > 2)
     return Check(
         title="Every file should read back as it was written",
         status="failed" if problems else "passed",
         expected="hashes, checksums and counts match",
-        observed=" ".join(problems[:2]).replace(f"{folder}/", "") + more or "they do",
+        observed=" ".join(problems[:2]).replace(f"{version.folder}/", "") + more or "they do",
         offenders=keys,
-        name="",
-        suite="",
-        severity="critical",
+        remedy="Restore the files, or build again with --overwrite." if problems else "",
     )
+
+
+def _damaged_keys(profile: Profile, problems: list[str]) -> list[str]:
+    """Name the first unreadable example of each shard that the problems mention."""
+    keys, info, text = [], profile.version.info, "\n".join(problems)
+    for name, split in info.splits.items():
+        rows: list[int] = []
+        end = 0
+        for shard, length in zip(info.shard_names(name), split.shard_lengths, strict=False):
+            row, end = end, end + length
+            if shard in text and len(rows) < MAX_NAMED:
+                with suppress(DamagedError, NotFoundError):
+                    for _ in profile.version.records(shard):
+                        row += 1
+                if row < end:
+                    rows.append(row)
+        with suppress(DamagedError, NotFoundError):
+            keys += [f"{name}: {key}" for key in profile.first_keys(name, rows)]
+    return keys

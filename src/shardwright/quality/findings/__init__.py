@@ -1,1 +1,1 @@
-"""What is wrong with a dataset, or has changed in it, that no single example shows."""
+"""What is wrong with a dataset, or has changed in it. Each finding is one module."""

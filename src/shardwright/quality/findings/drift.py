@@ -1,34 +1,47 @@
-"""How one version differs from another."""
+"""How a version differs from the last published one. `shardwright diff` compares any two."""
 
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from shardwright.features.base import Slot
-from shardwright.features.class_label import ClassLabel
+from shardwright.errors import DamagedError, NotFoundError
 from shardwright.formats.names import Reference, version_order
 from shardwright.progress import Advance, Progress, silent
-from shardwright.quality.adoption import borrow
-from shardwright.quality.distributions import shift, shift_of_numbers
-from shardwright.quality.findings.partitions import Rows, rows_of, runs, sorted_parts
-from shardwright.quality.summary import NAMED, FeatureSummary, SplitSummary, Summaries, summarise
-from shardwright.quality.version import Version
+from shardwright.quality.distributions import most_shifted, shift, shift_of_numbers
+from shardwright.quality.findings.base import Inputs, Result
+from shardwright.quality.hash_sort import Rows, make_rows, run_bounds, sorted_parts
+from shardwright.quality.profile import MAX_NAMED, Profile
+from shardwright.quality.report.blocks import Block, Table, Text, format_value, join_first
+from shardwright.quality.summary import SplitSummary, Summaries, describe_type, summarise
 from shardwright.versions.bucket import Bucket
 from shardwright.versions.finder import finished_versions
-from shardwright.versions.version import read_manifest
+from shardwright.versions.version import Version
 
-CHANGES = ("added", "removed", "changed")
+COLUMNS = {
+    "dataset": ["schema_changes"],
+    "splits": ["added", "changed", "removed", "removed_share", "size_drift"],
+    "features": ["label_drift"],
+}
+REMEDIES = {
+    "schema_changes": "Undo the change, or give the version a new major number.",
+    "removed": "Check that the source is complete. `shardwright diff` shows what is gone.",
+    "label_drift": "Check that no class was lost or relabelled by mistake.",
+    "size_drift": "Check whether the data is now captured or exported in another way.",
+}
+
+_CHANGES = ("added", "removed", "changed")
 
 
 @dataclass
 class SplitDrift:
+    """How one split changed, from `before` examples to `after`."""
+
     before: int
     after: int
-    #: The number of examples, and the first keys, by the names in CHANGES.
-    counts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(CHANGES, 0))
+    #: The number and the first keys of the examples that were added, removed and changed.
+    counts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(_CHANGES, 0))
     keys: dict[str, list[str]] = field(default_factory=dict)
     #: `distributions.shift` of the labels by feature, and of sizes and lengths by profile column.
     label_shifts: dict[str, float] = field(default_factory=dict)
@@ -39,6 +52,8 @@ class SplitDrift:
 
 @dataclass(frozen=True)
 class Drift:
+    """How the version `after` differs from `before`. Its fields are the keys of `diff --json`."""
+
     before: str
     after: str
     #: "key", or "content" when a side has no keys.
@@ -51,92 +66,141 @@ class Drift:
         return not self.schema and not any(any(s.counts.values()) for s in self.splits.values())
 
 
-def last_published(bucket: str, version: Version) -> Version | None:
-    """The newest published version that is no newer than this one, and is not this very build."""
-    own, parent = version.info.reference, Bucket(bucket).datasets
-    fingerprint = version.manifest.fingerprint()
-    for found in finished_versions(parent, Reference(own.name, own.config)):
-        if version_order(str(found.version)) <= version_order(version.info.version):
-            manifest = read_manifest(folder := f"{parent}/{found.path}")
-            if manifest and (found != own or manifest.fingerprint() != fingerprint):
-                return Version.open(folder, manifest)
-    return None
+def find(inputs: Inputs) -> Result:
+    """Compare with the last published version, or say why that cannot be done."""
+    drift, sizes = _compare_with_published(inputs), inputs.profile.sizes
+    if isinstance(drift, str):
+        return Result("Drift", [Text(drift)], {"changes": []})
+    result = Result("Drift", drift_blocks(drift), {"changes": []})
+    changes = drift.schema + [f"the split {s} is gone" for s in drift.splits if s not in sizes]
+    result.add((), "schema_changes", len(changes), changes)
+    for name, split in drift.splits.items():
+        for change, keys in split.keys.items():
+            result.rows["changes"] += [{"split": name, "change": change, "key": k} for k in keys]
+            if name in sizes:
+                total = split.before if change == "removed" else 0
+                result.add((name,), change, split.counts[change], keys, of=total)
+        if split.size_shifts:
+            column = max(split.size_shifts, key=split.size_shifts.__getitem__)
+            result.add((name,), "size_drift", split.size_shifts[column], [column])
+        for path, moved in split.label_shifts.items():
+            classes = [label for feature, label, _, _ in split.classes if feature == path]
+            result.add((name, path), "label_drift", moved, classes)
+    return result
 
 
-def compare_folders(before: str, after: str, progress: Progress) -> Drift:
-    with tempfile.TemporaryDirectory(prefix="shardwright-") as scratch:
-        old = borrow(before, f"{scratch}/before", progress)
-        new = borrow(after, f"{scratch}/after", progress)
-        return compare(old, new, summarise(new, silent), progress)
-
-
-def compare(old: Version, new: Version, summaries: Summaries, progress: Progress) -> Drift:
-    """`summaries` are those of `new`."""
-    by_key = old.has_keys and new.has_keys
+def compare(old: Profile, new: Profile, summaries: Summaries, progress: Progress) -> Drift:
+    """Compare two versions. `summaries` are those of `new`."""
+    by_key = all(side.manifest.settings.get("keys") != "position" for side in (old, new))
     splits = {
         name: SplitDrift(old.sizes.get(name, 0), new.sizes.get(name, 0))
         for name in new.sizes | old.sizes
     }
     total = sum(split.before + split.after for split in splits.values())
-    with progress(f"Comparing with {old.info.reference}", total, "examples") as advance:
+    with progress(f"Comparing with {old.version.reference}", total, "examples") as advance:
         for name, split in splits.items():
-            batches = _rows((old, new), name, by_key, advance)
-            _count_changes(split, name, old, new, sorted_parts(batches, split.before + split.after))
-    for name, before in summarise(old, silent).items():
+            named: dict[str, list[int]] = {change: [] for change in _CHANGES}
+            batches = _read_rows((old, new), name, by_key, advance)
+            for rows in sorted_parts(batches, split.before + split.after):
+                for change, found in classify(rows).items():
+                    split.counts[change] += len(found)
+                    named[change] += found["row"][: MAX_NAMED - len(named[change])].tolist()
+            for change, first_rows in named.items():
+                side = old if change == "removed" else new
+                split.keys[change] = sorted(side.first_keys(name, first_rows))
+    for name, before in summarise(old, silent).splits.items():
         if name in summaries:
             _measure_shifts(splits[name], before, summaries[name])
-    names = str(old.info.reference), str(new.info.reference)
+    names = str(old.version.reference), str(new.version.reference)
     return Drift(*names, "key" if by_key else "content", list(_schema_changes(old, new)), splits)
 
 
-def _rows(sides: tuple[Version, ...], split: str, by_key: bool, advance: Advance) -> Iterator[Rows]:
+def drift_blocks(drift: Drift) -> list[Block]:
+    """Describe a drift in a sentence and tables."""
+    if drift.is_empty:
+        return [Text(f"{drift.after} has the same features and examples as {drift.before}.")]
+    counts, shifts, classes, keys = [], [], [], []
+    for name, split in drift.splits.items():
+        counts += [[name, *map(format_value, (split.before, split.after, *split.counts.values()))]]
+        moves = (split.label_shifts | split.size_shifts).items()
+        shifts += [[name, what, format_value(moved, "share")] for what, moved in moves if moved]
+        classes += [[name, *map(format_value, moved)] for moved in split.classes]
+        keys += [[name, change, join_first(ks, 5)] for change, ks in split.keys.items() if ks]
+    return [
+        Text(f"From {drift.before} to {drift.after}, with examples matched by {drift.matched_by}."),
+        Table(("Split", "Before", "After", "Added", "Removed", "Changed"), counts, range(1, 6)),
+        Table(("Schema",), [[change] for change in drift.schema]),
+        Table(("Split", "Distribution of", "Moved by"), shifts, (2,)),
+        Table(("Split", "Feature", "Class", "Before", "After"), classes, (3, 4)),
+        Table(("Split", "Examples", "Keys"), keys),
+    ]
+
+
+def classify(rows: Rows) -> dict[str, Rows]:
+    """Find the rows that were added, removed and changed. Group 0 is the old version, 1 the new."""
+    first, last = run_bounds(rows["hash"])
+    is_pair = (last - first == 1) & (rows["group"][first] != rows["group"][last])
+    rows = rows[~is_pair | (rows["mark"][first] != rows["mark"][last])]
+    # Where content stands in for keys it may repeat: equal records pair off first.
+    rows = rows[np.lexsort((rows["group"], rows["mark"], rows["hash"]))]
+    rows = rows[~_has_partner(rows, "hash", "mark")]
+    rows = rows[np.lexsort((rows["group"], rows["hash"]))]
+    paired, is_new = _has_partner(rows, "hash"), rows["group"] == 1
+    masks = (is_new & ~paired, ~is_new & ~paired, is_new & paired)
+    return {change: rows[mask] for change, mask in zip(_CHANGES, masks, strict=True)}
+
+
+def _has_partner(rows: Rows, *fields: str) -> np.typing.NDArray[np.bool_]:
+    """Tell which rows have a partner of their own in the other version, equal in these fields."""
+    columns = [rows[name] for name in fields]
+    first, last = run_bounds(*columns)
+    own_first, own_last = run_bounds(*columns, rows["group"])
+    others = (last - first) - (own_last - own_first)
+    return np.asarray(np.arange(len(rows)) - own_first < others)
+
+
+def _compare_with_published(inputs: Inputs) -> Drift | str:
+    profile, bucket = inputs.profile, inputs.bucket
+    if profile.manifest.partial is not None:
+        return "A slice or a capped build is not compared with published versions."
+    if bucket is None:
+        return "No bucket was given to compare with."
+    try:
+        if not (published := _last_published(bucket, profile)):
+            return "No earlier version is published."
+        drift = compare(published, profile, inputs.summaries, inputs.progress)
+    except (DamagedError, NotFoundError) as error:
+        # A new version may be the very cure for a damaged one.
+        return f"The published version cannot be read. {error}".replace(f"{bucket}/", "")
+    for split in set(profile.manifest.required_splits) - profile.sizes.keys():
+        drift.splits.pop(split, None)  # Not built yet, rather than removed.
+    return drift
+
+
+def _last_published(bucket: Bucket, profile: Profile) -> Profile | None:
+    """Find the newest published version that is no newer than this one, nor this very build."""
+    own, fingerprint = profile.version.reference, profile.manifest.fingerprint()
+    for found in finished_versions(bucket.datasets, Reference(own.name, own.config)):
+        if version_order(str(found.version)) <= version_order(str(own.version)):
+            version = Version(bucket.folder(found))
+            if version.manifest and (found != own or version.manifest.fingerprint() != fingerprint):
+                return Profile(version, version.manifest, version.folder)
+    return None
+
+
+def _read_rows(
+    sides: tuple[Profile, Profile], split: str, by_key: bool, advance: Advance
+) -> Iterator[Rows]:
     columns = ["key" if by_key else "content_hash", "record_hash"]
-    for group, version in enumerate(sides):
-        for first, table in version.batches(split, columns) if split in version.sizes else ():
+    for group, profile in enumerate(sides):
+        for first, table in profile.batches(split, columns) if split in profile.sizes else ():
             if by_key:
                 keys = table["key"].cast("binary").to_numpy()
                 hashes = np.fromiter(map(xxh3_64_intdigest, keys), np.uint64, len(keys))
             else:
                 hashes = table["content_hash"].to_numpy()
-            yield rows_of(hashes, table["record_hash"].to_numpy(), first, group)
+            yield make_rows(hashes, table["record_hash"].to_numpy(), first, group)
             advance(table.num_rows)
-
-
-def _count_changes(
-    drift: SplitDrift, split: str, old: Version, new: Version, parts: Iterator[Rows]
-) -> None:
-    named: dict[str, list[int]] = {change: [] for change in CHANGES}
-    for rows in parts:
-        for change, found in classify(rows).items():
-            drift.counts[change] += len(found)
-            named[change] += found["row"][: NAMED - len(named[change])].tolist()
-    for change, first_rows in named.items():
-        drift.keys[change] = sorted(
-            (old if change == "removed" else new).keys(split, first_rows).values()
-        )
-
-
-def classify(rows: Rows) -> dict[str, Rows]:
-    """Which rows were added, removed and changed. Group 0 is the old version, and 1 the new."""
-    first, last = runs(rows["hash"])
-    is_pair = (last - first == 1) & (rows["group"][first] != rows["group"][last])
-    rows = rows[~is_pair | (rows["mark"][first] != rows["mark"][last])]
-    # Where content stands in for keys it may repeat: equal records pair off first.
-    rows = rows[np.lexsort((rows["group"], rows["mark"], rows["hash"]))]
-    rows = rows[~_paired(rows, "hash", "mark")]
-    rows = rows[np.lexsort((rows["group"], rows["hash"]))]
-    paired, is_new = _paired(rows, "hash"), rows["group"] == 1
-    masks = (is_new & ~paired, ~is_new & ~paired, is_new & paired)
-    return {change: rows[mask] for change, mask in zip(CHANGES, masks, strict=True)}
-
-
-def _paired(rows: Rows, *fields: str) -> np.typing.NDArray[np.bool_]:
-    """Which rows have a partner of their own on the other side, equal in these fields."""
-    columns = [rows[name] for name in fields]
-    first, last = runs(*columns)
-    own_first, own_last = runs(*columns, rows["group"])
-    others = (last - first) - (own_last - own_first)
-    return np.asarray(np.arange(len(rows)) - own_first < others)
 
 
 def _measure_shifts(drift: SplitDrift, before: SplitSummary, after: SplitSummary) -> None:
@@ -145,16 +209,10 @@ def _measure_shifts(drift: SplitDrift, before: SplitSummary, after: SplitSummary
         if old := before.features.get(path):
             shared = [measure for measure in new.numbers if measure in old.numbers]
             sizes |= {f"{path}:{m}": (old.numbers[m], new.numbers[m]) for m in shared}
-            if old.label and new.label:
-                _measure_labels(drift, path, _by_name(old), _by_name(new))
+            _measure_labels(drift, path, old.class_counts, new.class_counts)
     for column, pair in sizes.items():
         if (moved := shift_of_numbers(*pair)) is not None:
             drift.size_shifts[column] = moved
-
-
-def _by_name(feature: FeatureSummary) -> dict[str, int]:
-    assert feature.label
-    return dict(zip(feature.label.names, feature.classes.tolist(), strict=True))
 
 
 def _measure_labels(drift: SplitDrift, path: str, old: dict[str, int], new: dict[str, int]) -> None:
@@ -162,32 +220,20 @@ def _measure_labels(drift: SplitDrift, path: str, old: dict[str, int], new: dict
     before, after = (np.array([side.get(name, 0) for name in names]) for side in (old, new))
     if (moved := shift(before, after)) is not None:
         drift.label_shifts[path] = moved
-        steps = np.abs(before / before.sum() - after / after.sum())
-        order = [i for i in np.argsort(-steps, kind="stable") if before[i] != after[i]]
-        drift.classes += [(path, names[i], int(before[i]), int(after[i])) for i in order[:5]]
+        changed = [i for i in most_shifted(before, after) if before[i] != after[i]]
+        drift.classes += [(path, names[i], int(before[i]), int(after[i])) for i in changed[:5]]
 
 
-def _schema_changes(old: Version, new: Version) -> Iterator[str]:
+def _schema_changes(old: Profile, new: Profile) -> Iterator[str]:
     before, after = ({slot.path: slot for slot in side.slots} for side in (old, new))
     for path in sorted(before | after):
         if path not in before:
-            yield f"{path} is new: {describe(after[path])}"
+            yield f"{path} is new: {describe_type(after[path])}"
         elif path not in after:
             yield f"{path} is gone"
-        elif describe(before[path]) != describe(after[path]):
-            yield f"{path} was {describe(before[path])} and is {describe(after[path])}"
-        elif _class_names(before[path]) != _class_names(after[path]):
+        elif (was := describe_type(before[path])) != (now := describe_type(after[path])):
+            yield f"{path} was {was} and is {now}"
+        elif getattr(before[path].leaf, "names", []) != getattr(after[path].leaf, "names", []):
             yield f"{path} has other class names, or has them in another order"
         elif before[path].leaf.json_content() != after[path].leaf.json_content():
             yield f"{path} is stored in another way"
-
-
-def describe(slot: Slot) -> str:
-    text = repr(slot.leaf)
-    for length in reversed(slot.lengths):
-        text = f"Sequence({text}{'' if length is None else f', length={length}'})"
-    return f"optional {text}" if slot.leaf.optional else text
-
-
-def _class_names(slot: Slot) -> list[str]:
-    return slot.leaf.names if isinstance(slot.leaf, ClassLabel) else []

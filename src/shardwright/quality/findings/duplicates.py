@@ -1,5 +1,6 @@
-"""Equal content: twice in a split, in two splits, or under different labels."""
+"""Examples with equal content: twice in a split, in two splits, or under different labels."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,56 +8,112 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
-from shardwright.features.class_label import ClassLabel
-from shardwright.progress import Advance, Progress
-from shardwright.quality.findings.pairs import Pairs
-from shardwright.quality.findings.partitions import Rows, rows_of, runs, sorted_parts
-from shardwright.quality.summary import elements
-from shardwright.quality.version import Version
+from shardwright.progress import Advance
+from shardwright.quality.findings.base import Inputs, Result
+from shardwright.quality.hash_sort import Rows, make_rows, run_bounds, sorted_parts
+from shardwright.quality.profile import MAX_NAMED, Profile, flatten
+from shardwright.quality.report.blocks import Table, Text
+
+COLUMNS = {"splits": ["duplicates", "duplicates_share", "leaked", "leaked_share", "conflicts"]}
+REMEDIES = {
+    "duplicates": "Keep one example of each set of copies, and build again.",
+    "leaked": "Remove these examples from all splits but one, and build again.",
+    "conflicts": "Give the copies one label, or remove them, and build again.",
+}
 
 #: Examples whose optional content is absent are not copies of each other.
 _NO_CONTENT = xxh3_64_intdigest(b"")
 
 
-def find_duplicates(version: Version, pairs: Pairs, progress: Progress) -> None:
-    total = sum(version.sizes.values())
-    with progress("Finding duplicates", total, "examples") as advance:
-        for rows in sorted_parts(_rows(version, advance), total):
-            first, last = runs(rows["hash"])
-            _record(rows[(first != last) & (rows["hash"] != _NO_CONTENT)], pairs)
+class Twins:
+    """The examples that have one kind of twin. All are counted, and the first are named."""
+
+    def __init__(self, profile: Profile, column: str, words: str) -> None:
+        self._profile, self._column, self._words = profile, column, words
+        self._counts: Counter[str] = Counter()
+        #: By split: the row, and its twin's split and row.
+        self._named: dict[str, list[tuple[int, str, int]]] = {split: [] for split in profile.sizes}
+
+    def add(self, found: Rows, twins: Rows) -> None:
+        """Record rows, each with its twin. Their `group` is the number of their split."""
+        splits = list(self._named)
+        for group, (split, named) in enumerate(self._named.items()):
+            places = np.flatnonzero(found["group"] == group)
+            self._counts[split] += places.size
+            named += [
+                (int(found["row"][at]), splits[twins["group"][at]], int(twins["row"][at]))
+                for at in places[: MAX_NAMED - len(named)]
+            ]
+
+    def add_to(self, result: Result, *, with_share: bool = False) -> None:
+        """Add the column, the pairs of keys and a table of the first pairs to a result."""
+        wanted = defaultdict(set)
+        for split, named in self._named.items():
+            for row, twin_split, twin_row in named:
+                wanted[split].add(row)
+                wanted[twin_split].add(twin_row)
+        keys = {split: self._profile.keys(split, rows) for split, rows in wanted.items()}
+        pairs = []
+        for split, named in self._named.items():
+            total = self._profile.sizes[split] if with_share else 0
+            offenders = [keys[split][row] for row, _, _ in named]
+            result.add((split,), self._column, self._counts[split], offenders, of=total)
+            pairs += [(split, keys[split][row], other, keys[other][at]) for row, other, at in named]
+        fields = ("kind", "split", "key", "other_split", "other_key")
+        rows = result.rows.setdefault("duplicates", [])
+        rows += [dict(zip(fields, (self._column, *pair), strict=True)) for pair in pairs]
+        if pairs:
+            text = Text(f"Examples {self._words}: {self._counts.total():,}.")
+            result.blocks += [text, Table(("Split", "Key", "Twin's split", "Twin"), pairs[:10])]
 
 
-def _record(rows: Rows, pairs: Pairs) -> None:
-    first, _ = runs(rows["hash"], rows["group"])
-    repeats = first != np.arange(len(rows))
-    pairs.add("duplicates", rows[repeats], rows[first[repeats]])
-    pairs.add("leaked", *_differing(rows, "group"))
-    labelled = rows[rows["mark"] != 0]
-    by_label = labelled[np.lexsort((labelled["mark"], labelled["hash"]))]
-    pairs.add("conflicts", *_differing(by_label, "mark"))
+def find(inputs: Inputs) -> Result:
+    """Sort all examples by the hash of their content, and compare those that share one."""
+    profile, total = inputs.profile, sum(inputs.profile.sizes.values())
+    leaks = Twins(profile, "leaked", "that are also in another split")
+    conflicts = Twins(profile, "conflicts", "with a copy under another label")
+    repeats = Twins(profile, "duplicates", "that repeat another in their split")
+    with inputs.progress("Finding duplicates", total, "examples") as advance:
+        for rows in sorted_parts(_read_rows(profile, advance), total):
+            first, last = run_bounds(rows["hash"])
+            rows = rows[(first != last) & (rows["hash"] != _NO_CONTENT)]
+            first, _ = run_bounds(rows["hash"], rows["group"])
+            is_repeat = first != np.arange(len(rows))
+            repeats.add(rows[is_repeat], rows[first[is_repeat]])
+            leaks.add(*_differing(rows, "group"))
+            rows = rows[rows["mark"] != 0]
+            conflicts.add(*_differing(rows[np.lexsort((rows["mark"], rows["hash"]))], "mark"))
+    result = Result("Duplicates and leaks")
+    if len(profile.sizes) > 1:
+        leaks.add_to(result, with_share=True)
+    conflicts.add_to(result)
+    repeats.add_to(result, with_share=True)
+    result.blocks = result.blocks or [Text("No two examples have equal content.")]
+    return result
 
 
 def _differing(rows: Rows, field: str) -> tuple[Rows, Rows]:
-    """The rows that have a twin with another value of `field`, by which twins are sorted."""
-    first, last = runs(rows["hash"])
+    """Pair each row with a twin that differs in `field`. Twins must be sorted by that field."""
+    first, last = run_bounds(rows["hash"])
     values = rows[field]
     mixed = values[first] != values[last]
     return rows[mixed], rows[np.where(values == values[first], last, first)[mixed]]
 
 
-def _rows(version: Version, advance: Advance) -> Iterator[Rows]:
-    labels = [f"{slot.path}:label" for slot in version.slots if isinstance(slot.leaf, ClassLabel)]
-    for group, split in enumerate(version.sizes):
-        for first, table in version.batches(split, ["content_hash", *labels]):
-            yield rows_of(table["content_hash"].to_numpy(), _marks(table, labels), first, group)
+def _read_rows(profile: Profile, advance: Advance) -> Iterator[Rows]:
+    labels = [f"{path}:label" for path in profile.labels]
+    for group, split in enumerate(profile.sizes):
+        for first, table in profile.batches(split, ["content_hash", *labels]):
+            marks = _hash_labels(table, labels)
+            yield make_rows(table["content_hash"].to_numpy(), marks, first, group)
             advance(table.num_rows)
 
 
-def _marks(table: Any, labels: list[str]) -> NDArray[np.uint64]:
-    """A hash of each example's labels, in whatever order they are listed; 0 when it has none."""
+def _hash_labels(table: Any, labels: list[str]) -> NDArray[np.uint64]:
+    """Hash each example's labels, whatever their order. An example with none gets 0."""
     marks = np.zeros(table.num_rows, np.uint64)
     for number, name in enumerate(labels, 1):
-        column, rows = elements(table[name])
+        column, rows = flatten(table[name])
         values = column.to_numpy()
         mixed = values[values >= 0].astype(np.uint64) + np.uint64(number << 40)
         for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):  # SplitMix64's.

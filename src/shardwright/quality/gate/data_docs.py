@@ -7,12 +7,12 @@ from typing import Any
 
 import great_expectations as gx
 from great_expectations.core import ExpectationSuiteValidationResult, ExpectationValidationResult
-from great_expectations.data_context.types import resource_identifiers as identifiers
+from great_expectations.data_context.types.resource_identifiers import ValidationResultIdentifier
 
 from shardwright.quality.gate import engine
-from shardwright.quality.gate.suites import Entry
+from shardwright.quality.gate.suites import Rule
 from shardwright.quality.report import Check
-from shardwright.quality.report.blocks import some_offenders, visible
+from shardwright.quality.report.blocks import join_offenders, one_line
 from shardwright.stores import store_for
 
 #: Data Docs put text into Markdown, templates and HTML as it comes, so markup is replaced by
@@ -22,8 +22,9 @@ _LOOKALIKES = str.maketrans(
 )
 
 
-def write_data_docs(dataset: str, checked: Sequence[tuple[Entry, Check]], target: str) -> None:
-    results = [_result(entry, check) for entry, check in checked if check.status != "skipped"]
+def write_data_docs(dataset: str, checked: Sequence[tuple[Rule, Check]], target: str) -> None:
+    """Write the site into the folder `target`."""
+    results = [_result(rule, check) for rule, check in checked if check.status != "skipped"]
     name = "".join(c if c.isalnum() else "_" for c in dataset)
     held = sum(result.success for result in results)
     statistics = {
@@ -45,7 +46,7 @@ def write_data_docs(dataset: str, checked: Sequence[tuple[Entry, Check]], target
             "batch_spec": {"data_asset_name": name},
         },
     )
-    suite = identifiers.ExpectationSuiteIdentifier(name)
+    key = ValidationResultIdentifier.from_tuple((name, *run.to_tuple(), "data"))
     with engine.LOCK, tempfile.TemporaryDirectory(prefix="shardwright-") as scratch:
         site = {
             "class_name": "SiteBuilder",
@@ -57,7 +58,6 @@ def write_data_docs(dataset: str, checked: Sequence[tuple[Entry, Check]], target
             "site_index_builder": {"class_name": "DefaultSiteIndexBuilder"},
         }
         context = engine.new_context(data_docs_sites={"site": site})
-        key = identifiers.ValidationResultIdentifier(suite, run, "data")
         context.validation_results_store.set(key, outcome)
         context.build_data_docs()
         # Built elsewhere, since Great Expectations deletes the pages that it does not know.
@@ -67,30 +67,31 @@ def write_data_docs(dataset: str, checked: Sequence[tuple[Entry, Check]], target
                 store_for(target).write(location, path.read_bytes(), durable=False)
 
 
-def _result(entry: Entry, check: Check) -> Any:
-    configuration = engine.expectation_of(entry).configuration
-    kept = {name: _inert(value) for name, value in configuration.kwargs.items()}
+def _result(rule: Rule, check: Check) -> Any:
+    configuration = engine.make_expectation(rule).configuration
+    kept = {name: _defuse(value) for name, value in configuration.kwargs.items()}
     title = check.title if check.title == check.expected else f"{check.title}: {check.expected}"
     observed = check.observed
     if check.offenders:
-        observed += f", such as {some_offenders(check.offenders, 5)}"
-    result = {"observed_value": _inert(observed)}
-    if "quantile" in entry.type or "kl_divergence" in entry.type:  # Their cells take no text.
+        observed += f", such as {join_offenders(check.offenders, 5)}"
+    result = {"observed_value": _defuse(observed)}
+    if "quantile" in rule.type or "kl_divergence" in rule.type:  # Their cells take no text.
         title, result = f"{title}. Found: {observed}", {}
     configuration = type(configuration)(
         type=configuration.type,
         kwargs={name: value for name, value in kept.items() if "condition" not in name},
-        description=_inert(title),
-        severity=entry.severity,
+        description=_defuse(title),
+        severity=rule.severity,
     )
     return ExpectationValidationResult(
         success=check.status == "passed", expectation_config=configuration, result=result
     )
 
 
-def _inert(value: Any) -> Any:
+def _defuse(value: Any) -> Any:
+    """Replace the markup in all text of a value."""
     if isinstance(value, list):
-        return [_inert(item) for item in value]
+        return [_defuse(item) for item in value]
     if isinstance(value, dict):
-        return {name: _inert(item) for name, item in value.items()}
-    return visible(value).translate(_LOOKALIKES) if isinstance(value, str) else value
+        return {name: _defuse(item) for name, item in value.items()}
+    return one_line(value).translate(_LOOKALIKES) if isinstance(value, str) else value

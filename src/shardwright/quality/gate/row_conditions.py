@@ -2,7 +2,7 @@
 
 import re
 
-from shardwright.quality.gate.suites import Entry
+from shardwright.quality.gate.suites import Rule
 
 # Without other dots and without @, a query reaches nothing but columns and literals.
 _COMPARISON = re.compile(
@@ -15,14 +15,15 @@ _COMPARISON = re.compile(
 )
 
 
-def refuse_code(entry: Entry) -> None:
-    condition = entry.kwargs.get("row_condition")
+def refuse_code(rule: Rule) -> None:
+    """Raise UsageError if the rule's `row_condition` could do more than compare columns."""
+    condition = rule.kwargs.get("row_condition")
     if condition is None:
         return
     text = condition.strip() if isinstance(condition, str) else "@"
-    is_pandas = entry.kwargs.get("condition_parser", "pandas") == "pandas"
+    is_pandas = rule.kwargs.get("condition_parser", "pandas") == "pandas"
     if not (is_pandas and text.isprintable() and _COMPARISON.fullmatch(text)):
-        raise entry.mistake(
+        raise rule.error(
             "its row_condition does more than compare columns, and code that comes with a dataset "
             "is never run. If the suite is yours, give `validate` the definition's file."
         )

@@ -1,170 +1,201 @@
-"""Suites: the defaults, then the dataset's own, then the user's. A later entry may amend one."""
+"""Reading suites: the defaults, the dataset's own, then the user's. Each entry gives a rule."""
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Sequence
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from shardwright import expectations, settings
-from shardwright.errors import UsageError, brief
-from shardwright.quality.gate.columns import EXAMPLES, TABLES, unknown
-from shardwright.quality.gate.suite_files import Located, read_entries
+from pydantic import Field, PrivateAttr, field_validator, model_validator
 
+from shardwright import expectations, settings
+from shardwright.errors import NotFoundError, ShardwrightError, UsageError, brief
+from shardwright.formats import yaml_file
+from shardwright.quality.report.blocks import join_first
+from shardwright.quality.tables import COLUMNS
+from shardwright.stores import store_for
+
+#: The table that has a row for each example. The others are in `tables.COLUMNS`.
+EXAMPLES = "examples"
 SEVERITIES = ["critical", "warning", "info"]
 CONDITIONS = ["official", "whole", "payload"]
 
 _BUILT_IN = Path(expectations.__file__).parent
 _DEFAULTS = _BUILT_IN / "defaults.yaml"
-_TEXTS = ("name", "type", "description", "table", "severity")
-_LISTS = ("split", "feature", "config", "when")
-_IGNORED = ("id", "meta", "notes")
-_KEYS = [*_TEXTS, "kwargs", *_LISTS, "optional"]
 _BOUNDS = ("min_value", "max_value", "mostly", "threshold")
+#: What Great Expectations adds to a suite that it exports, and to each entry.
+_IGNORED = ("id", "meta", "notes")
 
 
-@dataclass(frozen=True)
-class Entry:
-    #: The file, the entry's number and its line.
-    where: str
-    #: The file's name alone, which is all that a report may show.
-    suite: str
-    is_built_in: bool
-    type: str = ""
-    kwargs: dict[str, Any] = field(default_factory=dict)
+class Rule(yaml_file.Model):
+    """One entry of a suite: an expectation, and what it applies to."""
+
     name: str = ""
+    type: str = ""
     description: str = ""
     table: str = EXAMPLES
     severity: str = "critical"
+    kwargs: dict[Any, Any] = Field(default_factory=dict)
     split: tuple[str, ...] = ()
     feature: tuple[str, ...] = ()
     #: Patterns, one of which the name of the config must fit.
     config: tuple[str, ...] = ()
     when: tuple[str, ...] = ()
-    #: Skip it, where its split, feature or column is absent.
+    #: Skip the rule where its split, feature or column is absent.
     optional: bool = False
+    _document: yaml_file.Document = PrivateAttr()
+    _place: tuple[str | int, ...] = PrivateAttr()
 
-    def mistake(self, problem: str) -> UsageError:
-        return UsageError(f"{self.where}: {problem}")
+    @property
+    def suite(self) -> str:
+        """The file's name without its folder, which a report must not show."""
+        return Path(self._document.name).name
 
     @property
     def columns(self) -> list[str]:
+        """The columns that its arguments name."""
         named = [self.kwargs.get(key) for key in ("column", "column_A", "column_B")]
         listed = self.kwargs.get("column_list") if "table_columns" not in self.type else None
         return [str(name) for name in (*named, *_as_list(listed or [])) if name is not None]
 
+    def with_kwargs(self, **changes: Any) -> "Rule":
+        """Copy the rule with some arguments replaced."""
+        return self.model_copy(update={"kwargs": self.kwargs | changes})
 
-def load(definition: str, suites: Sequence[str]) -> list[Entry]:
-    own = [path for path in _dataset_suites() if path.stem == definition]
-    return _merge([_DEFAULTS, *own], suites)
+    def error(self, problem: str) -> ShardwrightError:
+        """Make an error that names the rule's file, line and entry."""
+        return self._document.error(problem, *self._place)
+
+    def require(self, what: str, given: object, choices: Collection[str], fix: str = "") -> None:
+        """Raise an error that lists the choices, unless `given` is one of them."""
+        if given in choices:
+            return
+        close = get_close_matches(str(given), choices, 1)
+        hint = f" Did you mean {close[0]}?" if close else ""
+        if choices and (len(choices) <= 30 or not close):
+            hint += f" Choose from: {join_first(list(choices), 30)}."
+        raise self.error(f"there is no {what} {brief(given)}.{hint} {fix}".strip())
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_ignored(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        if misplaced := given.keys() & {"column", "value_set", *_BOUNDS}:
+            raise ValueError(f"`{min(misplaced)}` is an argument, and goes under `kwargs:`")
+        return {key: value for key, value in given.items() if key not in _IGNORED}
+
+    @field_validator("name", "description")
+    @classmethod
+    def _one_line(cls, text: str) -> str:
+        return " ".join(text.split())
+
+    @field_validator("type", "table", "severity")
+    @classmethod
+    def _lower_case(cls, text: str) -> str:
+        """Also turn the class names of Great Expectations' documentation into snake case."""
+        return re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", text.strip()).lower()
+
+    @field_validator("split", "feature", "config", "when", mode="before")
+    @classmethod
+    def _one_or_more(cls, given: Any) -> list[str]:
+        if given in ([], "") or any(type(item) not in (str, int) for item in _as_list(given)):
+            raise ValueError(f"it takes a name or a list of names, not {brief(given)}")
+        return [str(item).strip() for item in _as_list(given)]
+
+    @field_validator("kwargs")
+    @classmethod
+    def _arguments(cls, given: dict[Any, Any]) -> dict[str, Any]:
+        return {key: _argument(key, value) for key, value in given.items()}
 
 
-def load_for_any_dataset(suites: Sequence[str]) -> list[Entry]:
-    """The user's entries, which may amend those of whichever dataset they are meant for."""
-    entries = _merge([_DEFAULTS, *_dataset_suites()], suites)
-    return [entry for entry in entries if not entry.is_built_in]
+class _Suite(yaml_file.Model):
+    format_version: yaml_file.FormatVersion = yaml_file.FORMAT_VERSION
+    expectations: Any = None
+    name: Any = None
+    description: Any = None
+    id: Any = None
+    meta: Any = None
+    notes: Any = None
 
 
-def _dataset_suites() -> list[Path]:
-    return sorted(set(_BUILT_IN.glob("*.yaml")) - {_DEFAULTS})
+def load(definition: str | None, suites: Sequence[str]) -> list[Rule]:
+    """Read the defaults, the built-in suite of `definition` (None for all of them), then `suites`.
 
-
-def _merge(built_in: Iterable[Path], suites: Sequence[str]) -> list[Entry]:
-    entries: dict[str, Entry] = {}
-    files = {str(path): True for path in built_in} | {settings.location(s): False for s in suites}
-    for location, is_built_in in files.items():
+    An entry with the name of an earlier one replaces it, or amends it if it has no `type`.
+    """
+    own = [path for path in sorted(_BUILT_IN.glob("*.yaml")) if definition in (None, path.stem)]
+    rules: dict[object, Rule] = {}
+    for location in dict.fromkeys(map(settings.location, [_DEFAULTS, *own, *suites])):
         named_here = set()
-        for number, given in enumerate(read_entries(location), 1):
-            line = f" (line {given.line})" if isinstance(given, Located) else ""
-            blank = Entry(f"{location}, entry {number}{line}", Path(location).name, is_built_in)
-            entry = _checked(_amended(blank, _fields(blank, given), entries))
-            if entry.name and entry.name in named_here:
-                raise entry.mistake(f"an earlier entry is named {entry.name} too. Rename one.")
-            named_here.add(entry.name)
-            entries[entry.name or entry.where] = entry
-    return list(entries.values())
+        for rule in _read(location):
+            if rule.name and rule.name in named_here:
+                raise rule.error(f"an earlier entry is named {rule.name} too. Rename one.")
+            named_here.add(rule.name)
+            if not rule.type:
+                rule = _amend({r.name: r for r in rules.values() if r.name}, rule)
+            _check_names(rule)
+            rules[rule.name or len(rules)] = rule
+    return list(rules.values())
 
 
-def _fields(entry: Entry, given: Any) -> dict[str, Any]:
-    if not isinstance(given, dict):
-        raise entry.mistake(f"an entry has `type:` and `kwargs:`, but this is {brief(given)}.")
-    fields = {key: value for key, value in given.items() if key not in _IGNORED}
-    for key, value in fields.items():
-        if key not in _KEYS:
-            problem = unknown("key", key, _KEYS)
-            raise entry.mistake(f"{problem} The expectation's own arguments go under `kwargs:`.")
-        if value is None:
-            raise entry.mistake(f"`{key}:` has no value. Give it one, or remove the line.")
-        if key in _LISTS and value and all(type(v) in (str, int) for v in _as_list(value)):
-            fields[key] = tuple(str(item).strip() for item in _as_list(value))
-        elif key in _TEXTS and isinstance(value, str):
-            fields[key] = " ".join(value.split())
-        elif not isinstance(value, {"kwargs": dict, "optional": bool}.get(key, ())):
-            needed = {"kwargs": "arguments by name", "optional": "true or false"}.get(key, "text")
-            raise entry.mistake(f"`{key}:` takes {needed}, not {brief(value)}.")
-    for key in {"table", "severity"} & fields.keys():
-        fields[key] = fields[key].lower()
-    if "type" in fields:  # Great Expectations' documentation spells them as classes.
-        fields["type"] = re.sub(
-            r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", fields["type"]
+def _read(location: str) -> list[Rule]:
+    try:
+        document = yaml_file.parse(store_for(location).read(location), location, typed=True)
+    except (NotFoundError, IsADirectoryError):
+        raise UsageError(f"There is no suite file {location}. Check the path.") from None
+    entries, place = document.value, []
+    if isinstance(entries, dict):
+        document.validate(_Suite)
+        entries, place = entries.get("expectations"), ["expectations"]
+    if not entries or not isinstance(entries, list):
+        raise UsageError(
+            f"{location} lists no expectations. Write `expectations:` and, below it, a list "
+            "whose entries each start with a dash."
         )
-        fields["type"] = fields["type"].lower()
-    return fields
+    rules = [document.validate(Rule, *place, number) for number in range(len(entries))]
+    for number, rule in enumerate(rules):
+        rule._document, rule._place = document, (*place, number)
+    return rules
 
 
-def _amended(blank: Entry, fields: dict[str, Any], earlier: dict[str, Entry]) -> Entry:
-    if "type" in fields:
-        return replace(blank, **fields)
-    if "name" not in fields:
-        raise blank.mistake("it needs a `type:`, or the `name:` of an entry to amend.")
-    if not (base := earlier.get(fields["name"])):
-        problem = unknown("entry to amend named", fields["name"], _names(earlier))
-        raise blank.mistake(f"{problem} A new entry needs a `type:`.")
-    if len(fields) == 1:
-        raise blank.mistake("it changes nothing. Give it `kwargs:` or `severity:`.")
-    fields["kwargs"] = base.kwargs | fields.get("kwargs", {})
-    base = replace(base, where=blank.where, suite=blank.suite, is_built_in=blank.is_built_in)
-    return replace(base, **fields)
+def _amend(earlier: dict[str, Rule], change: Rule) -> Rule:
+    if not change.name:
+        raise change.error("it needs a `type:`, or the `name:` of an entry to amend.")
+    change.require("entry to amend named", change.name, earlier, "A new entry needs a `type:`.")
+    if change.model_fields_set == {"name"}:
+        raise change.error("it changes nothing. Give it `kwargs:` or `severity:`.")
+    base = earlier[change.name]
+    kept = {key: value for key, value in base if key not in change.model_fields_set}
+    return change.model_copy(update=kept | {"kwargs": base.kwargs | change.kwargs})
 
 
-def _names(entries: dict[str, Entry]) -> list[str]:
-    return [entry.name for entry in entries.values() if entry.name]
-
-
-def _checked(entry: Entry) -> Entry:
-    choices = [
-        ("severity", [entry.severity], SEVERITIES),
-        ("table", [entry.table], [EXAMPLES, *TABLES]),
-        ("condition", list(entry.when), CONDITIONS),
-    ]
-    if known := TABLES.get(entry.table):
-        exact = [name for name in entry.columns if "*" not in name]
-        choices.append((f"column of the table {entry.table} named", exact, known))
-    for what, values, allowed in choices:
-        for value in values:
-            if value not in allowed:
-                raise entry.mistake(unknown(what, value, allowed))
+def _check_names(rule: Rule) -> None:
+    rule.require("severity", rule.severity, SEVERITIES)
+    rule.require("table", rule.table, [EXAMPLES, *COLUMNS])
+    for condition in rule.when:
+        rule.require("condition", condition, CONDITIONS)
     for key in ("split", "feature"):
-        if getattr(entry, key) and key not in TABLES.get(entry.table, ["split"]):
-            raise entry.mistake(f"`{key}:` does not apply to the table {entry.table}. Remove it.")
-    kwargs = {key: _argument(entry, key, value) for key, value in entry.kwargs.items()}
-    column = str(kwargs.get("column"))
-    if entry.table != EXAMPLES and column.endswith("share") and (kwargs.get("max_value") or 0) > 1:
-        raise entry.mistake(f"{column} lies between 0 and 1. Write 5% or 0.05 for five in 100.")
-    return replace(entry, kwargs=kwargs)
+        if getattr(rule, key) and key not in COLUMNS.get(rule.table, ["split"]):
+            raise rule.error(f"`{key}:` does not apply to the table {rule.table}. Remove it.")
+    for column in rule.columns if rule.table != EXAMPLES else ():
+        if "*" not in column:
+            rule.require(f"column of the table {rule.table} named", column, COLUMNS[rule.table])
+        if column.endswith("share") and (rule.kwargs.get("max_value") or 0) > 1:
+            raise rule.error(f"{column} lies between 0 and 1. Write 5% or 0.05 for five in 100.")
 
 
-def _argument(entry: Entry, key: Any, value: Any) -> Any:
+def _argument(key: Any, value: Any) -> Any:
     if not isinstance(key, str) or key.isdigit():
-        raise entry.mistake(f"{brief(key)} is no argument. Write numbers with no comma in them.")
+        raise ValueError(f"{brief(key)} is no argument. Write numbers with no comma in them")
     if key in ("severity", "description"):
-        raise entry.mistake(f"`{key}:` goes beside `kwargs:`, not under it.")
+        raise ValueError(f"`{key}:` goes beside `kwargs:`, not under it")
     if key not in _BOUNDS or value is None or type(value) in (int, float):
         return value
     if match := re.fullmatch(r"\s*([-+]?\d*\.?\d+)\s*(%?)\s*", str(value)):
         number = float(match[1]) / (100 if match[2] else 1)
         return int(number) if number.is_integer() else number
-    raise entry.mistake(f"{key} takes a number, as in 1000, 0.05 or 5%, not {brief(value)}.")
+    raise ValueError(f"{key} takes a number, as in 1000, 0.05 or 5%, not {brief(value)}")
 
 
 def _as_list(value: Any) -> list[Any]:

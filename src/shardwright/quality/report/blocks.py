@@ -1,32 +1,44 @@
 """What a report is made of. All text in a block is plain, and each format escapes it."""
 
 import base64
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
+
+_SHARES = ("share", "_shift", "_drift", "mostly")
 
 
 @dataclass(frozen=True)
 class Text:
+    """A paragraph."""
+
     text: str
 
 
 @dataclass(frozen=True)
 class Code:
+    """A snippet of Python."""
+
     text: str
 
 
 @dataclass(frozen=True)
 class Table:
+    """A table of text."""
+
     head: Sequence[str]
     rows: Sequence[Sequence[str]]
-    #: The columns that hold figures.
+    #: The columns that hold numbers, and are aligned to the right.
     right: Sequence[int] = ()
-    #: With one, the table is folded away under it.
+    #: If given, the table is folded away under this caption.
     fold: str = ""
 
 
 @dataclass(frozen=True)
 class Picture:
+    """An SVG image."""
+
     title: str
     svg: str = field(repr=False)
 
@@ -40,27 +52,52 @@ Block = Text | Code | Table | Picture
 
 @dataclass(frozen=True)
 class Section:
+    """Blocks under a heading."""
+
     title: str
     blocks: list[Block]
 
 
-def visible(text: str, most: int = 400) -> str:
-    """One line of bounded length, with control characters spelled out."""
+def one_line(text: str, most: int = 400) -> str:
+    """Cut text to one line of bounded length, with control characters spelled out."""
     text = text if len(text) <= most else f"{text[: most - 1]}…"
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def plural(count: int, noun: str) -> str:
+    """Write a count with its noun, as in "2 warnings"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def some(names: Sequence[str], most: int) -> str:
+def join_first(names: Sequence[str], most: int) -> str:
+    """Join the first names, with an ellipsis if there are more."""
     return ", ".join(names[:most]) + ", …" * (len(names) > most)
 
 
-def some_offenders(names: Sequence[str], most: int) -> str:
-    """Of "split: key" names. The split goes unsaid when it is the same for all."""
+def join_offenders(names: Sequence[str], most: int) -> str:
+    """Join the first of some "split: key" names, without the split if all share it."""
     splits = {name.partition(": ")[0] for name in names}
     if len(splits) == 1:
         names = [name.partition(": ")[2] or name for name in names]
-    return some(names, most)
+    return join_first(names, most)
+
+
+def format_value(value: Any, column: str = "") -> str:
+    """Write a number, list or dict briefly. A column of shares is written in percent."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, list | tuple | set):
+        return join_first([format_value(item, column) for item in list(value)[:9]], 8)
+    if isinstance(value, dict):
+        return "; ".join(f"{key} {format_value(item)}" for key, item in value.items())
+    if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
+        return "none" if value is None else str(value)
+    if column.endswith(_SHARES) and ":" not in column:
+        return f"{value * 100:.3g}%"
+    if abs(value) < 1e15 and (value == int(value) or abs(value) >= 10_000):
+        return f"{value:,.0f}"
+    return f"{value:,.5g}"
+
+
+def format_range(low: float, high: float) -> str:
+    """Write "low to high", or one number if they are equal."""
+    return format_value(low) if low == high else f"{format_value(low)} to {format_value(high)}"

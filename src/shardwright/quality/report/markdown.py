@@ -9,19 +9,20 @@ from shardwright.quality.report.blocks import (
     Code,
     Picture,
     Table,
+    join_offenders,
+    one_line,
     plural,
-    some_offenders,
-    visible,
 )
 
 #: Not emoji, for which many servers and some desktops have no font.
 _MARKS = {"failed": "✘", "warning": "⚠", "info": "•", "passed": "✔", "skipped": "○"}
 #: Markup, and what a renderer would turn into a link. An underscore inside a word is neither.
 _SPECIAL = re.compile(r"[\\`*\[\]<>|&~$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", re.I)
-_MOST_CHECKS = 100
+_MAX_CHECKS = 100
 
 
 def render(report: Report) -> str:
+    """Write the whole report."""
     mark = _MARKS[report.verdict]
     parts = [
         f"## {mark} {escape(report.dataset)} {report.verdict} the quality gate",
@@ -41,17 +42,20 @@ def render(report: Report) -> str:
 
 
 def escape(text: str) -> str:
-    return _SPECIAL.sub(lambda match: f"&#{ord(match[0])};", visible(text))
+    """Make text safe to put into Markdown."""
+    return _SPECIAL.sub(lambda match: f"&#{ord(match[0])};", one_line(text))
 
 
 def _checks(checks: list[Check]) -> str:
     rows = []
-    for check in checks[:_MOST_CHECKS]:
+    for check in checks[:_MAX_CHECKS]:
         title, found = f"{_MARKS[check.status]} {escape(check.title)}", escape(check.observed)
         if check.expected != check.title:
             title += f"<br>*{escape(check.expected.strip())}*"
         if check.offenders:
-            found += f"<br>*such as {escape(some_offenders(check.offenders, 2).strip())}*"
+            found += f"<br>*such as {escape(join_offenders(check.offenders, 2).strip())}*"
+        if check.remedy:
+            found += f"<br>{escape(check.remedy)}"
         rows.append([title, found])
     return _grid(["Expectation", "Found"], [":--"] * 2, rows)
 

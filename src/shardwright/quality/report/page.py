@@ -5,16 +5,17 @@ from pathlib import Path
 import jinja2
 
 from shardwright.quality.report import FORMAT_VERSION, Report
-from shardwright.quality.report.blocks import some_offenders, visible
+from shardwright.quality.report.blocks import join_offenders, one_line
 
 
 def render(report: Report) -> str:
+    """Fill in page.jinja, which escapes all text."""
     environment = jinja2.Environment(
         autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
     )
     environment.filters.update(
-        text=lambda text: visible(text, 2000),
-        some=some_offenders,
+        text=lambda text: one_line(text, 2000),
+        some=join_offenders,
         kind=lambda block: type(block).__name__,
     )
     template = environment.from_string(Path(__file__).with_suffix(".jinja").read_text("utf-8"))

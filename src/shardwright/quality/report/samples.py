@@ -1,61 +1,49 @@
 """Labelled thumbnails of the first examples, with as many classes among them as can be."""
 
 import io
-from collections import Counter
-from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 
 from PIL import Image, ImageOps
 
 from shardwright.errors import DamagedError, NotFoundError
-from shardwright.features.class_label import ClassLabel
-from shardwright.quality.findings.pictures import UNDECODABLE, PictureReader, small_picture
-from shardwright.quality.summary import elements
-from shardwright.quality.version import Version
+from shardwright.quality.images import DECODE_ERRORS, ImageReader
+from shardwright.quality.profile import Profile, flatten
 
 _SAMPLES = 16
-_LOOKED_AT = 200
-_MOST_BYTES = 64 << 20
+_CANDIDATES = 200
+_MAX_BYTES = 64 << 20
 _SIDE = 160
 
 
-def thumbnails(version: Version) -> list[tuple[bytes, str]]:
-    """JPEGs and their captions."""
-    reader = PictureReader(version)
-    split = max(version.sizes, key=version.sizes.__getitem__)
-    if not reader.slots or not version.sizes[split]:
+def thumbnails(profile: Profile) -> list[tuple[bytes, str]]:
+    """Give JPEGs from the largest split, each with its class or key as a caption."""
+    reader, split = ImageReader(profile), profile.largest_split
+    if not reader.slots or not profile.sizes[split]:
         return []
-    captions = _captions(version, split)
-    turns, seen = [], Counter[str]()
-    for caption in captions:
-        turns.append(seen[caption])
-        seen[caption] += 1
-    chosen = set(sorted(range(len(captions)), key=turns.__getitem__)[:_SAMPLES])
-    samples = []
+    captions = _captions(profile, split)
+    repeats = [captions[:row].count(caption) for row, caption in enumerate(captions)]
+    chosen = set(sorted(range(len(captions)), key=repeats.__getitem__)[:_SAMPLES])
+    shards = profile.version.info.shard_names(split)
+    samples, size = [], 0
     with suppress(DamagedError, NotFoundError):  # The read-back reports these.
-        for row, record in enumerate(islice(_records(version, split), max(chosen) + 1)):
-            with suppress(*UNDECODABLE):
-                for found in reader.encoded(record)[:1] if row in chosen else ():
-                    samples.append((_jpeg(small_picture(*found, "RGB", _SIDE)), captions[row]))
+        for row, record in enumerate(chain.from_iterable(map(profile.version.records, shards))):
+            with suppress(*DECODE_ERRORS):
+                if row in chosen and (image := next(reader.images(record, _SIDE), None)):
+                    samples.append((_jpeg(image), captions[row]))
+            size += len(record)
+            if row == max(chosen) or size > _MAX_BYTES:
+                break
     return sorted(samples, key=lambda sample: sample[1])
 
 
-def _records(version: Version, split: str) -> Iterator[bytes]:
-    size = 0
-    for shard in version.info.shard_names(split):
-        for record in version.records(shard):
-            yield record
-            if (size := size + len(record)) > _MOST_BYTES:
-                return
-
-
-def _captions(version: Version, split: str) -> list[str]:
-    labels = {f"{s.path}:label": s.leaf for s in version.slots if isinstance(s.leaf, ClassLabel)}
-    table = next(version.batches(split, ["key", *labels]))[1].slice(0, _LOOKED_AT)
+def _captions(profile: Profile, split: str) -> list[str]:
+    labels = {f"{path}:label": label.names for path, label in islice(profile.labels.items(), 1)}
+    table = next(profile.batches(split, ["key", *labels]))[1].slice(0, _CANDIDATES)
     captions: list[str] = table["key"].to_pylist()
-    for column, label in list(labels.items())[:1]:
-        (values, rows), names = elements(table[column]), label.names
+    for column, names in labels.items():
+        values, rows = flatten(table[column])
+        # Backwards, so that an example with several labels is left with its first.
         for row, number in reversed(list(zip(rows, values.to_pylist(), strict=True))):
             if 0 <= number < len(names):
                 captions[row] = names[number]

@@ -1,4 +1,4 @@
-"""Bringing equal hashes together in bounded memory."""
+"""Sorting rows by hash in bounded memory, to bring equal ones together."""
 
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -14,7 +14,8 @@ ROWS_IN_MEMORY = 1 << 20
 Rows = NDArray[np.void]
 
 
-def rows_of(hashes: NDArray[Any], marks: NDArray[Any], first: int, group: int) -> Rows:
+def make_rows(hashes: NDArray[Any], marks: NDArray[Any], first: int, group: int) -> Rows:
+    """Make the rows of one batch, numbered from `first`."""
     rows = np.empty(len(hashes), ROW)
     rows["hash"], rows["mark"], rows["group"] = hashes, marks, group
     rows["row"] = np.arange(first, first + len(hashes))
@@ -22,7 +23,7 @@ def rows_of(hashes: NDArray[Any], marks: NDArray[Any], first: int, group: int) -
 
 
 def sorted_parts(batches: Iterable[Rows], total: int) -> Iterator[Rows]:
-    """All rows by rising hash, equal ones in the order given, and never in two parts."""
+    """Yield the rows by rising hash, in parts. Equal hashes keep their order, in one part."""
     count = -(-total // ROWS_IN_MEMORY)
     if count <= 1:
         yield _sorted(np.concatenate([np.empty(0, ROW), *batches]))
@@ -39,8 +40,8 @@ def sorted_parts(batches: Iterable[Rows], total: int) -> Iterator[Rows]:
             yield _sorted(np.fromfile(f"{scratch}/{part}", ROW))
 
 
-def runs(*columns: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-    """For each place, the first and the last place of the run of equal values that it is in."""
+def run_bounds(*columns: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Give for each index the first and the last index of its run of equal values."""
     begins = np.ones(len(columns[0]), bool)
     begins[1:] = np.logical_or.reduce([column[1:] != column[:-1] for column in columns])
     starts, run = np.flatnonzero(begins), np.cumsum(begins) - 1

@@ -1,0 +1,68 @@
+"""What a finding is given, and what it gives back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Protocol
+
+from numpy.typing import NDArray
+
+from shardwright.progress import Progress
+from shardwright.quality.images import measure_images
+from shardwright.quality.profile import Profile
+from shardwright.quality.report.blocks import Block
+from shardwright.quality.summary import Summaries
+from shardwright.versions.bucket import Bucket
+
+#: A row of the gate's tables: (), (split,), (split, feature) or (split, feature, class).
+RowKey = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The version under validation. A pass over the data that findings share belongs here."""
+
+    profile: Profile
+    summaries: Summaries
+    #: Where earlier versions are published.
+    bucket: Bucket | None
+    deep: bool
+    progress: Progress
+
+    @cached_property
+    def images(self) -> dict[str, NDArray[Any]]:
+        """By split, `images.MEASURES` of each example. Empty without --deep, or without images."""
+        return measure_images(self.profile, self.progress) if self.deep else {}
+
+
+@dataclass
+class Result:
+    """What one finding found."""
+
+    #: Its section of the report, which is left out if there are no blocks.
+    title: str
+    blocks: list[Block] = field(default_factory=list)
+    #: Rows of plain values for report.json and the table artifacts, by the name of their list.
+    rows: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+    #: Its values in the gate's tables.
+    cells: list[tuple[RowKey, str, Any, list[str]]] = field(default_factory=list)
+
+    def add(
+        self, row: RowKey, column: str, value: Any, offenders: Sequence[str] = (), of: int = 0
+    ) -> None:
+        """Set a cell, with the first keys that it counts. A total `of` also sets its share."""
+        self.cells.append((row, column, value, list(offenders)))
+        if of:
+            self.add(row, f"{column}_share", value / of, offenders)
+
+
+class Finding(Protocol):
+    """What the module of a finding defines."""
+
+    #: The columns that it fills, by table. Suites can name them.
+    COLUMNS: dict[str, list[str]]
+    #: By column, what to do when an expectation on it, or on its share, is not met.
+    REMEDIES: dict[str, str]
+
+    def find(self, inputs: Inputs) -> Result:
+        """Examine the version."""

@@ -1,0 +1,59 @@
+"""Class labels: those absent or invalid, the size of each class, and how the splits differ."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shardwright.quality.distributions import most_shifted, shift
+from shardwright.quality.findings.base import Inputs, Result
+from shardwright.quality.profile import MAX_NAMED
+from shardwright.quality.report import charts
+
+COLUMNS = {
+    "features": ["unlabelled", "invalid_labels", "absent_classes", "label_shift"],
+    "classes": ["examples", "share"],
+}
+REMEDIES = {
+    "unlabelled": "Label these examples, or remove them.",
+    "invalid_labels": "Restore the list of class names, or correct these labels.",
+    "absent_classes": "Add examples of these classes to the split, or remove the classes.",
+    "label_shift": "Divide the data so that each split has the same mix of classes.",
+}
+
+_MAX_CHARTS = 3
+
+
+def find(inputs: Inputs) -> Result:
+    """Count the classes of each label feature in each split, and chart them."""
+    result = Result("Classes")
+    for path, label in inputs.profile.labels.items():
+        counts = {}
+        for split, summary in inputs.summaries.items():
+            feature = summary.features[path]
+            for fault in ("unlabelled", "invalid_labels"):
+                keys = inputs.profile.first_keys(split, feature.faulty_rows[fault])
+                result.add((split, path), fault, feature.faults[fault], keys)
+            if feature.classes.any():
+                counts[split] = feature.classes
+        if counts:
+            _add_classes(result, path, label.names, counts)
+            if len(result.blocks) < _MAX_CHARTS:
+                result.blocks.append(charts.class_chart(path, label.names, counts))
+    return result
+
+
+def _add_classes(
+    result: Result, path: str, names: list[str], by_split: dict[str, NDArray[Any]]
+) -> None:
+    largest = max(by_split.values(), key=lambda counts: int(counts.sum()))
+    for split, counts in by_split.items():
+        absent = [names[number] for number in np.flatnonzero(counts == 0)]
+        result.add((split, path), "absent_classes", len(absent), absent[:MAX_NAMED])
+        if counts is not largest:
+            shifted = [names[number] for number in most_shifted(largest, counts)[:3]]
+            result.add((split, path), "label_shift", shift(largest, counts), shifted)
+        total = int(counts.sum())
+        for name, count in zip(names, counts.tolist(), strict=True):
+            result.add((split, path, name), "examples", count)
+            result.add((split, path, name), "share", count / total)

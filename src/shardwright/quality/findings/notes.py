@@ -1,0 +1,49 @@
+"""The inputs that the build set aside, repaired, flagged or skipped."""
+
+from collections import Counter
+
+from shardwright.formats.profile import Note
+from shardwright.quality.findings.base import Inputs, Result
+from shardwright.quality.profile import Profile
+from shardwright.quality.report.blocks import Table, Text
+
+COLUMNS = {"splits": ["set_aside", "set_aside_share", "repaired", "flagged", "skipped"]}
+REMEDIES = {"set_aside": "Mend or remove these inputs, and build again. The report says why."}
+
+_KINDS = ("set_aside", "repaired", "flagged", "skipped")
+_MAX_READ, _MAX_SHOWN = 200, 10
+
+
+def find(inputs: Inputs) -> Result:
+    """Count the build's notes of each kind, and list the first with their reasons."""
+    result, profile = Result("Repaired and set aside"), inputs.profile
+    notes = [(split, note) for split in profile.sizes for note in _first_notes(profile, split)]
+    result.rows["notes"] = [{"split": split, **note._asdict()} for split, note in notes]
+    totals, shown = Counter[str](), []
+    for kind in _KINDS:
+        words, of_kind = kind.replace("_", " "), [pair for pair in notes if pair[1].kind == kind]
+        for split, size in profile.sizes.items():
+            count = profile.manifest.splits[split].notes.get(kind, 0)
+            keys = [note.key for where, note in of_kind if where == split]
+            result.add((split,), kind, count, keys, of=size + count if kind == "set_aside" else 0)
+            totals[words] += count
+        shown += [[words, split, note.key, note.reason] for split, note in of_kind[:_MAX_SHOWN]]
+    counts = ", ".join(f"{count:,} {words}" for words, count in totals.items() if count)
+    text = f"{counts}." if counts else "Nothing was repaired, set aside, flagged or skipped."
+    if len(shown) < totals.total():
+        text += " quality/notes-<split>.jsonl lists them all."
+    result.blocks += [Text(text), Table(("What", "Split", "Key", "Why"), shown)]
+    return result
+
+
+def _first_notes(profile: Profile, split: str) -> list[Note]:
+    counts = profile.manifest.splits[split].notes
+    wanted = sum(min(count, _MAX_READ) for count in counts.values())
+    notes, seen = [], Counter[str]()
+    for note in profile.notes(split) if wanted else ():
+        seen[note.kind] += 1
+        if seen[note.kind] <= _MAX_READ:
+            notes.append(note)
+        if len(notes) >= wanted:
+            break
+    return notes
