@@ -95,7 +95,7 @@ def _check_tables(rules: dict[int, Rule], tables: Tables) -> dict[int, Check]:
     groups: dict[tuple[str, tuple[str, ...], tuple[str, ...]], dict[int, Tally]] = defaultdict(dict)
     for number, rule in rules.items():
         groups[rule.table, rule.split, rule.feature][number] = Tally(rule)
-    checks = {}
+    checks: dict[int, Check] = {}
     for (table, splits, features), tallies in groups.items():
         rows = [
             row

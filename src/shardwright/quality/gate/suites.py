@@ -125,8 +125,9 @@ def load(definition: str | None, suites: Sequence[str]) -> list[Rule]:
     An entry with the name of an earlier one replaces it, or amends it if it has no `type`.
     """
     own = [path for path in sorted(_BUILT_IN.glob("*.yaml")) if definition in (None, path.stem)]
+    locations = [settings.location(str(path)) for path in (_DEFAULTS, *own, *suites)]
     rules: dict[object, Rule] = {}
-    for location in dict.fromkeys(map(settings.location, [_DEFAULTS, *own, *suites])):
+    for location in dict.fromkeys(locations):
         named_here = set()
         for rule in _read(location):
             if rule.name and rule.name in named_here:
