@@ -49,7 +49,7 @@ def check_can_publish(bucket: Bucket) -> None:
     except OSError as error:
         raise StorageError(
             f"Cannot publish to {bucket}: {error.strerror}. Choose a folder that you may write to, "
-            "on a disk that has hard links, or a gs:// bucket."
+            "on a disk that has hard links, or a bucket."
         ) from None
 
 
