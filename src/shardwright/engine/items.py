@@ -27,7 +27,7 @@ def list_items(selection: UnitSelection) -> Iterable[tuple[Key, Any]]:
 
 
 def selected_items(
-    selection: UnitSelection, split: str, *, shuffled: bool, listed: Iterable[Any] | None = None
+    selection: UnitSelection, split: str, shuffled: bool, listed: Iterable[Any] | None = None
 ) -> Iterator[Item]:
     """Yield the rank, key and value of each selected item.
 

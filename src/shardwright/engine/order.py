@@ -2,36 +2,38 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
 from shardwright.engine.chunks import ROW, Chunk, Rows, rank_order, read_chunk
 from shardwright.engine.split_config import SplitConfig
+from shardwright.errors import DefinitionError, brief
 from shardwright.stores import is_remote
 
 _SAMPLES_PER_PART = 256
 
 
-class DuplicateRankError(Exception):
-    """Two examples have the same rank, and so the same key. `rows` are their rows."""
+def sorted_rows(
+    config: SplitConfig, chunks: Sequence[Chunk], key_of: Callable[[Rows], str]
+) -> Iterator[Rows]:
+    """Yield all index rows by rank, in pieces. Their `chunk` field indexes `chunks`.
 
-    def __init__(self, rows: Rows) -> None:
-        self.rows = rows
-
-
-def sorted_rows(config: SplitConfig, chunks: Sequence[Chunk]) -> Iterator[Rows]:
-    """Yield all index rows by rank, in pieces. Their `chunk` field indexes `chunks`."""
+    A duplicate key is refused. `key_of` finds the key of a one-row array, for the message.
+    """
     total = sum(chunk.examples for chunk in chunks)
-    parts = (
-        _read_rows(config, chunks)
-        if total <= config.sort_rows
-        else _partition_on_disk(config, chunks, total)
-    )
-    for rows in parts:
+    fits = total <= config.sort_rows
+    for rows in _read_rows(config, chunks) if fits else _partition_on_disk(config, chunks, total):
         rows = rows[rank_order(rows)]
-        for repeat in np.flatnonzero(rows["rank"][1:] == rows["rank"][:-1])[:1]:
-            raise DuplicateRankError(rows[repeat : repeat + 2])
+        if len(repeats := np.flatnonzero(rows["rank"][1:] == rows["rank"][:-1])):
+            twins = rows[repeats[0] : repeats[0] + 2]
+            first, second = (brief(chunks[number].unit) for number in twins["chunk"])
+            where = f"twice in {first}" if first == second else f"in both {first} and {second}"
+            raise DefinitionError(
+                f"The key {brief(key_of(twins[:1]))} of {config.split} is {where}. Each example "
+                "of a split needs a key of its own: remove one of them, or add the folder or row "
+                "number to the key."
+            )
         yield rows
 
 

@@ -9,7 +9,7 @@ import xxhash
 from shardwright.engine.chunks import Chunk, finished_chunk
 from shardwright.engine.executors import Executor, Task
 from shardwright.engine.items import batches, selected_items, without_payloads
-from shardwright.engine.scan_worker import scan_batch, scan_unit
+from shardwright.engine.scan_worker import ChunkScan
 from shardwright.engine.split_config import ScanMode, SplitConfig, UnitSelection, digest
 from shardwright.progress import Advance
 
@@ -58,21 +58,19 @@ def scan_all(
 def _tasks(
     config: SplitConfig, selection: UnitSelection, mode: ScanMode
 ) -> Iterator[tuple[str, Task]]:
-    unit = selection.unit
-    example = (
-        partial(unit.example, **selection.files)
-        if unit.example and selection.files
-        else unit.example
-    )
+    """Yield each chunk's id and task. A sequential unit is read here, and sent in batches."""
+    unit, files = selection.unit, selection.files
+    example = partial(unit.example, **files) if unit.example and files else unit.example
     identity = digest(mode.value, selection.identity())
     title = f"the unit {unit.name!r} of {config.split}"
     if not unit.sequential:
-        yield identity, Task(title, partial(scan_unit, config, mode, identity, selection, example))
+        scan = ChunkScan(config, mode, identity, unit.name, example)
+        yield identity, Task(title, partial(scan.scan_unit, selection))
         return
-    items = selected_items(selection, config.split, shuffled=config.shuffled)
+    items = selected_items(selection, config.split, config.shuffled)
     if mode is ScanMode.LIST:
         items, example = without_payloads(items), None
     for number, batch in enumerate(batches(items, unit.name)):
         chunk_id = digest(identity, number, xxhash.xxh3_128_hexdigest(batch))
-        run = partial(scan_batch, config, mode, chunk_id, unit.name, example, batch)
-        yield chunk_id, Task(f"batch {number + 1} of {title}", run)
+        scan = ChunkScan(config, mode, chunk_id, unit.name, example)
+        yield chunk_id, Task(f"batch {number + 1} of {title}", partial(scan.scan_batch, batch))

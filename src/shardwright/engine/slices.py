@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from shardwright.engine import order
-from shardwright.engine.chunks import Chunk, rank_bytes
+from shardwright.engine.chunks import Chunk, Rows, rank_bytes
 from shardwright.engine.items import LEFT_OUT, selected_items
 from shardwright.engine.split_config import RankRanges, SplitConfig, UnitSelection
-from shardwright.engine.write import duplicate_key_error, planned_lengths
+from shardwright.engine.write import planned_lengths
 from shardwright.formats.sharding import key_text
 from shardwright.formats.splits import Range, Term
 
@@ -43,29 +43,26 @@ def plan_slice(
     absent = np.array([bytes.fromhex(rank) for rank in dropped], "S16")
     bounds: list[list[bytes]] = [[] for _ in intervals]
     chunk_numbers: set[int] = set()
+
+    def key_of(row: Rows) -> str:
+        unit, rank = listed[row["chunk"][0]].unit, rank_bytes(row["rank"][0])
+        selection = next(each for each in selections if each.unit.name == unit)
+        only = replace(selection, ranges=((rank, rank),))
+        return key_text(next(selected_items(only, config.split, config.shuffled))[1])
+
     position = 0
-    try:
-        for rows in order.sorted_rows(config, listed):
-            rows = rows[~np.isin(rows["rank"], absent)] if dropped else rows
-            for (start, stop), found in zip(intervals, bounds, strict=True):
-                inside = rows[max(start - position, 0) : max(stop - position, 0)]
-                if len(inside):
-                    found += map(rank_bytes, inside["rank"][[0, -1]])
-                    chunk_numbers.update(np.unique(inside["chunk"]).tolist())
-            position += len(rows)
-    except order.DuplicateRankError as error:
-        units = [listed[number].unit for number in error.rows["chunk"]]
-        first = next(each for each in selections if each.unit.name == units[0])
-        key = _find_key(config, first, rank_bytes(error.rows["rank"][0]))
-        raise duplicate_key_error(config, key, units) from None
+    for rows in order.sorted_rows(config, listed, key_of):
+        rows = rows[~np.isin(rows["rank"], absent)] if dropped else rows
+        for (start, stop), found in zip(intervals, bounds, strict=True):
+            inside = rows[max(start - position, 0) : max(stop - position, 0)]
+            if len(inside):
+                found += map(rank_bytes, inside["rank"][[0, -1]])
+                chunk_numbers.update(np.unique(inside["chunk"]).tolist())
+        position += len(rows)
     ranges: RankRanges = tuple((found[0], found[-1]) for found in bounds)
     needed = {listed[number].unit for number in chunk_numbers}
     return SlicePlan(
-        [
-            replace(selection, ranges=ranges)
-            for selection in selections
-            if selection.unit.name in needed
-        ],
+        [replace(each, ranges=ranges) for each in selections if each.unit.name in needed],
         sum(stop - start for start, stop in intervals),
         [within(intervals, part) for part in requested],
     )
@@ -80,7 +77,7 @@ def likely_selections(
     ranked = sorted(
         (rank, number)
         for number, selection in enumerate(selections)
-        for rank, _, item in selected_items(selection, split, shuffled=shuffled)
+        for rank, _, item in selected_items(selection, split, shuffled)
         if not isinstance(item, LEFT_OUT)
     )
     intervals = merged([term.resolve([len(ranked)]) for term in terms])
@@ -107,9 +104,3 @@ def within(intervals: Sequence[tuple[int, int]], part: Range) -> tuple[int, int]
     before = sum(stop - start for start, stop in intervals[:index])
     first = before + part.start - intervals[index][0]
     return first, first + len(part)
-
-
-def _find_key(config: SplitConfig, selection: UnitSelection, rank: bytes) -> str:
-    """List a unit again to find the key that has this rank."""
-    only = replace(selection, ranges=((rank, rank),))
-    return key_text(next(selected_items(only, config.split, shuffled=config.shuffled))[1])

@@ -75,9 +75,7 @@ class SplitBuild:
             if not chunks:
                 return None, positions
         else:
-            chunks = self._scan(
-                self.fetch_sources(self.selections), ScanMode.ENCODE, self.expected_examples
-            )
+            chunks = self._scan(self.selections, ScanMode.ENCODE, self.expected_examples)
         return write_all(self.config, chunks, self.executor, self.progress), positions
 
     def _scan_slice(self) -> tuple[list[Chunk], Positions]:
@@ -88,35 +86,32 @@ class SplitBuild:
         # Checking a unit that has sources of its own would mean fetching them.
         can_check_all = not any(selection.unit.sources for selection in self.selections)
         # Where shards begin depends on the size of every record.
-        checks_all = (self.check_all and can_check_all) or any(
-            term.unit == "shard" for term in self.terms
-        )
-        listed = self._index_keys(checks_all)
+        by_shard = any(term.unit == "shard" for term in self.terms)
+        mode = ScanMode.CHECK if by_shard or (self.check_all and can_check_all) else ScanMode.LIST
+        listed = self._scan(self.selections, mode, self.expected_examples)
         dropped: set[str] = set()
         while True:
             plan = slices.plan_slice(self.config, self.selections, listed, self.terms, dropped)
-            chunks = self._scan(self.fetch_sources(plan.selections), ScanMode.ENCODE, plan.examples)
+            chunks = self._scan(plan.selections, ScanMode.ENCODE, plan.examples)
             found = {rank for chunk in chunks for rank in chunk.dropped} - dropped
-            if checks_all or not found:
+            if mode is ScanMode.CHECK or not found:
                 return chunks, plan.positions
             for chunk in chunks:  # They were selected with the old bounds.
                 discard(self.config.folder, chunk.id)
             if can_check_all:
                 _log.info("Examples are set aside, so all are checked to place the slice.")
-                checks_all, listed = True, self._index_keys(checks_all=True)
+                mode = ScanMode.CHECK
+                listed = self._scan(self.selections, mode, self.expected_examples)
             else:
                 if not dropped:
                     _log.warning(_MAY_DIFFER, self.config.split)
                 dropped |= found
 
-    def _index_keys(self, checks_all: bool) -> list[Chunk]:
-        units = self.fetch_sources(self.selections) if checks_all else self.selections
-        mode = ScanMode.CHECK if checks_all else ScanMode.LIST
-        return self._scan(units, mode, self.expected_examples)
-
     def _scan(
         self, selections: Sequence[UnitSelection], mode: ScanMode, total: int | None
     ) -> list[Chunk]:
+        if mode is not ScanMode.LIST:
+            selections = self.fetch_sources(selections)
         by_unit = total is None and not any(each.unit.sequential for each in selections)
         total, counted = (len(selections), "units") if by_unit else (total, "examples")
         with self.progress(f"{_VERBS[mode]} {self.config.split}", total, counted) as advance:

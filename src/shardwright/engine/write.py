@@ -9,7 +9,7 @@ from functools import partial
 from importlib import import_module
 
 from shardwright.engine import gather, order
-from shardwright.engine.chunks import Chunk, read_chunk
+from shardwright.engine.chunks import Chunk, Rows, read_chunk
 from shardwright.engine.executors import Executor, Task
 from shardwright.engine.split_config import SplitConfig, digest
 from shardwright.engine.write_worker import ShardPlan, chunk_list_location, write_shard
@@ -97,29 +97,18 @@ def _write_plans(config: SplitConfig, chunks: Sequence[Chunk], shards: Sequence[
     store = store_for(config.folder)
     chunk_ids = [chunk.id for chunk in chunks]
     store.write(chunk_list_location(config), "\n".join(chunk_ids).encode(), durable=False)
-    intervals = order.cut(order.sorted_rows(config, chunks), (shard.examples for shard in shards))
-    try:
-        for shard, pieces in zip(shards, intervals, strict=True):
-            with store.writer(shard.location("plan"), durable=False) as file:
-                for piece in pieces:
-                    file.write(piece.tobytes())
-    except order.DuplicateRankError as error:
-        reads = gather.plan_reads(config.folder, chunk_ids, error.rows)
-        metadata = gather.read_entries(config.folder, chunk_ids, reads).metadata[0]
-        key = metadata[0] if error.rows["inline"][0] else metadata[0][0]
-        raise duplicate_key_error(
-            config, key, [chunks[n].unit for n in error.rows["chunk"]]
-        ) from None
 
+    def key_of(row: Rows) -> str:
+        reads = gather.plan_reads(config.folder, chunk_ids, row)
+        [metadata] = gather.read_entries(config.folder, chunk_ids, reads).metadata
+        profile_row = metadata if row["inline"][0] else metadata[0]
+        return str(profile_row[0])
 
-def duplicate_key_error(config: SplitConfig, key: str, units: Sequence[str]) -> DefinitionError:
-    """Make the error for a key that occurs twice, naming the units that gave it."""
-    first, second = map(brief, units)
-    where = f"twice in {first}" if first == second else f"in both {first} and {second}"
-    return DefinitionError(
-        f"The key {brief(key)} of {config.split} is {where}. Each example of a split needs a key "
-        "of its own: remove one of them, or add the folder or row number to the key."
-    )
+    groups = order.cut(order.sorted_rows(config, chunks, key_of), (s.examples for s in shards))
+    for shard, pieces in zip(shards, groups, strict=True):
+        with store.writer(shard.location("plan"), durable=False) as file:
+            for piece in pieces:
+                file.write(piece.tobytes())
 
 
 def _write_quality_files(

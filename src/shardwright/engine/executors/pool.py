@@ -6,7 +6,6 @@ script again, and one killed worker breaks the pool without saying which task it
 
 import logging
 import os
-import queue
 import socket
 import subprocess
 import sys
@@ -57,7 +56,7 @@ class LocalPool:
     def __init__(self, size: int) -> None:
         self._size = size
         self._threads = ThreadPoolExecutor(size, thread_name_prefix="shardwright-pool")
-        self._idle: queue.LifoQueue[_Worker] = queue.LifoQueue()
+        self._idle: list[_Worker] = []
         self._workers: set[_Worker] = set()
         self._lock = threading.Lock()
         self._is_closed = False
@@ -83,8 +82,12 @@ class LocalPool:
     def close(self) -> None:
         self._is_closed = True
         self._threads.shutdown(cancel_futures=True)
+        self._stop_workers()
+
+    def _stop_workers(self) -> None:
         while self._workers:
             self._workers.pop().stop()
+        self._idle.clear()
 
     def _abandon(self, running: set[Future[bytes]]) -> None:
         """Kill the tasks of a failed run, so that none writes during the next run."""
@@ -95,9 +98,7 @@ class LocalPool:
             for worker in self._workers:
                 worker.process.kill()
         wait([future for future in running if not future.cancel()])
-        while self._workers:
-            self._workers.pop().stop()
-        self._idle = queue.LifoQueue()
+        self._stop_workers()
         self._is_closed = False
 
     def _run_task(self, title: str, pickled: bytes) -> bytes:
@@ -115,7 +116,7 @@ class LocalPool:
                 if not self._is_closed:
                     _log.warning("A worker died (status %d) on %s.", status, title)
             else:
-                self._idle.put(worker)
+                self._idle.append(worker)
                 return outcome
         raise ShardwrightError(
             f"Workers died {_ATTEMPTS} times on {title} (last status {status}). Status -9 most "
@@ -127,7 +128,7 @@ class LocalPool:
         with self._lock:
             if self._is_closed:
                 return None
-            if not self._idle.empty():
-                return self._idle.get()
+            if self._idle:
+                return self._idle.pop()
             self._workers.add(worker := _Worker())
             return worker

@@ -8,7 +8,7 @@ import sys
 import tempfile
 import threading
 import weakref
-from collections.abc import Generator
+from collections.abc import Iterator
 from contextlib import suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
@@ -16,7 +16,7 @@ from typing import Any
 
 from shardwright.definition import Fetch
 from shardwright.errors import ShardwrightError
-from shardwright.layouts.tfds.messages import Batch, Reply
+from shardwright.layouts.tfds.messages import Reply
 
 _SECONDS_KEPT = 20.0
 _ENVIRONMENT = {
@@ -61,18 +61,13 @@ class BuilderProcess:
 
     def ask(self, request: str, *arguments: Any, fetch: Fetch | None = None) -> Any:
         """Send a request that gives no examples, and return its result."""
-        try:
-            next(self.stream(request, *arguments, fetch=fetch))
-        except StopIteration as stop:
-            return stop.value
-        raise AssertionError(f"{request} gave examples")
+        [result] = self.stream(request, *arguments, fetch=fetch)
+        return result
 
-    def stream(
-        self, request: str, *arguments: Any, fetch: Fetch | None
-    ) -> Generator[Batch, None, Any]:
-        """Send a request, yield its batches of examples, and return its result.
+    def stream(self, request: str, *arguments: Any, fetch: Fetch | None) -> Iterator[Any]:
+        """Send a request, and yield its batches of examples and then its result.
 
-        Closing the generator early kills the process, since nothing else can interrupt a builder.
+        Stopping before the result kills the process, since nothing else can interrupt a builder.
         """
         self.is_idle = False
         fetch_error: ShardwrightError | None = None
@@ -92,10 +87,11 @@ class BuilderProcess:
                     self.is_idle = True
                     if kind is Reply.FAILED:
                         raise fetch_error or content
-                    return content
+                    break
         finally:
             if not self.is_idle:
                 self.end()
+        yield content
 
     def _send(self, message: object) -> None:
         with suppress(ConnectionError):  # The next receive says what happened.

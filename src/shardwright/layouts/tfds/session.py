@@ -69,14 +69,8 @@ class BuilderSession:
 
     def records(self, split: str) -> Iterator[tuple[Key, Serialized]]:
         """Stream the keys and records of a split."""
-        batches = self._running().stream("examples", split, fetch=self._fetch_downloads)
-        last = None
-        while last is None:
-            try:
-                batch = next(batches)
-            except StopIteration as stop:
-                # The last batch comes with the end, so a capped reader leaves the process idle.
-                batch = last = stop.value
+        # The last batch is the request's result, so a capped reader leaves the process idle.
+        for batch in self._running().stream("examples", split, fetch=self._fetch_downloads):
             for key, record in batch:
                 yield key, Serialized(record)
 
