@@ -264,6 +264,19 @@ def test_a_refused_position_says_what_differs(folder, tmp_path, stated, argument
         iter(shardwright.load(copy, **{"split": "train", **arguments})).set_state(state)
 
 
+def test_a_position_that_records_no_arguments_is_judged_by_its_fingerprint(folder):
+    data = shardwright.load(folder, split="test")
+    iterator = data.iterator(shuffle_seed=1)
+    next(iterator)
+    state = iterator.get_state()
+    del state["arguments"]  # As 0.1.0 saved it.
+    resumed = data.iterator(shuffle_seed=1)
+    resumed.set_state(state)
+    assert numbers(resumed) == numbers(iterator)
+    with pytest.raises(UsageError, match="another order"):
+        data.iterator(shuffle_seed=2).set_state(state)
+
+
 def test_repeating_has_no_end_unless_there_is_nothing_to_repeat(folder):
     data = shardwright.load(folder, split="train[:2]", read_config={"repeat_filenames": True})
     assert numbers(data.take(5)) == [0, 1, 0, 1, 0]

@@ -108,9 +108,8 @@ def generate_splits(
     """Build the plan's splits into the staged folder, checking the sources' pins meanwhile."""
     job, file_format = plan.job, plan.decision.file_format
     sources_by_split = {split: inputs.sources_of(job, split) for split in plan.decision.to_generate}
-    found = inputs.fetch_all(
-        job, (s for each in sources_by_split.values() for s in each.values()), progress
-    )
+    needed = [source for sources in sources_by_split.values() for source in sources.values()]
+    found = inputs.fetch_all(job, needed, progress)
     stamps = {location: checksums.stamp(location) for location in found.values()}
     positions: dict[str, Positions] = {}
     results: dict[str, tuple[WrittenSplit, list[Future[SourceRecord]]]] = {}

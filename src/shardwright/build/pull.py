@@ -32,16 +32,15 @@ def pull_splits(
     plan: Plan, progress: Progress
 ) -> tuple[dict[str, BuiltSplit], dict[str, Positions]]:
     """Copy the plan's splits, or its slices of them, from the bucket into the staged folder."""
-    job, published, wanted = plan.job, plan.published, plan.decision.to_pull
+    job, published = plan.job, plan.published
     assert published
-    stored = splits_of(published)
+    published_splits = splits_of(published)
+    stored = {split: published_splits[split] for split in plan.decision.to_pull}
     if job.is_partial:
-        return _pull_slices(job, published, {split: stored[split] for split in wanted}, progress)
-    files = {
-        name: record for split in wanted for name, record in stored[split].record.files.items()
-    }
+        return _pull_slices(job, published, stored, progress)
+    files = {name: file for split in stored.values() for name, file in split.record.files.items()}
     pull_files(published.folder, files, job.staged, progress)
-    return {split: stored[split] for split in wanted}, {}
+    return stored, {}
 
 
 def _pull_slices(

@@ -92,11 +92,8 @@ class ChunkEncoder:
                 entry, context.notes[:] = cached
             else:
                 example = self._example(item) if self._example and not is_example else item
-                if (
-                    self._by_column
-                    and not is_example
-                    and (row := self._by_column.values_of(example))
-                ):
+                by_column = None if is_example else self._by_column
+                if by_column and (row := by_column.values_of(example)):
                     self._pending.append((rank, key, row))
                     return None
                 # Without --deep, one example in 256 is decoded, always the same ones.

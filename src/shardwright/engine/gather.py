@@ -96,9 +96,8 @@ def fetch_remote_spans(recipes: Iterable[Any]) -> None:
     ]
     if remote:
         spans = [Span(*parts[index]) for parts, index in remote]
-        for (parts, index), data in zip(
-            remote, _read_all(Span.read, spans, remote=True), strict=True
-        ):
+        fetched = _read_all(Span.read, spans, remote=True)
+        for (parts, index), data in zip(remote, fetched, strict=True):
             parts[index] = data
 
 

@@ -75,9 +75,8 @@ def _partition_on_disk(config: SplitConfig, chunks: Sequence[Chunk], total: int)
     # The bounds come from a sample, because ranks are not uniform when shuffling is off.
     sample = np.sort(np.concatenate([r["rank"][::step].copy() for r in _read_rows(config, chunks)]))
     bounds = sample[np.arange(1, count) * len(sample) // count]
-    with tempfile.TemporaryDirectory(
-        dir=None if is_remote(config.folder) else config.folder
-    ) as folder:
+    local_folder = None if is_remote(config.folder) else config.folder
+    with tempfile.TemporaryDirectory(dir=local_folder) as folder:
         for rows in _read_rows(config, chunks):
             parts = np.searchsorted(bounds, rows["rank"])
             order = np.argsort(parts, kind="stable")

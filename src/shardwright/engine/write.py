@@ -64,9 +64,7 @@ def write_all(
     """Sort the chunks' examples, then write the unfinished shards and the quality files."""
     lengths = planned_lengths(config, chunks)
     identity = digest([(chunk.id, chunk.content) for chunk in chunks], len(lengths))
-    shards = [
-        ShardPlan(config, identity, i, len(lengths), length) for i, length in enumerate(lengths)
-    ]
+    shards = [ShardPlan(config, identity, i, len(lengths), size) for i, size in enumerate(lengths)]
     files: dict[str, FileRecord] = {}
     with progress(f"Writing {config.split}", sum(lengths), "examples") as advance:
         unfinished = []

@@ -113,6 +113,7 @@ class DatasetInfo:
 
     @cached_property
     def as_json(self) -> str:
+        """The text of dataset_info.json."""
         return self._stored.dump().decode()
 
     def __repr__(self) -> str:

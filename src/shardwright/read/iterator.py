@@ -57,7 +57,7 @@ class ExampleIterator(Iterator[Any]):
         epochs = self._options.epochs
         if not self._size or (epochs is not None and self._epoch >= epochs):
             raise StopIteration
-        # After an error, the next call starts again from the same position.
+        # `_elements` is unset meanwhile, so that after an error the next call reopens it here.
         elements, self._elements = self._elements or self._pipeline.elements(self.runs()), None
         element = next(elements)
         self._elements = elements
@@ -124,13 +124,13 @@ class ExampleIterator(Iterator[Any]):
     def _fingerprint(self) -> str:
         """Hash the order, without the data dir, so that a state fits any copy."""
         pipeline, options = self._pipeline, self._options
-        facts = [
+        parts = [
             [(p.shard.location.split("/")[-2:], p.start, p.stop) for p in pipeline.records.pieces],
             [options.seed, self._start, self._share, self._size, self._step],
             [pipeline.config.interleave_cycle_length, pipeline.config.interleave_block_length],
             self._file_seed is not None,
         ]
-        return hashlib.sha256(json.dumps(facts, default=int).encode()).hexdigest()[:32]
+        return hashlib.sha256(json.dumps(parts, default=int).encode()).hexdigest()[:32]
 
 
 class IterableSplit:

@@ -42,14 +42,10 @@ class LoadArguments:
                 f"It takes {', '.join(vars(self))}."
             )
         arguments = replace(self, **given)
-        size = (
-            None
-            if arguments.batch_size is None
-            else whole_number("batch_size", arguments.batch_size, WHOLE)
-        )
-        return replace(
-            arguments, batch_size=size or None, read_config=ReadConfig.of(arguments.read_config)
-        )
+        size = arguments.batch_size
+        if size is not None:
+            size = whole_number("batch_size", size, WHOLE) or None
+        return replace(arguments, batch_size=size, read_config=ReadConfig.of(arguments.read_config))
 
 
 def open_examples(

@@ -51,9 +51,8 @@ class Request:
         if not isinstance(name, str | os.PathLike):
             raise UsageError(f"A dataset is given by its name or its path, not {brief(name)}.")
         own = dict(builder_kwargs or {})
-        dataset = _with_config_and_version(
-            os.fspath(name), own.pop("config", None), own.pop("version", None)
-        )
+        config, version = own.pop("config", None), own.pop("version", None)
+        dataset = _with_config_and_version(os.fspath(name), config, version)
         data_dir = _one_value("data_dir", data_dir, own.pop("data_dir", None))
         options = _options(download_and_prepare_kwargs or {})
         stated = (file_format, own.pop("file_format", None), options.pop("file_format", None))

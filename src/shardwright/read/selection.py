@@ -136,10 +136,10 @@ def _decoders_by_leaf(features: Feature, decoders: Any, path: str = "") -> dict[
     if decoders is None:
         return {}
     if isinstance(decoders, Mapping):
-        found = (
-            _decoders_by_leaf(features, item, _join(path, name)) for name, item in decoders.items()
-        )
-        return {leaf: decoder for some in found for leaf, decoder in some.items()}
+        found: dict[str, Any] = {}
+        for name, item in decoders.items():
+            found |= _decoders_by_leaf(features, item, _join(path, name))
+        return found
     leaves = _leaves_in(features, path)
     if is_tfds(decoders, "SkipDecoding") or (isinstance(decoders, str) and decoders == SKIP):
         # Only values that are stored as bytes have a decoding step to skip.

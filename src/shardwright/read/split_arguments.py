@@ -47,7 +47,6 @@ def with_inner_string(spec: Spec, inner: str) -> Spec:
 def strings_in(tree: Any) -> list[str]:
     """List the distinct split strings in a `split` argument. None means all splits."""
     found: list[str] = []
-    map_nested(
-        lambda one: found.append(inner_string(as_spec(one))), splits.ALL if tree is None else tree
-    )
+    tree = splits.ALL if tree is None else tree
+    map_nested(lambda one: found.append(inner_string(as_spec(one))), tree)
     return list(dict.fromkeys(found))

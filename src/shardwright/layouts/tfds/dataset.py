@@ -24,7 +24,7 @@ _INFO_CARRIED_OVER = ("configTags", "moduleName", "releaseNotes")
 
 
 class BuilderDataset(Dataset, BuildHooks):
-    """A TFDS builder as a definition. What is learnt by running it gives a new definition."""
+    """A TFDS builder as a definition. Methods that run the builder return a new copy."""
 
     outline: Outline
 

@@ -57,6 +57,7 @@ class BuilderProcess:
 
     @property
     def is_ready(self) -> bool:
+        """Whether it is alive and can take a request."""
         return self.is_idle and self.end.alive and self._process.poll() is None
 
     def ask(self, request: str, *arguments: Any, fetch: Fetch | None = None) -> Any:

@@ -61,13 +61,11 @@ def _from_tfrecord_dataset(pipeline: Pipeline, shuffle_files: bool) -> Any:
     def read(location: Any, name: Any, start: Any, count: Any) -> Any:
         data = tf.data.TFRecordDataset(location, buffer_size=config.override_buffer_size)
         data = data.skip(start).take(count)
-        if not config.add_tfds_id:
-            return data
-        return data.enumerate(start).map(
-            _no_autograph(
-                lambda n, record: (record, tf.strings.join([name, tf.as_string(n)], "__"))
-            )
-        )
+
+        def with_id(number: Any, record: Any) -> Any:
+            return record, tf.strings.join([name, tf.as_string(number)], "__")
+
+        return data.enumerate(start).map(_no_autograph(with_id)) if config.add_tfds_id else data
 
     files = tf.data.Dataset.from_tensor_slices(
         (
