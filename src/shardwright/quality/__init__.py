@@ -1,6 +1,5 @@
 """Statistics, findings, the gate and the report. The heavy libraries load on first use."""
 
-import importlib
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -14,6 +13,8 @@ from shardwright.versions.version import Version
 
 if TYPE_CHECKING:
     from shardwright.quality.summary import Statistics
+
+__all__ = ["Report", "check_suites", "compute_statistics", "preload", "validate"]
 
 
 def compute_statistics(folder: str, progress: Progress = console) -> "Statistics":
@@ -58,7 +59,4 @@ def check_suites(locations: Sequence[str]) -> None:
 
 def preload() -> None:
     """Import Great Expectations and all else that `validate` needs, which takes seconds."""
-    importlib.import_module("shardwright.quality.validation")
-
-
-__all__ = ["Report", "check_suites", "compute_statistics", "preload", "validate"]
+    import shardwright.quality.validation  # noqa: F401

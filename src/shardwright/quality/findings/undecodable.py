@@ -1,4 +1,4 @@
-"""Images that have a sound header, but do not decode."""
+"""Images that have a valid header, but do not decode."""
 
 import numpy as np
 
