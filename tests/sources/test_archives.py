@@ -5,6 +5,8 @@ import struct
 import subprocess
 import sys
 import tarfile
+import zipfile
+import zlib
 from contextlib import suppress
 
 import pytest
@@ -20,7 +22,9 @@ from shardwright.sources.archives import (
     open_decompressed,
     stream,
 )
+from shardwright.sources.archives.zips import zip_names
 from shardwright.stores import store_for
+from shardwright.stores.span import Span
 from support.packing import COMPRESSORS, KINDS, archive_bytes, pack, put, tar_bytes
 
 FILES = {"a/one.txt": b"1" * 700, "a/ü.bin": random.Random(0).randbytes(600_000), "z": b""}
@@ -76,9 +80,43 @@ def test_what_tarfile_writes_is_read_back(tmp_path, files, format):
     assert listed(source) == dict(stream(source)) == files
 
 
+def unflagged_zip(path, name, extra=b""):
+    """A zip with one file, whose name has these bytes and no UTF-8 flag."""
+    entry, buffer = zipfile.ZipInfo("?" * len(name)), io.BytesIO()
+    entry.extra = extra
+    with zipfile.ZipFile(buffer, "w") as archive:
+        archive.writestr(entry, b"x")
+    return put(path, buffer.getvalue().replace(b"?" * len(name), name))
+
+
+def unicode_path_field(name, stored):
+    data = struct.pack("<BI", 1, zlib.crc32(stored)) + name.encode()
+    return struct.pack("<HH", 0x7075, len(data)) + data
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("Käse/猫.png", "utf-8"), ("Käse/1.png", "cp850"), ("表/猫.png", "cp932")],
+)
+def test_zip_names_without_the_utf8_flag(tmp_path, name, encoding):
+    stored = name.encode(encoding)
+    extra = b"" if encoding == "utf-8" else unicode_path_field(name, stored) + bytes(4)
+    source = unflagged_zip(tmp_path / "a.zip", stored, extra)
+    assert list(stream(source)) == [(name, b"x")]
+    assert zip_names(Span.of(source)) == [name]
+
+
+@pytest.mark.parametrize("extra", [b"", unicode_path_field("before/renaming", b"another name")])
+def test_a_zip_name_in_an_unstated_encoding_is_refused(tmp_path, extra):
+    source = unflagged_zip(tmp_path / "a.zip", "猫/1.png".encode("cp932"), extra)
+    with pytest.raises(SourceError, match=r"a\.zip.*not UTF-8.*unzip -O"):
+        list(stream(source))
+
+
 def test_names_do_not_depend_on_the_locale(tmp_path):
     name = "Käse/猫.png"
     sources = [pack(tmp_path / kind, {name: b"x"}, kind) for kind in ("tar", "gz", "zip", "folder")]
+    sources.append(unflagged_zip(tmp_path / "unflagged", name.encode()))
     program = (
         "import sys; from shardwright.archives import stream\n"
         "print(sys.getfilesystemencoding(), ascii([dict(stream(s)) for s in sys.argv[1:]]))"
