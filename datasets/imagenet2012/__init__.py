@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from shardwright.datasets.imagenet2012 import labels
+from shardwright.datasets.imagenet2012.image import ImagenetImage
 from shardwright.datasets.imagenet2012.units import list_units
 from shardwright.definition import Dataset, Files, Split, Unit
-from shardwright.features import ClassLabel, Image, Text
+from shardwright.features import ClassLabel, Text
 from shardwright.sources.source import Manual
 
 
@@ -75,7 +76,7 @@ class Imagenet2012(Dataset):
     def features(self) -> Mapping[str, Any]:
         return {
             # TFDS leaves EXIF orientation unapplied, and published results rest on that.
-            "image": Image(encoding_format="jpeg", upright=False),
+            "image": ImagenetImage(encoding_format="jpeg", upright=False),
             "label": ClassLabel(names=labels.synsets()),
             "file_name": Text(),
         }

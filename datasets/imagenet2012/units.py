@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
+from shardwright.datasets.imagenet2012.image import Verbatim
 from shardwright.datasets.imagenet2012.labels import label_of
 from shardwright.definition import Unit
 from shardwright.errors import SourceError
@@ -71,4 +72,5 @@ def _item(split: str, path: str, image: Span, whole_name: bool = False) -> tuple
     if not isinstance(label, int):
         return path, label
     name = path if whole_name else path.rpartition("/")[2]
+    image = image if split == "train" else Verbatim(*image)
     return name, {"image": image, "label": label, "file_name": name}

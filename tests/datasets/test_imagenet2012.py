@@ -29,13 +29,14 @@ def images(shared_data):
     Image.open(io.BytesIO(files["test.420.progressive.jpg"])).save(png, "PNG")
     flawed = [files.pop("pil_sample_cmyk.jpg"), files.pop("test.ycck.jpg"), png.getvalue()]
     sound = list(enumerate(files.values(), 1))
+    unrepaired = list(enumerate([*files.values(), *flawed], 1))
     train = {
         f"{synset}_{n}.JPEG": data for synset in ("n01440764", "n15075141") for n, data in sound
     }
     return {
         "train": train | dict(zip(sorted(REPAIRED), flawed, strict=True)),
-        "validation": {f"ILSVRC2012_val_{n:08}.JPEG": data for n, data in reversed(sound)},
-        "test": {f"ILSVRC2012_test_{n:08}.JPEG": data for n, data in sound},
+        "validation": {f"ILSVRC2012_val_{n:08}.JPEG": data for n, data in reversed(unrepaired)},
+        "test": {f"ILSVRC2012_test_{n:08}.JPEG": data for n, data in unrepaired},
     }
 
 
@@ -89,6 +90,14 @@ def test_tars_give_what_tfds_gives(official, images, tmp_path):
             np.testing.assert_equal(found, expected)
     assert all(name in notes(folder, "train") for name in REPAIRED)
     assert "orientation 6" in notes(folder, "validation")
+
+
+@pytest.mark.parametrize("split", ["validation", "test"])
+def test_only_training_files_are_converted(official, images, split):
+    stored = b"".join(data for name, data in shards(official[1]).items() if f"-{split}." in name)
+    assert all(data in stored for data in images[split].values())
+    assert notes(official[1], split).count("is not converted") == 3
+    assert "was converted" not in notes(official[1], split)
 
 
 def test_the_test_tar_has_no_pin_under_the_name_that_users_assemble(images, tmp_path):
