@@ -50,13 +50,18 @@ expectations:
     split: [train, validation]
     optional: true
 
+  # Validation and test files are stored as they are, as TFDS stores them.
   - name: image_format
+    split: train
+    optional: true
     description: Images should be JPEG
     type: expect_column_values_to_be_in_set
     kwargs: {column: "image:format", value_set: [jpeg]}
     when: official
 
   - name: image_mode
+    split: train
+    optional: true
     description: Images should be RGB or greyscale
     type: expect_column_values_to_be_in_set
     kwargs: {column: "image:mode", value_set: [RGB, L]}

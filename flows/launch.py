@@ -1,7 +1,6 @@
 """Runs `prepare` from a terminal. Prefect is imported only when a run starts."""
 
 import os
-from collections.abc import Callable
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
@@ -15,11 +14,8 @@ if TYPE_CHECKING:
     from shardwright.flows.prepare import Prepared
 
 
-def run_prepare(
-    dataset: str, options: Options, *, first: Callable[[], object] = lambda: None, **more: Any
-) -> "Prepared":
-    """Call `first`, find or start a Prefect server, and run the flow there."""
-    first()
+def run_prepare(dataset: str, options: Options, **more: Any) -> "Prepared":
+    """Find or start a Prefect server, and run the flow there."""
     # The console shows the library's log. Prefect's own is in the UI.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     with loading_fast():

@@ -11,7 +11,7 @@ from shardwright.errors import SourceError, StorageError
 from shardwright.progress import silent
 from shardwright.versions.verdict import read_verdict, write_verdict
 from shardwright.versions.verify import verify
-from shardwright.versions.version import read_info
+from shardwright.versions.version import Version
 from support.own_data import jpeg
 from support.packing import pack, put
 from support.toys import make, tree
@@ -139,7 +139,7 @@ def test_an_edited_description_and_a_new_suite_reach_the_version(build, tmp_path
     put(definition := tmp_path / "pets.yaml", b"data: photos\ndescription: Pest.\n")
     write_verdict(folder := build(definition).folder, True)
     put(definition, b"data: photos\ndescription: Pets.\n")
-    assert build(definition).info.description == read_info(folder).description == "Pets."
+    assert build(definition).info.description == Version(folder).info.description == "Pets."
     assert read_verdict(folder)
 
     put(tmp_path / "suite.yaml", suite := b"- {name: no_leaks, severity: critical}\n")

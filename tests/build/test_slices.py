@@ -4,10 +4,12 @@ from hypothesis import strategies as st
 
 from shardwright.errors import UsageError
 from shardwright.formats import splits
-from shardwright.versions.version import read_info
+from shardwright.versions.version import Version
 from support.commands import shardwright
 from support.oracle import stock_builder
 from support.toys import Numbers, PlainNumbers, make, stored_examples
+
+pytestmark = pytest.mark.slow
 
 SIZES = {"train": 150, "test": 30}
 
@@ -47,7 +49,7 @@ def texts_read_by_tfds(folder, spec):
 )
 def test_a_partial_build_is_that_slice_of_the_whole(tmp_path, dataset):
     whole = make(dataset, tmp_path / "whole", num_shards=3).folder
-    lengths = {name: split.shard_lengths for name, split in read_info(whole).splits.items()}
+    lengths = {name: split.shard_lengths for name, split in Version(whole).info.splits.items()}
 
     @settings(max_examples=7, phases=[Phase.generate])
     @given(specs)

@@ -16,7 +16,7 @@ from shardwright.progress import silent
 from shardwright.publish import why_incomplete
 from shardwright.sources.source import SourceRecord
 from shardwright.versions.verdict import write_verdict
-from shardwright.versions.version import Version, read_manifest
+from shardwright.versions.version import Version
 from support.commands import shardwright
 from support.quality_data import suite_file, validated
 from support.toys import Numbers, make, tree
@@ -57,7 +57,7 @@ def test_another_name_keeps_the_config(tmp_path):
 
 def test_sources_of_one_name_get_their_own_hashes(tmp_path):
     folder = make(Numbers(), tmp_path).folder
-    manifest = read_manifest(folder)
+    manifest = Version(folder).manifest
     sources = {name: SourceRecord("data.csv", f"https://a/{name}", 5) for name in manifest.splits}
     for name, split in manifest.splits.items():
         split.sources.append(sources[name])

@@ -10,6 +10,8 @@ from shardwright.options import Options
 from support.packing import put
 from support.stock_builds import assert_same_metadata, build_with_tfds, columns
 
+pytestmark = pytest.mark.slow
+
 
 def assert_same_as_tfds(name, mirror, counts, tmp_path):
     options = Options(

@@ -14,6 +14,8 @@ from support.commands import BIN, shardwright
 from support.toys import tree
 from support.traced_fixtures import PAYLOADS, eventually
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def dask_options(traced, tmp_path):

@@ -7,6 +7,8 @@ from shardwright.api import build
 from shardwright.options import Options
 from support.toys import Numbers, make, tree
 
+pytestmark = pytest.mark.slow
+
 
 class Stop(BaseException):
     pass

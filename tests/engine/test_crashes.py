@@ -9,6 +9,8 @@ from support.processes import is_gone
 from support.toys import tree
 from support.traced_fixtures import eventually
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("sequential", ["false", "true"])
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT], ids=["kill-9", "ctrl-c"])

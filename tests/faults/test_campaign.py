@@ -12,6 +12,8 @@ from faults.arena import arena_for
 
 from support.traced_fixtures import eventually
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def arena(tmp_path_factory):

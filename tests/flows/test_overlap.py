@@ -11,6 +11,8 @@ from shardwright.errors import DefinitionError, SourceError
 from shardwright.sources import checksums
 from support.prefect_servers import until
 
+pytestmark = pytest.mark.slow
+
 DEFINITION = """
 from pathlib import Path
 import shardwright

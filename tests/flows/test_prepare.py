@@ -16,6 +16,8 @@ from shardwright.errors import GateError, TransientError, UsageError
 from shardwright.options import Options
 from support.file_server import Fault
 
+pytestmark = pytest.mark.slow
+
 STEPS = [
     "plan",
     "download",

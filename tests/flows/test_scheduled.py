@@ -9,6 +9,8 @@ import pytest
 
 from shardwright.errors import ShardwrightError
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def run(in_prefect, tmp_path):

@@ -10,6 +10,8 @@ from shardwright import catalog
 from shardwright.flows.server.process import start_server
 from support.prefect_servers import Server, running, until, wait_for_text
 
+pytestmark = pytest.mark.slow
+
 INFRA = Path(__file__).parents[2] / "infra"
 
 

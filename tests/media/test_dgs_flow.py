@@ -20,6 +20,8 @@ from support.dgs_media import plain_decode
 from support.file_server import FileServer
 from support.oracle import plain, stock_examples
 
+pytestmark = pytest.mark.slow
+
 BY_ID = {document.id: document for document in dgs.FEW}
 
 

@@ -12,7 +12,7 @@ import pytest
 from shardwright.api import publish
 from shardwright.progress import silent
 from shardwright.sources.source import SourceRecord
-from shardwright.versions.feature_table import read_outline
+from shardwright.versions.feature_table import read_feature_table
 from shardwright.versions.version import Version
 from support.gcs_publishing import SIZES, words
 
@@ -124,7 +124,7 @@ def test_features_that_stock_tfds_wrote_are_listed(tmp_path):
             "maybe": features.Tensor(shape=(), dtype=np.int32, optional=True),
         }
     ).save_config(str(tmp_path))
-    assert {leaf.name: str(leaf) for leaf in read_outline(str(tmp_path))} == {
+    assert {leaf.name: str(leaf) for leaf in read_feature_table(str(tmp_path))} == {
         "features": "Tensor, float32, (None, 2)",
         "maybe": "Tensor, int32",
         "objects/box": "BBoxFeature, float32, (None, 4)",

@@ -4,7 +4,6 @@ import tarfile
 from contextlib import redirect_stdout
 from pathlib import Path
 
-import great_expectations  # noqa: F401  (or `validate` would leave a lean one to later tests)
 import pytest
 
 from shardwright.cli.main import make_app

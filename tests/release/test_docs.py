@@ -24,6 +24,7 @@ def after_the_demo(tmp_path_factory, prefect_server):
     return folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name
 )

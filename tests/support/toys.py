@@ -14,7 +14,7 @@ from shardwright.formats.shards import read_records
 from shardwright.options import Options
 from shardwright.progress import silent
 from shardwright.stores import store_for
-from shardwright.versions.version import read_info
+from shardwright.versions.version import Version
 
 cloudpickle.register_pickle_by_value(__import__("sys").modules[__name__])
 
@@ -71,7 +71,7 @@ def make(dataset, data_dir, **options):
 
 def stored_examples(folder, split):
     """In stored order, which is not the order that `load` gives across several shards."""
-    info, decoder = read_info(folder), Decoder(read_features(folder))
+    info, decoder = Version(folder).info, Decoder(read_features(folder))
     examples = []
     for name in info.shard_names(split):
         with store_for(folder).open(f"{folder}/{name}") as file:

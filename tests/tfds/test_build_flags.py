@@ -10,6 +10,8 @@ from shardwright.cli import tfds_flags
 from shardwright.cli.main import make_app
 from shardwright.errors import GateError, StorageError, UsageError
 
+pytestmark = pytest.mark.slow
+
 DEFINITION = """
 import shardwright
 

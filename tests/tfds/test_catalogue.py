@@ -17,6 +17,8 @@ from shardwright.options import Options
 from support import oracle, tfds_sources
 from support.tfds_oracle import assert_same_build, prepare_with_tfds, shards, small_files
 
+pytestmark = pytest.mark.slow
+
 
 def options_for(name, folder, **changes):
     sources = str(tfds_sources.write(name, folder / "sources"))

@@ -25,6 +25,8 @@ from support.processes import is_gone
 from support.tfds_oracle import assert_same_build, prepare_with_tfds, small_files
 from support.tfds_sources import tar
 
+pytestmark = pytest.mark.slow
+
 BUILDERS = Path(toys.__file__).with_name("tfds_builders")
 FAULTY = str(BUILDERS / "faulty.py")
 

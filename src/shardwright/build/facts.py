@@ -74,7 +74,7 @@ def find_published(job: Job, dataset_stamp: str) -> Version | None:
     if options.max_examples_per_split or (options.offline and is_remote(job.bucket.root)):
         return None
     sources = (s for split in dataset.splits for s in inputs.sources_of(job, split).values())
-    if any(inputs.can_change(source) and inputs.local_path(job, source) for source in sources):
+    if any(inputs.can_change(job, source) and inputs.local_path(job, source) for source in sources):
         return None
     try:
         job.bucket.require_answer()
@@ -111,7 +111,8 @@ def _stored_facts(
         if split not in recorded:
             # With its fingerprint lost, as in a copied version, input that can change is doubted.
             sources = inputs.sources_of(job, split).values()
-            if version.is_from_tfds or not (dataset_stamp or any(map(inputs.can_change, sources))):
+            can_change = dataset_stamp or any(inputs.can_change(job, each) for each in sources)
+            if version.is_from_tfds or not can_change:
                 return False
         return fingerprints.of_input(job, split, dataset_stamp) not in (None, recorded.get(split))
 

@@ -92,7 +92,7 @@ def _sources_of_kept_splits(plan: Plan) -> dict[Source, str]:
         for split in plan.decision.splits_to(Action.KEEP)
         if recorded.get(split, "") == fingerprints.of_input(job, split, plan.dataset_stamp)
         for source in inputs.sources_of(job, split).values()
-        if inputs.can_change(source) or not job.dataset.official
+        if inputs.can_change(job, source) or not job.dataset.official
         if (location := inputs.local_path(job, source))
     }
 

@@ -29,7 +29,7 @@ def of_input(job: Job, split: str, dataset_stamp: str) -> str | None:
     """Compute a split's input fingerprint, or None when one of its sources is no longer there."""
     stamps = []
     for source in inputs.sources_of(job, split).values():
-        if inputs.can_change(source) or not job.dataset.official:
+        if inputs.can_change(job, source) or not job.dataset.official:
             if (location := inputs.local_path(job, source)) is None:
                 return None
             stamps.append(checksums.stamp(location))

@@ -14,7 +14,7 @@ from shardwright.progress import Progress
 from shardwright.sources import checksums, pins
 from shardwright.sources.download import download_all, locate_download
 from shardwright.sources.manual import locate_manual, require_manual
-from shardwright.sources.source import Download, Manual, Source
+from shardwright.sources.source import Download, Manual, Source, as_found
 from shardwright.sources.urls import is_fetched
 
 
@@ -101,8 +101,10 @@ def likely_unit_sources(job: Job, split: str, files: Files) -> list[Source]:
     return unit_sources(job, picks)
 
 
-def can_change(source: Source) -> bool:
+def can_change(job: Job, source: Source) -> bool:
     """Tell whether a source may change. A pinned or remote file is taken not to."""
+    if isinstance(source, Manual) and source.unpinned_names:
+        source = as_found(source, local_path(job, source) or "")
     is_pinned = source.sha256 or checksums.content_pin(source)
     return not is_pinned and (isinstance(source, Manual) or not is_fetched(source.url))
 

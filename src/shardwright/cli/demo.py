@@ -23,13 +23,12 @@ def command(options: Options) -> None:
     # Hidden, so that a real build of ImageNet does not suggest these as its missing tars.
     tars = f"{settings.download_dir(data)}/.demo"
 
-    def draw() -> None:
-        print(f"Drawing ImageNet-shaped tars in {tars}")
-        print("Among the pictures are a CMYK file, a PNG named .JPEG and a cut file.", flush=True)
-        write_tars(tars)
+    print(f"Drawing ImageNet-shaped tars in {tars}")
+    print("Among the pictures are a CMYK file, a PNG named .JPEG and a cut file.", flush=True)
+    write_tars(tars)
 
     options = Options(as_name="demo", data_dir=data, manual_dir=tars, publish=bucket.root)
-    prepared = run_prepare("imagenet2012", options, first=draw)
+    prepared = run_prepare("imagenet2012", options)
     print()
     show(prepared)
 

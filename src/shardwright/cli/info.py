@@ -13,7 +13,7 @@ from shardwright.formats import documents
 from shardwright.formats.names import Reference
 from shardwright.publish.extra_files import FORMAT_VERSION, PROVENANCE
 from shardwright.sizes import format_size
-from shardwright.versions.feature_table import read_outline
+from shardwright.versions.feature_table import read_feature_table
 from shardwright.versions.verdict import read_verdict
 from shardwright.versions.version import Version
 
@@ -50,7 +50,7 @@ def _from_files(version: Version) -> dict[str, Any]:
         "file_format": info.file_format,
         "fingerprint": fingerprint,
         "passed": verdict.passed if verdict and verdict.fingerprint == fingerprint else None,
-        "features": {leaf.name: str(leaf) for leaf in read_outline(folder)},
+        "features": {leaf.name: str(leaf) for leaf in read_feature_table(folder)},
         "splits": {
             name: {
                 "num_examples": split.num_examples,

@@ -6,15 +6,16 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from typing import Literal, NamedTuple
-from zipfile import BadZipFile, ZipFile
 
 from shardwright import settings
 from shardwright.engine.split_config import digest
 from shardwright.errors import DefinitionError, NotFoundError, StorageError
 from shardwright.sources import archives
 from shardwright.sources.archives.compression import kind_of
-from shardwright.sources.archives.names import clean, is_litter
+from shardwright.sources.archives.names import is_litter
+from shardwright.sources.archives.zips import zip_names
 from shardwright.stores import Stat, Store, is_remote, store_for
+from shardwright.stores.span import Span
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 # A workbook is a zip and a table may be compressed, but neither is an archive of files.
@@ -119,9 +120,7 @@ def _members(location: str, kind: str | None, stat: Stat) -> list[File]:
 
 def _streamed_names(location: str, kind: str | None, stat: Stat) -> list[str]:
     if kind == "zip":
-        # If it is damaged, streaming it says what is wrong.
-        with suppress(BadZipFile), store_for(location).open(location) as file:
-            return [name for raw in ZipFile(file).namelist() if (name := clean(raw, location))]
+        return zip_names(Span.of(location))
     kept = f"{settings.cache_dir()}/listings/{digest(location)}.json"
     ctime = 0 if is_remote(location) else os.stat(location).st_ctime_ns
     about = {"format_version": 1, "size": stat.size, "mtime": stat.revision, "ctime": ctime}

@@ -14,7 +14,7 @@ from shardwright.formats.documents import Json
 from shardwright.publish.card import dataset_card
 from shardwright.publish.croissant import croissant
 from shardwright.versions.bucket import Bucket
-from shardwright.versions.feature_table import read_outline
+from shardwright.versions.feature_table import read_feature_table
 from shardwright.versions.manifest import Manifest
 from shardwright.versions.verdict import VERDICT
 from shardwright.versions.version import Version
@@ -35,7 +35,7 @@ def gather(version: Version, bucket: Bucket, given: Mapping[str, Any]) -> dict[s
         with suppress(NotFoundError):
             files[name] = version.read(name)
     provenance = _provenance(version.manifest, given)
-    features = read_outline(version.folder)
+    features = read_feature_table(version.folder)
     card = dataset_card(version, features, provenance["sources"], bucket, list(files))
     return files | {
         PROVENANCE: documents.dump(provenance),

@@ -31,7 +31,7 @@ class FeatureRow:
         return ", ".join(part for part in (self.kind, self.dtype, shape, classes) if part)
 
 
-def read_outline(folder: str) -> list[FeatureRow]:
+def read_feature_table(folder: str) -> list[FeatureRow]:
     """Read a version's features as rows. A version without features.json has none."""
     location = f"{folder}/{names.FEATURES}"
     try:

@@ -6,7 +6,7 @@ from shardwright.errors import NotFoundError
 from shardwright.formats import documents, names
 from shardwright.stores import store_for
 from shardwright.versions.manifest import Manifest
-from shardwright.versions.version import read_manifest
+from shardwright.versions.version import Version
 
 FORMAT_VERSION = 1
 VERDICT = f"{names.QUALITY}/verdict.json"
@@ -23,7 +23,7 @@ class Verdict:
 
 def write_verdict(folder: str, passed: bool, examined: Manifest | None = None) -> Verdict:
     """Record the verdict on `examined`, the manifest that the gate saw, or on the present one."""
-    manifest = examined or read_manifest(folder)
+    manifest = examined or Version(folder).manifest
     if manifest is None:
         raise NotFoundError(f"{folder} has no {names.MANIFEST}, which a verdict refers to.")
     verdict = Verdict(bool(passed), manifest.fingerprint())

@@ -14,7 +14,7 @@ from shardwright.stores.base import restarting
 from shardwright.stores.hashing import FileRecord
 from shardwright.stores.ranges import open_ranges
 from shardwright.stores.transfer import in_parallel, mismatch
-from shardwright.versions.feature_table import read_outline
+from shardwright.versions.feature_table import read_feature_table
 from shardwright.versions.version import Version
 
 _PIECE = 1 << 20
@@ -33,7 +33,7 @@ def verify(folder: str, progress: Progress) -> list[str]:
     try:
         manifest = version.manifest
         if manifest is None:
-            read_outline(folder)
+            read_feature_table(folder)
     except DamagedError as error:
         problems.append(str(error))
     if manifest and (problem := manifest.disagreement(info)):

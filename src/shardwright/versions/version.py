@@ -95,11 +95,3 @@ class Version:
 def is_finished(folder: str) -> bool:
     """Tell whether `folder` has dataset_info.json, which a build and a publish both write last."""
     return store_for(folder).stat(f"{folder}/{names.DATASET_INFO}") is not None
-
-
-def read_info(folder: str) -> StoredInfo:
-    return Version(folder).info
-
-
-def read_manifest(folder: str) -> Manifest | None:
-    return Version(folder).manifest

@@ -16,7 +16,7 @@ from shardwright.read.records.files import ShardFile
 from shardwright.read.records.pieces import Piece
 from shardwright.read.selection import SKIP, Selection
 from shardwright.read.tf_data.decoding import record_decoder
-from shardwright.versions.version import read_manifest
+from shardwright.versions.version import Version
 
 _LARGEST_CACHED = 250 << 20
 
@@ -97,7 +97,7 @@ def _check_sizes(pieces: Sequence[Piece]) -> None:
     it in the graph takes `ignore_errors`, which rules out symbolic checkpoints.
     """
     folder = pieces[0].shard.location.rpartition("/")[0]
-    manifest = read_manifest(folder)
+    manifest = Version(folder).manifest
     files = manifest.all_files() if manifest else {}
     for location in dict.fromkeys(piece.shard.location for piece in pieces):
         size = ShardFile(location, None).stat.size
