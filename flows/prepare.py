@@ -42,19 +42,21 @@ def prepare(dataset: str, **parameters: Any) -> Prepared:
     """
     options, gate = Options.from_parameters(parameters), GateOptions.from_parameters(parameters)
 
-    plan = build.make_plan(dataset, options, gate.expectations)
-    found = build.download(plan)
-    with in_background(build.verify_checksums, plan, found) as sources:
-        # Large sources are hashed during the build, so that one read from disk serves both.
-        if not should_verify_in_background(plan, found):
-            wait_for(sources)
-        build.check_manual_files(plan)
-        built = build.generate(plan)
-    statistics = quality.statistics(built)
-    validated = quality.validate(plan.job, built, gate, statistics)
-    publication = build.publish(plan.job, built.folder, sources.result())
-
-    get_run_logger().info("%s", publication.message)
+    while True:
+        plan = build.make_plan(dataset, options, gate.expectations)
+        found = build.download(plan)
+        with in_background(build.verify_checksums, plan, found) as sources:
+            # Large sources are hashed during the build, so that one read from disk serves both.
+            if not should_verify_in_background(plan, found):
+                wait_for(sources)
+            build.check_manual_files(plan)
+            built = build.generate(plan)
+        statistics = quality.statistics(built)
+        validated = quality.validate(plan.job, built, gate, statistics)
+        publication = build.publish(plan.job, built.folder, sources.result())
+        get_run_logger().info("%s", publication.message)
+        if not publication.should_retry:
+            break
     return Prepared(
         dataset=str(built.reference),
         location=built.folder,

@@ -18,9 +18,8 @@ from shardwright.sources.source import Download
 from shardwright.tasks.progress import progress
 from shardwright.tasks.step import step
 from shardwright.versions.bucket import Bucket
-from shardwright.versions.finder import all_versions
+from shardwright.versions.finder import all_versions, find_version
 from shardwright.versions.verify import verify
-from shardwright.versions.version import is_finished
 
 
 @step("check", "check {name}")
@@ -51,8 +50,10 @@ def check_sources(name: str, dataset: str, options: Options) -> None:
     problems = [
         problem for each in downloads if (problem := check_reachable(each, job.source_dirs))
     ]
-    if not is_finished(job.bucket.folder(job.dataset.reference)):
-        problems.append(f"{job.dataset.reference} is not published in {job.bucket}.")
+    wanted = job.dataset.reference
+    wanted = replace(wanted, version=None) if job.hooks.takes_next_version else wanted
+    if not find_version(job.bucket.datasets, wanted):
+        problems.append(f"{wanted} is not published in {job.bucket}.")
     if problems:
         raise ShardwrightError(" ".join(problems))
 

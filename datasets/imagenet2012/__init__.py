@@ -6,7 +6,7 @@ from typing import Any
 from shardwright.datasets.imagenet2012 import labels
 from shardwright.datasets.imagenet2012.image import ImagenetImage
 from shardwright.datasets.imagenet2012.units import list_units
-from shardwright.definition import Dataset, Files, Split, Unit
+from shardwright.definition import BuildHooks, Dataset, Files, Split, Unit
 from shardwright.features import ClassLabel, Text
 from shardwright.sources.source import Manual
 
@@ -50,11 +50,12 @@ _SOURCES = {
 }
 
 
-class Imagenet2012(Dataset):
+class Imagenet2012(Dataset, BuildHooks):
     """The ILSVRC 2012 photographs, from the official tars or from unpacked folders."""
 
     name = "imagenet2012"
     version = "5.1.0"
+    may_lack_manual_splits = True
     description = (
         "The ILSVRC 2012 photographs, in 1,000 classes named by WordNet synset. "
         "The test split has no public labels, and carries -1."

@@ -1,14 +1,14 @@
 """What Shardwright does. The command line, the Prefect tasks and users' code all call this."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from shardwright.build.job import Job
-from shardwright.build.on_demand import find_or_build
+from shardwright.build.numbering import settle_number
+from shardwright.build.on_demand import find_in_bucket, find_or_build
 from shardwright.build.run import build, plan
 from shardwright.definition import Dataset
-from shardwright.errors import NotFoundError, StorageError, TransientError
+from shardwright.errors import NotFoundError, VersionTakenError
 from shardwright.progress import Progress, console
 from shardwright.publish import Published, publish_version, why_incomplete
 from shardwright.quality import compute_statistics, validate
@@ -34,8 +34,6 @@ __all__ = [
     "publish_if_complete",
     "validate",
 ]
-
-_log = logging.getLogger("shardwright")
 
 
 def load(
@@ -106,12 +104,8 @@ def dataset_info(
     name: Pathish, *, data_dir: Pathish | None = None, try_gcs: bool = False
 ) -> DatasetInfo:
     """Read a dataset's metadata. Nothing is built, and no shard is touched."""
-    request, version = Request.of(name, data_dir, None, None), None
-    if try_gcs and request.reference:
-        try:
-            version = request.bucket.find(request.reference, metadata_only=True)
-        except (NotFoundError, StorageError, TransientError) as error:
-            _log.warning("%s Using %s instead.", error, request.data_dir)
+    request = Request.of(name, data_dir, None, None)
+    version = find_in_bucket(request, metadata_only=True) if try_gcs else None
     version = version or find_or_build(request, [], download=False, try_gcs=False, whole=True)
     return DatasetInfo(version.info, version.features, version.folder)
 
@@ -135,6 +129,8 @@ class Publication(NamedTuple):
 
     location: str | None
     message: str
+    #: Another machine took the number first. Preparing again takes the next one.
+    should_retry: bool = False
 
 
 def publish_if_complete(
@@ -143,8 +139,15 @@ def publish_if_complete(
     """Publish what a job built, unless that is a slice or lacks a required split."""
     if reason := why_incomplete(Version(folder), job.dataset):
         return Publication(None, f"Nothing was published. {reason}")
-    published = publish(
-        folder, job.bucket.root, progress, definition=job.dataset, provenance=provenance
-    )
+    try:
+        published = publish(
+            folder, job.bucket.root, progress, definition=job.dataset, provenance=provenance
+        )
+    except VersionTakenError:
+        # Unless a new plan would move on, trying again would end here again.
+        if settle_number(job).job.dataset.version == Version(folder).info.version:
+            raise
+        message = f"Another run took {Version(folder).reference} first. Taking the next number."
+        return Publication(None, message, should_retry=True)
     done = "Already published" if published.no_op else "Published"
     return Publication(published.location, f"{done} at {published.location}")

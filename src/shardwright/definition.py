@@ -4,12 +4,15 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from shardwright.errors import DefinitionError, UsageError
 from shardwright.formats.names import Reference
 from shardwright.formats.sharding import Key
 from shardwright.sources.source import Download, Source, SourceDirs
+
+if TYPE_CHECKING:
+    from shardwright.versions.version import Version
 
 Example = Mapping[str, Any]
 #: The location (a path or a gs:// URL) of each source, by the name that `sources` gave it.
@@ -147,6 +150,23 @@ class BuildHooks:
     extra_info: Mapping[str, Any] = {}
     #: With an outline, a build calls `discover` before it asks for units, and `finish` after.
     outline: Outline | None = None
+    #: No version is stated, so a build takes the next number when the content changes.
+    takes_next_version = False
+    #: There is input to build from. A definition made from a published version has none.
+    has_input = True
+    #: Stock TFDS builds this dataset from only some of its manual files, so it may see it so.
+    may_lack_manual_splits = False
+
+    def following(self, predecessor: "Version | None") -> Dataset | None:
+        """Give a copy that keeps a version's class numbers and splits, or None if all is stated.
+
+        The copy's `stamp` is unchanged, and it keeps nothing of a version followed before.
+        """
+        return None
+
+    def stated_files(self) -> Mapping[str, bytes] | None:
+        """Give features.json and the files beside it, where they are not made from `features`."""
+        return self.outline.files if self.outline else None
 
     def input_paths(self) -> Iterable[str]:
         """List the files and folders that are read outside `sources`, which a build must spare."""

@@ -47,6 +47,14 @@ class GateError(ShardwrightError):
     exit_status = 3
 
 
+class VersionTakenError(StorageError):
+    """A version's number belongs to other content."""
+
+
+class WithdrawnError(StorageError):
+    """A version, or its content, was withdrawn and is not built or published again."""
+
+
 class SetAside(ShardwrightError):
     """Raise or yield this in place of a bad example: it is reported, and the build goes on."""
 

@@ -46,7 +46,19 @@ ACTIONS = {
         "train",
     ),
     "no try_gcs": ({"published": has(), "try_gcs": False}, "build build", ""),
-    "overwrite never pulls": ({"published": has(), "overwrite": True}, "build build", ""),
+    "own input is never pulled": ({"published": has(), "may_pull": False}, "build build", ""),
+    "refused": ({"stored": has(refused=True)}, "keep keep", "train test"),
+    "refused and mended": ({"stored": has(refused=True, changed={"test"})}, "keep build", "train"),
+    "refused, with other classes now": (
+        {"stored": has(refused=True, changed={"test"}, same_features=False)},
+        "build build",
+        "",
+    ),
+    "refused after it was published": (
+        {"stored": has(refused=True, changed={"test"}), "published": has()},
+        "keep compare",
+        "train test",
+    ),
     "published in another format": (
         {"published": has(), "file_format": "parquet"},
         "build build",
@@ -95,6 +107,9 @@ def test_actions(given, actions, kept):
     [
         ({"stored": has(same_options=False)}, "its options would now differ.*version to 1.3.0"),
         ({"stored": has(same_options=False), "official": False}, "--as pets:1.3.0"),
+        ({"published": has(), "overwrite": True}, "published version never changes"),
+        ({"published": has(same_features=False)}, "already published, and its features"),
+        ({"erased": "It was withdrawn."}, "never used again"),
         ({"stored": has("train", "test", "old")}, "no longer include 'old'"),
         ({"stored": has("train", same_features=False)}, "its features, classes or options"),
         ({"stored": has(changed={"test"}, same_features=False)}, "its features, classes"),

@@ -32,7 +32,7 @@ def photos(tmp_path):
 @pytest.fixture
 def build(photos, tmp_path):
     def run(source=photos, **options):
-        return make(str(source), tmp_path / "data", as_name="pets", **options)
+        return make(str(source), tmp_path / "data", as_name="pets:1.0.0", **options)
 
     return run
 

@@ -47,7 +47,8 @@ def test_other_options_neither_join_a_version_nor_come_from_the_bucket(tmp_path)
         make(scaled(k=2), tmp_path / "a", split=["test"])
     write_verdict(folder := make(scaled(), tmp_path / "a").folder, True)
     publish(folder, root := str(tmp_path / "bucket"), silent)
-    assert values(make(scaled(k=2), tmp_path / "b", publish=root)) == [2] * 4
+    with pytest.raises(StorageError, match="already published"):
+        make(scaled(k=2), tmp_path / "b", publish=root)
 
     part = make(scaled(), tmp_path / "c", publish=root, split=["train[:2]"])
     assert part.outcome == "pulled"

@@ -84,8 +84,10 @@ def test_a_published_version_is_taken_from_the_bucket_unless_told_not_to(tmp_pat
     assert plain(stored_examples(pulled.folder, "test")) == plain(
         stored_examples(published, "test")
     )
-    built = make(other, tmp_path / "b", publish=gcs.root, try_gcs=False)
-    assert built.info.splits["test"].num_examples == 2
+    with pytest.raises(StorageError, match="already published, and the content of train"):
+        make(other, tmp_path / "b", publish=gcs.root, try_gcs=False)
+    same = Numbers({"train": 3000, "test": 20})
+    assert make(same, tmp_path / "c", publish=gcs.root, try_gcs=False).outcome == "built"
 
 
 def test_a_slice_is_taken_from_the_bucket_by_range(tmp_path, gcs, published):

@@ -137,7 +137,7 @@ def test_changed_files_ask_for_a_version_and_only_they_are_checked(tmp_path, cap
     assert "train: 3 unchanged examples" in caplog.text
     assert tree(second.folder) == tree(make(photos, tmp_path / "new", as_name="pets:1.1.0").folder)
     with pytest.raises(StorageError, match=r"--as pets:1\.\d\.0"):
-        make(photos, data, as_name="pets")
+        make(photos, data, as_name="pets:1.0.0")
 
 
 def test_a_large_compressed_tar_is_listed_once(tmp_path, monkeypatch):

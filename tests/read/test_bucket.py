@@ -8,7 +8,7 @@ import pytest
 
 import shardwright
 from shardwright.api import publish
-from shardwright.errors import DamagedError, UsageError
+from shardwright.errors import DamagedError, TransientError, UsageError
 from shardwright.progress import silent
 from shardwright.stores import store_for
 from support import gcs_publishing
@@ -35,9 +35,9 @@ def shelved(gcs, lengths=LENGTHS, padding=5000, **info):
     return folder
 
 
-def streamed(split, **arguments):
+def streamed(split, name="numbers", **arguments):
     arguments = {"try_gcs": True, "download": False, **arguments}
-    return numbers(shardwright.load("numbers", split=split, **arguments))
+    return numbers(shardwright.load(name, split=split, **arguments))
 
 
 def shard_bytes(gcs):
@@ -124,7 +124,10 @@ def test_the_data_dir_is_used_when_the_bucket_fails(bucket, tmp_path, caplog, mo
         if fault == "silent":
             monkeypatch.setenv("STORAGE_EMULATOR_HOST", f"127.0.0.1:{mute.getsockname()[1]}")
             monkeypatch.setattr("shardwright.versions.bucket.PATIENCE", 0.2)
-        assert streamed("train", data_dir=tmp_path) == [0, 1]
+        if fault in ("refusing", "silent"):  # The bucket may hold a newer version.
+            with pytest.raises(TransientError, match="name an exact version"):
+                streamed("train", data_dir=tmp_path)
+        assert streamed("train", "numbers:1.0.0", data_dir=tmp_path) == [0, 1]
     cause = {"other split": "has no split", "refusing": "out of reach", "silent": "did not answer"}
     assert cause.get(fault, "is not published") in caplog.text
     assert f"Using {tmp_path} instead" in caplog.text

@@ -20,10 +20,14 @@ from shardwright.stores import is_remote, store_for
 from shardwright.stores.hashing import hash_bytes
 from shardwright.stores.local import TEMPORARY_SUFFIX, sync_folder
 from shardwright.versions.bucket import holds_published, is_published
+from shardwright.versions.files import delete_version, is_own_file
 from shardwright.versions.finder import set_default_config
 from shardwright.versions.manifest import Manifest, SplitRecord
 from shardwright.versions.verdict import VERDICT
 from shardwright.versions.version import Version
+
+#: Across a bind mount, which looks like the same disk; and as gcsfuse refuses a folder.
+_CANNOT_RENAME = (errno.EXDEV, errno.EBUSY, errno.EMFILE, errno.ENOTSUP, errno.ENOSYS)
 
 
 class BuiltSplit(NamedTuple):
@@ -67,10 +71,20 @@ def commit(
         for name, data in job.feature_files.items():
             store_for(job.staged).write(f"{job.staged}/{name}", data)
             arriving.add(name)
+    if existing and kept and new and existing.folder != job.folder:
+        # The version is complete now, and moves into sight with the splits that it had.
+        for name in {name for split in kept.values() for name in split.record.files} - arriving:
+            store_for(job.staged).copy(f"{existing.folder}/{name}", f"{job.staged}/{name}")
+            arriving.add(name)
+        kept = {}
+    elif existing and not new:
+        job = replace(job, is_incomplete=existing.folder == job.incomplete_folder)
     if kept or not (_can_rename(job) and _rename_into_place(job, info, manifest)):
         if new:
             _hide_splits_except(job.folder, info, kept)
         _copy_into_place(job, arriving, info, manifest)
+    if existing and existing.folder != job.folder and not job.is_partial:
+        delete_version(existing.folder)
 
 
 def check_target_is_safe(job: Job) -> None:
@@ -88,10 +102,10 @@ def check_target_is_safe(job: Job) -> None:
     if names.DATASET_INFO in staged or (staged and not _can_rename(job)):
         return  # A commit that was cut short left them.
     children = store_for(job.folder).children(job.folder)
-    if children and names.DATASET_INFO not in children:
+    if children and not {names.DATASET_INFO, names.MANIFEST} & set(children):
         raise StorageError(
             f"{job.folder} is in the way: it holds files, but no {names.DATASET_INFO}. Move it, "
-            "or replace it with --overwrite."
+            "or build beside them with --overwrite."
         )
 
 
@@ -188,10 +202,12 @@ def _copy_into_place(job: Job, arriving: set[str], info: StoredInfo, manifest: M
 
 
 def _rename_into_place(job: Job, info: StoredInfo, manifest: Manifest) -> bool:
-    """Rename the staged folder. That fails across a bind mount, which looks like the same disk."""
+    """Rename the staged folder, unless the disk cannot or the user's files would go with it."""
     own_suite.keep(job.staged, job.dataset.expectations)
     _write_metadata(job.staged, info, manifest)
     _prune(job.staged, manifest)
+    if not all(is_own_file(name) for name, _ in store_for(job.folder).walk(job.folder)):
+        return False
     parent, replaced = os.path.dirname(job.folder), f"{job.work_folder}/replaced"
     os.makedirs(parent, exist_ok=True)
     sync_folder(job.staged)
@@ -201,7 +217,7 @@ def _rename_into_place(job: Job, info: StoredInfo, manifest: Manifest) -> bool:
             os.rename(job.folder, replaced)
         os.rename(job.staged, job.folder)
     except OSError as error:
-        if error.errno in (errno.EXDEV, errno.EBUSY):
+        if error.errno in _CANNOT_RENAME:
             return False
         raise
     while len(parent) >= len(job.data_dir) and parent != os.sep:
@@ -212,9 +228,8 @@ def _rename_into_place(job: Job, info: StoredInfo, manifest: Manifest) -> bool:
 
 def _prune(folder: str, manifest: Manifest) -> None:
     """Remove what an earlier attempt or an earlier content left, and nothing of the user's."""
-    store, listed = store_for(folder), manifest.all_files()
-    ours = (f"{manifest.name}-", f"{names.ASSETS}/", f"{names.QUALITY}/")
+    store, listed = store_for(folder), {*manifest.all_files(), names.DATASET_INFO, names.MANIFEST}
     for name, _ in list(store.walk(folder)):
-        is_ours = name.startswith(ours) and not name.startswith(f"{own_suite.FOLDER}/")
-        if name not in listed and (is_ours or name.endswith(TEMPORARY_SUFFIX)):
+        is_suite = name.startswith(f"{own_suite.FOLDER}/") and not name.endswith(TEMPORARY_SUFFIX)
+        if is_own_file(name) and name not in listed and not is_suite:
             store.delete(f"{folder}/{name}")

@@ -1,10 +1,10 @@
 """What to do with each split, as a pure function of plain facts."""
 
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
-from shardwright.errors import StorageError
+from shardwright.errors import StorageError, VersionTakenError, WithdrawnError
 from shardwright.formats import names
 
 
@@ -39,6 +39,8 @@ class StoredFacts:
     same_features: bool = True
     #: The definition has another description or suite than the version.
     stale_metadata: bool = False
+    #: The gate has failed it.
+    refused: bool = False
 
     @property
     def intact(self) -> set[str]:
@@ -64,10 +66,14 @@ class Facts:
     overwrite: bool = False
     try_gcs: bool = True
     file_format: str | None = None
-    #: The version in `folder`; the whole version, for a slice; the same version in the bucket.
+    #: The version in `folder`; the whole version, for a slice; this number's version in the bucket.
     stored: StoredFacts | None = None
     whole: StoredFacts | None = None
     published: StoredFacts | None = None
+    #: The job has no input of its own that could differ from what was published.
+    may_pull: bool = True
+    #: Why the number may never be built again, if its version was erased.
+    erased: str | None = None
 
     @property
     def needed(self) -> Sequence[str]:
@@ -86,6 +92,8 @@ class Decision:
     #: A slice is read from the whole version, so nothing is built for it.
     reads_whole: bool = False
     update_metadata: bool = False
+    #: The stored version failed the gate and its input was mended, so it is built anew.
+    replaces_refused: bool = False
 
     def splits_to(self, *actions: Action) -> list[str]:
         """List the splits that have one of the actions."""
@@ -109,10 +117,13 @@ def decide(facts: Facts) -> Decision:
     if whole := _whole_that_serves(facts):
         actions = dict.fromkeys(facts.named, Action.KEEP)
         return Decision(actions, _file_format(facts, whole), reads_whole=True)
+    is_mended = _is_mended(facts)
+    facts = _without_refused_splits(facts) if is_mended else facts
     stored = _reusable(facts)
     if stored and not facts.is_partial:
         _check_same_dataset(facts, stored)
-    offer = facts.published if facts.try_gcs and not facts.overwrite else None
+    offer = facts.published if facts.may_pull and facts.try_gcs and not facts.overwrite else None
+    offer = offer if offer and offer.same_features else None
     actions = {split: _action(facts, stored, offer, split) for split in facts.named or facts.splits}
     wanted = [split for split, action in actions.items() if action is not Action.LEAVE_OUT]
     if not wanted:  # Going on gives the error that names the missing files.
@@ -128,16 +139,26 @@ def decide(facts: Facts) -> Decision:
     if can_pull and all(action is Action.BUILD for action in work.values()):
         actions |= dict.fromkeys(work, Action.PULL)
     stale = bool(stored and stored.stale_metadata)
-    decision = Decision(actions, file_format, _kept(facts, work), update_metadata=stale)
+    kept = _kept(facts, work)
+    decision = Decision(
+        actions, file_format, kept, update_metadata=stale, replaces_refused=is_mended
+    )
     if work:
+        _check_number_is_free(facts)
         check_compatible(facts, decision)
     return decision
 
 
 def needs_bucket(facts: Facts) -> bool:
-    """Tell whether something is missing here, so that a look at the bucket is worth its time."""
+    """Tell whether there may be work to do, so that a look at the bucket is worth its time."""
     stored = _reusable(facts)
-    return not _whole_that_serves(facts) and not (stored and stored.intact >= set(facts.needed))
+    is_current = stored and stored.intact >= set(facts.needed) and not is_outdated(facts, stored)
+    return not (is_current or _whole_that_serves(facts))
+
+
+def is_outdated(facts: Facts, stored: StoredFacts) -> bool:
+    """Tell whether a stored version's input, options or splits are no longer the job's."""
+    return bool(stored.changed or not stored.same_options or _splits_gone(facts, stored))
 
 
 def check_compatible(facts: Facts, decision: Decision) -> None:
@@ -166,13 +187,56 @@ def check_compatible(facts: Facts, decision: Decision) -> None:
 def needs_new_version(facts: Facts, what: str) -> StorageError:
     """Word the refusal to change `what` under the same version number."""
     major, minor, _ = names.version_order(facts.reference.version or "")
-    version = f"{major}.{minor + 1}.0"
-    name = facts.reference.name
+    version, name = f"{major}.{minor + 1}.0", facts.reference.name
     how = f"set its version to {version}" if facts.official else f"--as {name}:{version}"
-    return StorageError(
+    if facts.published:
+        return VersionTakenError(
+            f"{facts.reference} is already published, and {what} would now differ. Give the new "
+            f"data a new version ({how}), or another name with --as."
+        )
+    return VersionTakenError(
         f"{facts.reference} is already built, and {what} would now differ. Give the new data a "
-        f"new version ({how}), or replace this one with --overwrite if it was never published."
+        f"new version ({how}), or replace this one with --overwrite."
     )
+
+
+def _check_number_is_free(facts: Facts) -> None:
+    """Refuse what can be seen, before any work, to put other content under a published number."""
+    if facts.is_partial:
+        return
+    if facts.erased:
+        raise WithdrawnError(f"{facts.erased} Its number is never used again: state a new version.")
+    if (published := facts.published) is None:
+        return
+    if facts.overwrite:
+        raise VersionTakenError(
+            f"{facts.reference} is published, and a published version never changes. Leave out "
+            "--overwrite, and give changed data a new version. To mend a damaged copy, delete "
+            f"{facts.folder} and build again."
+        )
+    comparable = not (facts.provisional or published.from_tfds)
+    if not published.same_options or (comparable and not published.same_features):
+        raise needs_new_version(facts, "its features, classes or options")
+
+
+def _is_mended(facts: Facts) -> bool:
+    stored = facts.stored
+    is_free = facts.published is None and not facts.is_partial and not facts.overwrite
+    return bool(stored and stored.refused and is_free and is_outdated(facts, stored))
+
+
+def _without_refused_splits(facts: Facts) -> Facts:
+    """Keep, of a refused version, only the splits that the mending has not touched."""
+    stored = facts.stored
+    if not stored or not stored.same_features or _splits_gone(facts, stored):
+        return replace(facts, stored=None)
+    sound = [split for split in stored.splits if split not in stored.changed]
+    return replace(facts, stored=replace(stored, splits=sound, changed=set()) if sound else None)
+
+
+def _splits_gone(facts: Facts, stored: StoredFacts) -> list[str]:
+    is_known = not stored.from_tfds and not facts.provisional
+    return sorted(set(stored.splits) - set(facts.splits)) if is_known else []
 
 
 def _whole_that_serves(facts: Facts) -> StoredFacts | None:
@@ -198,8 +262,7 @@ def _check_same_dataset(facts: Facts, stored: StoredFacts) -> None:
             f"TFDS built {facts.folder}, so nothing shows that it holds this data. Choose "
             "another name or version with --as, or replace it with --overwrite."
         )
-    gone = sorted(set(stored.splits) - set(facts.splits))
-    if gone and not stored.from_tfds and not facts.provisional:
+    if gone := _splits_gone(facts, stored):
         raise needs_new_version(facts, f"its splits, which no longer include {gone[0]!r},")
 
 

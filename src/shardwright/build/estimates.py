@@ -52,7 +52,7 @@ def estimate(plan: Plan, split: str, sources: list[Source]) -> Estimate:
     stated = stated_split(job, split)
     examples = stated.num_examples
     size, basis, is_firm, share = stated.num_bytes, "the definition", True, None
-    if published and split in published.info.splits:
+    if published and plan.facts.may_pull and split in published.info.splits:
         there = published.info.splits[split]
         examples, size, basis = there.num_examples, there.num_bytes, "the bucket's DatasetInfo"
     elif size is None:

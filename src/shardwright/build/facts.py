@@ -1,7 +1,5 @@
 """Gathering what a decision depends on: the data dir, the sources and the bucket."""
 
-import logging
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,15 +7,15 @@ from shardwright.build import fingerprints, inputs
 from shardwright.build.decide import Facts, StoredFacts, needs_bucket
 from shardwright.build.job import Job
 from shardwright.engine.user_errors import wrap_user_errors
-from shardwright.errors import DamagedError, TransientError
+from shardwright.errors import DamagedError
 from shardwright.quality import own_suite
 from shardwright.sources.source import Manual
 from shardwright.stores import is_remote, store_for
-from shardwright.versions.bucket import is_published
+from shardwright.versions.bucket import Bucket, is_published
 from shardwright.versions.data_dir import build_id
+from shardwright.versions.verdict import is_refused
 from shardwright.versions.version import Version
-
-_log = logging.getLogger("shardwright")
+from shardwright.versions.withdrawal import read_withdrawal
 
 
 class Gathered(NamedTuple):
@@ -31,25 +29,25 @@ class Gathered(NamedTuple):
     dataset_stamp: str
 
 
-def gather_facts(job: Job) -> Gathered:
+def gather_facts(job: Job, *, with_bucket: bool = True) -> Gathered:
     """Look at what is built, supplied and published. Nothing is changed."""
     dataset, options = job.dataset, job.options
     named = [split for split in dataset.splits if job.terms(split)]
     with wrap_user_errors(f"looking at the input of {dataset.name}"):
         stamp = dataset.stamp()
     is_slice = job.is_partial and options.max_examples_per_split is None
-    whole = Version.at(job.whole_folder) if is_slice and not options.overwrite else None
+    whole = built_version(job) if is_slice and not options.overwrite else None
     stored, whole_id = _stored_version(job), build_id(dataset.reference)
-    wanted = named or list(dataset.splits)
-    stored_facts = _stored_facts(job, stored, job.build_id, wanted, stamp) if stored else None
+    stored_facts = _stored_facts(job, stored, job.build_id, stamp) if stored else None
     have = stored_facts.intact if stored_facts and not options.overwrite else set()
+    absent = [split for split in dataset.splits if split not in have]
     facts = Facts(
         reference=dataset.reference,
-        folder=job.folder,
+        folder=stored.folder if stored else job.folder,
         splits=list(dataset.splits),
         required=[name for name, split in dataset.splits.items() if split.required],
         named=named,
-        lack_manual_files={s for s in wanted if s not in have and _lacks_manual_files(job, s)},
+        lack_manual_files={split for split in absent if _lacks_manual_files(job, split)},
         official=dataset.official,
         provisional=job.hooks.outline is not None,
         is_partial=job.is_partial,
@@ -57,31 +55,47 @@ def gather_facts(job: Job) -> Gathered:
         try_gcs=options.try_gcs,
         file_format=options.file_format,
         stored=stored_facts,
-        whole=_stored_facts(job, whole, whole_id, wanted, stamp) if whole else None,
+        whole=_stored_facts(job, whole, whole_id, stamp) if whole else None,
     )
-    published = find_published(job, stamp) if needs_bucket(facts) else None
-    if not (published and published.manifest and job.matches(published.manifest)):
-        return Gathered(facts, stored, whole, None, stamp)
-    offer = StoredFacts(list(published.info.splits), file_format=published.info.file_format)
-    return Gathered(replace(facts, published=offer), stored, whole, published, stamp)
+    bucket = reachable_bucket(job) if with_bucket and needs_bucket(facts) else None
+    published = Version.at(bucket.folder(dataset.reference)) if bucket else None
+    if published:
+        manifest = published.manifest
+        there = StoredFacts(
+            splits=list(published.info.splits),
+            file_format=published.info.file_format,
+            from_tfds=published.is_from_tfds,
+            same_options=manifest is None or job.has_options_of(manifest),
+            same_features=manifest is not None and job.matches(manifest),
+        )
+        facts = replace(facts, published=there, may_pull=may_pull(job, stamp))
+    elif bucket and (withdrawal := read_withdrawal(bucket.datasets, dataset.reference)):
+        facts = replace(facts, erased=str(withdrawal))
+    return Gathered(facts, stored, whole, published, stamp)
 
 
-def find_published(job: Job, dataset_stamp: str) -> Version | None:
-    """Find this version in the bucket, unless the job has files of its own that may differ."""
+def built_version(job: Job) -> Version | None:
+    """Give the job's version in the data dir, whole or lacking splits."""
+    return Version.at(job.whole_folder) or Version.at(job.incomplete_folder)
+
+
+def reachable_bucket(job: Job) -> Bucket | None:
+    """Give the job's bucket, unless it is out of reach. A build goes on without it."""
+    is_forbidden = job.options.offline and is_remote(job.bucket.root)
+    return job.bucket if not is_forbidden and job.bucket.is_reachable else None
+
+
+def may_pull(job: Job, dataset_stamp: str) -> bool:
+    """Tell whether the bucket's version stands for this job, which then has no input of its own."""
     dataset, options = job.dataset, job.options
-    if not dataset.official or dataset_stamp or options.register_checksums:
-        return None
-    if options.max_examples_per_split or (options.offline and is_remote(job.bucket.root)):
-        return None
+    if not dataset.official or dataset_stamp:
+        return False
+    if options.register_checksums or options.max_examples_per_split:
+        return False
     sources = (s for split in dataset.splits for s in inputs.sources_of(job, split).values())
-    if any(inputs.can_change(job, source) and inputs.local_path(job, source) for source in sources):
-        return None
-    try:
-        job.bucket.require_answer()
-    except TransientError as error:
-        _log.warning("Not looking for a ready %s in the bucket. %s", dataset.reference, error)
-        return None
-    return Version.at(job.bucket.folder(dataset.reference))
+    return not any(
+        inputs.can_change(job, each) and inputs.local_path(job, each) for each in sources
+    )
 
 
 def stated_texts(job: Job) -> dict[str, str]:
@@ -91,7 +105,7 @@ def stated_texts(job: Job) -> dict[str, str]:
 
 
 def _stored_version(job: Job) -> Version | None:
-    version = Version.at(job.folder)
+    version = Version.at(job.folder) if job.is_partial else built_version(job)
     try:
         _ = version and (version.info, version.manifest)
     except DamagedError:
@@ -101,9 +115,7 @@ def _stored_version(job: Job) -> Version | None:
     return version
 
 
-def _stored_facts(
-    job: Job, version: Version, build: str, wanted: Sequence[str], dataset_stamp: str
-) -> StoredFacts:
+def _stored_facts(job: Job, version: Version, build: str, dataset_stamp: str) -> StoredFacts:
     info, manifest = version.info, version.manifest
     recorded = fingerprints.recorded(job.data_dir, build)
 
@@ -116,7 +128,8 @@ def _stored_facts(
                 return False
         return fingerprints.of_input(job, split, dataset_stamp) not in (None, recorded.get(split))
 
-    compared = () if job.options.overwrite else set(wanted) & info.splits.keys()
+    is_compared = job.hooks.has_input and not job.options.overwrite
+    compared = job.dataset.splits.keys() & info.splits.keys() if is_compared else ()
     return StoredFacts(
         splits=list(info.splits),
         damaged=_damaged_splits(version),
@@ -126,6 +139,7 @@ def _stored_facts(
         same_options=manifest is None or job.has_options_of(manifest),
         same_features=manifest is not None and job.matches(manifest),
         stale_metadata=bool(job.code_files or dataset_stamp) and _has_stale_metadata(job, version),
+        refused=is_refused(version),
     )
 
 

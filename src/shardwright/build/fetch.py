@@ -24,15 +24,16 @@ from shardwright.stores import store_for
 _log = logging.getLogger("shardwright")
 
 
-def download(plan: Plan, progress: Progress) -> dict[Source, str]:
+def download(plan: Plan, progress: Progress, *, even_if_built: bool = False) -> dict[Source, str]:
     """Fetch what the plan needs, and give the location of each source, the manual ones too."""
+    even_if_built |= plan.job.options.register_checksums
     if plan.job.options.register_checksums:
         _pins_table(plan.job)  # Refuse before anything is fetched.
     with using_downloads(plan):
-        plan = outline.discover(plan, progress)
+        plan = outline.discover(plan, progress, even_if_built=even_if_built)
         job, splits = plan.job, plan.decision.to_generate
-        if job.options.register_checksums:
-            splits = [*plan.decision.splits_to(Action.KEEP), *splits]
+        if even_if_built:
+            splits = [*plan.decision.splits_to(Action.KEEP, Action.PULL), *splits]
         sources: list[Source] = []
         for split in splits:
             stated = inputs.sources_of(job, split)

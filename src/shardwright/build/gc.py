@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import groupby
 from typing import Literal, NamedTuple
 
 from shardwright.errors import ShardwrightError
@@ -9,7 +10,9 @@ from shardwright.sources import cache
 from shardwright.sources.cache_guard import claiming
 from shardwright.stores import is_remote, store_for
 from shardwright.versions import finder
+from shardwright.versions.bucket import Bucket, is_published
 from shardwright.versions.data_dir import (
+    build_id,
     lock_of,
     partial_builds,
     partial_folder,
@@ -17,10 +20,12 @@ from shardwright.versions.data_dir import (
     unfinished_builds,
     work_folder,
 )
+from shardwright.versions.files import delete_version
 from shardwright.versions.manifest import Manifest
-from shardwright.versions.version import Version
+from shardwright.versions.verdict import is_refused
+from shardwright.versions.version import Version, is_finished
 
-Kind = Literal["work", "slice", "download"]
+Kind = Literal["work", "slice", "download", "version"]
 
 
 class Leftover(NamedTuple):
@@ -87,6 +92,47 @@ def collect(
                 verdict = everything, "no finished dataset here is built from it yet"
             judge("download", note.get("url") or entry.name, entry.folder, *verdict)
     return found
+
+
+def old_versions(
+    data_dir: str, bucket: Bucket, keep: int, *, free: bool = False, name: str | None = None
+) -> list[Leftover]:
+    """List each dataset's versions but for its newest `keep`, or those of the dataset `name`.
+
+    With `free`, those are deleted whose very content the bucket holds, whole and not withdrawn.
+    """
+    references = finder.versions_of(data_dir, name) if name else finder.all_versions(data_dir)
+    found = []
+    for _, newest_first in groupby(references, lambda each: (each.name, each.config)):
+        versions = [(each, Version(f"{data_dir}/{each.path}")) for each in newest_first]
+        standing = [pair for pair in versions if _stands(pair[1])]
+        for reference, version in standing[keep:]:
+            with _claimed(data_dir, build_id(reference)) as idle:
+                is_safe = idle and _is_in_bucket(version, Version(bucket.folder(reference)))
+                reason = f"it is published in {bucket}" if is_safe else "this may be its only copy"
+                size = _size(version.folder)
+                found.append(
+                    Leftover("version", str(reference), version.folder, size, is_safe, reason)
+                )
+                if free and is_safe:
+                    delete_version(version.folder)
+    return found
+
+
+def _stands(version: Version) -> bool:
+    with suppress(ShardwrightError):
+        return not (version.withdrawal or is_refused(version))
+    return False
+
+
+def _is_in_bucket(version: Version, published: Version) -> bool:
+    if not is_finished(published.folder) or is_published(version.folder, version.reference):
+        return False
+    here, there = version.manifest, published.manifest
+    if not (here and there) or here.fingerprint() != there.fingerprint() or published.withdrawal:
+        return False
+    sizes = {name: found.size for name, found in store_for(published.folder).walk(published.folder)}
+    return all(sizes.get(name) == record.size for name, record in there.all_files().items())
 
 
 @contextmanager

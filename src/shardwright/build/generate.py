@@ -24,6 +24,7 @@ from shardwright.engine.split_config import SplitConfig, UnitSelection, digest
 from shardwright.engine.write import WrittenSplit
 from shardwright.errors import SourceError
 from shardwright.formats.dataset_info import SplitInfo
+from shardwright.formats.sharding import shard_count
 from shardwright.progress import Progress
 from shardwright.sources import checksums
 from shardwright.sources.source import SourceRecord
@@ -149,11 +150,16 @@ def generate_splits(
 
 
 def _num_shards(plan: Plan, split: str) -> int | None:
-    """Give the number of shards. A split that is built again is cut as it was."""
+    """Give the number of shards, or None for TFDS's rule. What is compared must be cut alike."""
     job = plan.job
-    existing = None if job.options.overwrite or job.is_partial else plan.existing
-    stored = existing.info.splits.get(split) if existing else None
-    return stored.num_shards if stored else job.options.num_shards
+    is_afresh = job.options.overwrite or job.is_partial or plan.decision.replaces_refused
+    if plan.existing and not is_afresh and (stored := plan.existing.info.splits.get(split)):
+        return stored.num_shards
+    before = plan.predecessor.info.splits.get(split) if plan.predecessor else None
+    if before and not (job.options.num_shards or job.options.max_shard_size_mb or job.is_partial):
+        was_chosen = before.num_shards != shard_count(before.num_examples, before.num_bytes)
+        return before.num_shards if was_chosen else None
+    return job.options.num_shards
 
 
 def _expected_examples(job: Job, split: str) -> int | None:

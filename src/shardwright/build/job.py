@@ -1,31 +1,34 @@
 """A definition, and what was asked of it."""
 
+import copy
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from shardwright import catalog, settings
 from shardwright.catalog import checks, registry
+from shardwright.catalog.published import PublishedDataset
 from shardwright.catalog.python_files import own_code_files
 from shardwright.definition import BuildHooks, Dataset, hooks_of
 from shardwright.engine.budget import Budget
 from shardwright.engine.executors import beam
 from shardwright.engine.split_config import digest
 from shardwright.engine.user_errors import wrap_user_errors
-from shardwright.errors import UsageError
+from shardwright.errors import NotFoundError, UsageError
 from shardwright.features import FeaturesDict
 from shardwright.features.base import Feature
 from shardwright.features.stored import dump_features
 from shardwright.formats import shards, splits
+from shardwright.formats.names import Reference
 from shardwright.formats.splits import Term
 from shardwright.options import Options
 from shardwright.sources.source import SourceDirs
-from shardwright.stores import store_for
+from shardwright.stores import is_remote, store_for
 from shardwright.stores.hashing import hash_bytes
 from shardwright.versions.bucket import Bucket
-from shardwright.versions.data_dir import build_id, partial_folder, work_folder
+from shardwright.versions.data_dir import build_id, incomplete_dir, partial_folder, work_folder
 from shardwright.versions.manifest import Manifest
 
 
@@ -42,6 +45,10 @@ class Job:
     #: The user's own code, and its hash when the job began: a later edit must not count as built.
     code_files: tuple[Path, ...]
     code_hash: str
+    #: The result will lack a required split, so it is kept out of stock TFDS's sight.
+    is_incomplete: bool = False
+    #: The build whose work folder is used, if this job stores what another has generated.
+    work_of: str | None = None
 
     @classmethod
     def create(cls, dataset: str | Dataset, options: Options) -> "Job":
@@ -50,7 +57,7 @@ class Job:
         if isinstance(dataset, Dataset):
             checks.check(dataset)
         else:
-            dataset = catalog.resolve(dataset, as_name=options.as_name, options=options.option)
+            dataset = _resolve(dataset, options)
         if options.as_name and dataset.name in registry.built_in_names():
             raise UsageError(
                 f"{dataset.name} is the name of a built-in dataset, so other data cannot take it. "
@@ -71,6 +78,12 @@ class Job:
             code_files,
             digest([file.read_bytes() for file in code_files if file.is_file()]),
         )
+
+    def as_version(self, number: str) -> "Job":
+        """Give the same job under another version number."""
+        dataset = copy.copy(self.dataset)
+        dataset.version = number
+        return replace(self, dataset=dataset)
 
     @property
     def hooks(self) -> BuildHooks:
@@ -95,8 +108,8 @@ class Job:
     @cached_property
     def feature_files(self) -> dict[str, bytes]:
         """features.json, the label files and the licence, by name."""
-        if outline := self.hooks.outline:
-            return dict(outline.files)
+        if files := self.hooks.stated_files():
+            return dict(files)
         licence = {"LICENSE": self.dataset.license.encode()} if self.dataset.license else {}
         return dump_features(self.features) | licence
 
@@ -135,20 +148,38 @@ class Job:
         return f"{self.data_dir}/{self.dataset.reference.path}"
 
     @property
+    def incomplete_folder(self) -> str:
+        return f"{incomplete_dir(self.data_dir)}/{self.dataset.reference.path}"
+
+    @property
     def folder(self) -> str:
         """Where this job puts what it builds."""
         if self.is_partial:
             return partial_folder(self.data_dir, self.build_id)
-        return self.whole_folder
+        return self.incomplete_folder if self.is_incomplete else self.whole_folder
 
     @property
     def work_folder(self) -> str:
-        return work_folder(self.data_dir, self.build_id)
+        return work_folder(self.data_dir, self.work_of or self.build_id)
 
     @property
     def staged(self) -> str:
         """Where finished files wait for the commit."""
         return f"{self.work_folder}/staged"
+
+
+def _resolve(text: str, options: Options) -> Dataset:
+    """Make the definition. A name that has none may still be that of a published dataset."""
+    try:
+        return catalog.resolve(text, as_name=options.as_name, options=options.option)
+    except NotFoundError as error:
+        bucket = Bucket(settings.bucket(settings.data_dir(options.data_dir), options.publish))
+        if options.as_name or options.option or (options.offline and is_remote(bucket.root)):
+            raise
+        try:
+            return PublishedDataset(bucket.find(Reference.parse(text)))
+        except (NotFoundError, UsageError):
+            raise error from None
 
 
 def _check(options: Options) -> None:

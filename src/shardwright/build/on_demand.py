@@ -4,19 +4,31 @@ import logging
 import os
 from collections.abc import Sequence
 
-from shardwright import progress
-from shardwright.build.run import build
+from shardwright import progress, quality
+from shardwright.build.job import Job
+from shardwright.build.run import check_and_run, plan
 from shardwright.catalog.lookup import find_built
-from shardwright.errors import NotFoundError, SourceError, StorageError, TransientError, UsageError
+from shardwright.errors import (
+    GateError,
+    NotFoundError,
+    SourceError,
+    TransientError,
+    UsageError,
+    WithdrawnError,
+)
 from shardwright.formats import names, splits
 from shardwright.formats.names import Reference
 from shardwright.options import Options
 from shardwright.read.request import Request
 from shardwright.stores import is_remote
 from shardwright.versions.finder import find_version, version_at_path, versions_of
+from shardwright.versions.verdict import is_refused, read_verdict
 from shardwright.versions.version import Version
+from shardwright.versions.withdrawal import read_withdrawal
 
 _log = logging.getLogger("shardwright")
+#: That of set_aside_limit in the default suite.
+_SET_ASIDE_LIMIT = 0.02
 
 
 def find_or_build(
@@ -26,19 +38,57 @@ def find_or_build(
     if request.needs_definition:
         if not download:
             raise UsageError("These options are for a build, which download=False forbids.")
-        return _build(request, specs, whole=whole)
-    wanted, options = request.reference, {}
-    if try_gcs and wanted:
-        try:
-            found = request.bucket.find(wanted)
-            if unknown := _unknown(found, specs):
-                raise NotFoundError(f"{found.folder} has no split {unknown[0]!r}.")
+        return _usable(request, _build(request, specs, whole=whole))
+    if try_gcs and (found := find_in_bucket(request)):
+        if not (unknown := _unknown(found, specs)):
             return found
-        except (NotFoundError, StorageError, TransientError) as error:
-            _log.warning("%s Using %s instead.", error, request.data_dir)
-            options = {"try_gcs": False}
-    at_path = version_at_path(request.dataset)
-    stored = (wanted and find_version(request.data_dir, wanted)) or at_path
+        problem = f"{found.folder} has no split {unknown[0]!r}."
+        _log.warning("%s Using %s instead.", problem, request.data_dir)
+    return _usable(request, _find_here(request, specs, download, try_gcs, whole))
+
+
+def find_in_bucket(request: Request, *, metadata_only: bool = False) -> Version | None:
+    """Find the published version, or give None where the data dir may stand in for the bucket.
+
+    A bucket that does not answer may have a newer version, so only an exact one falls back.
+    """
+    if (wanted := request.reference) is None:
+        return None
+    try:
+        return _usable(request, request.bucket.find(wanted, metadata_only=metadata_only))
+    except NotFoundError as error:
+        _log.warning("%s Using %s instead.", error, request.data_dir)
+    except TransientError as error:
+        if not wanted.is_exact:
+            raise TransientError(
+                f"{error} Which version is the newest cannot be told. Try again, name an exact "
+                "version, or leave try_gcs out."
+            ) from None
+        _log.warning("%s Using %s instead.", error, request.data_dir)
+    return None
+
+
+def _usable(request: Request, version: Version) -> Version:
+    """Refuse a withdrawn or refused version, unless it was named exactly."""
+    is_exact, reference = request.is_exact, version.reference
+    if withdrawal := version.withdrawal:
+        if not is_exact:
+            raise WithdrawnError(f"{withdrawal} Build a new version, or name this one exactly.")
+        _log.warning("%s Move to another version.", withdrawal)
+    if is_refused(version):
+        failed = f"{reference} failed the quality gate: see {version.folder}/quality/report.html."
+        if not is_exact:
+            raise GateError(f"{failed} Mend the data, or ask for {str(reference)!r} exactly.")
+        _log.warning("%s", failed)
+    return version
+
+
+def _find_here(
+    request: Request, specs: Sequence[str], download: bool, tried_bucket: bool, whole: bool
+) -> Version:
+    """Find the version in the data dir, and build what it lacks if `download` allows."""
+    at_path, options = version_at_path(request.dataset), {"try_gcs": False} if tried_bucket else {}
+    stored = _stored(request, tried_bucket) or at_path
     may_build = download and not at_path
     if stored is None:
         return _build(request, specs, whole=whole, **options) if may_build else _built(request)
@@ -53,6 +103,18 @@ def find_or_build(
     if lacking and not _unknown(stored, specs):
         _log.warning("%s is built without %s.", stored.reference, ", ".join(lacking))
     return stored
+
+
+def _stored(request: Request, tried_bucket: bool) -> Version | None:
+    """Find the newest version in the data dir that stands, or else one that does not."""
+    if (wanted := request.reference) is None:
+        return None
+    # The bucket had no version to give, which may be because this one was withdrawn there.
+    local = find_version(request.data_dir, wanted) if tried_bucket and not wanted.is_exact else None
+    if local and (withdrawal := read_withdrawal(request.bucket.datasets, local.reference)):
+        raise WithdrawnError(f"{withdrawal} Publish a new version, or name one exactly.")
+    passed = find_version(request.data_dir, wanted, lambda version: not is_refused(version))
+    return passed or find_version(request.data_dir, wanted)
 
 
 def _built(request: Request) -> Version:
@@ -89,4 +151,22 @@ def _build(request: Request, specs: Sequence[str], *, whole: bool, **changed: bo
     chosen = [] if splits.ALL in wanted else wanted if whole else list(specs)
     given = {**request.options, **changed, "file_format": request.file_format}
     options = Options(data_dir=request.data_dir, split=chosen, **given)
-    return build(request.dataset, options, progress.console)
+    made = plan(request.dataset, options)
+    built = check_and_run(made, progress.console)
+    _check_set_aside(made.job, built)
+    return built
+
+
+def _check_set_aside(job: Job, built: Version) -> None:
+    """Run the gate if more was set aside than it usually allows: no report would tell a reader."""
+    records = built.manifest.splits if built.manifest else {}
+    set_aside = {name: record.notes.get("set_aside", 0) for name, record in records.items()}
+    is_many = any(n > _SET_ASIDE_LIMIT * (n + built.sizes[name]) for name, n in set_aside.items())
+    verdict = read_verdict(built.folder) if is_many else None
+    if is_many and not (verdict and verdict.passed):
+        report = quality.validate(built.folder, None, definition=job.dataset)
+        try:
+            report.raise_if_failed()
+        except GateError as error:
+            count = sum(set_aside.values())
+            raise GateError(f"{count:,} examples were set aside. {error}") from None

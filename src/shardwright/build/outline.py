@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 
 from shardwright.build import fingerprints, inputs
-from shardwright.build.facts import find_published
+from shardwright.build.facts import built_version, may_pull, reachable_bucket
 from shardwright.build.job import Job
 from shardwright.build.plan import Plan, make_plan
 from shardwright.definition import Dataset, Outline
@@ -43,12 +43,10 @@ def recall(job: Job) -> Job:
     return replace(job, dataset=job.hooks.with_outline(outline, assumed))
 
 
-def discover(plan: Plan, progress: Progress) -> Plan:
+def discover(plan: Plan, progress: Progress, *, even_if_built: bool = False) -> Plan:
     """Run the builder as far as its splits, fetching what it asks for, and plan again."""
     job = plan.job
-    if job.hooks.outline is None or not (
-        plan.decision.to_generate or job.options.register_checksums
-    ):
+    if job.hooks.outline is None or not (plan.decision.to_generate or even_if_built):
         return plan
 
     def fetch(downloads: Sequence[Download]) -> list[str]:
@@ -82,7 +80,9 @@ def _saved(job: Job, dataset: Dataset) -> Job:
 
 
 def _of_finished(job: Job, outline: Outline) -> Outline:
-    version = Version.at(job.whole_folder) or find_published(job, "")
+    version = built_version(job)
+    if version is None and may_pull(job, "") and (bucket := reachable_bucket(job)):
+        version = Version.at(bucket.folder(job.dataset.reference))
     if version is None:
         return outline
     if (manifest := version.manifest) is None:

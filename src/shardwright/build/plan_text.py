@@ -26,7 +26,7 @@ def to_json(plan: Plan, needs: Preflight) -> dict[str, Any]:
     job, actions = plan.job, plan.decision.actions if plan.knows_splits else {}
     return {
         "dataset": str(job.dataset.reference),
-        "location": plan.existing.folder if plan.existing else job.folder,
+        "location": plan.existing.folder if plan.existing and plan.decision.is_done else job.folder,
         "license": job.dataset.license,
         "workers": job.budget.workers,
         "memory_bytes": needs.memory,

@@ -133,6 +133,11 @@ def _remarks(plan: Plan) -> list[str]:
                 "CMYK and misnamed images are converted in the shards, unreadable ones are set "
                 "aside, and each is named in the notes."
             )
+    if plan.predecessor and not job.is_partial:
+        before = plan.predecessor.reference
+        remarks.append(f"If the examples turn out to be those of {before}, that version is kept.")
+    if job.is_incomplete and not job.is_partial:
+        remarks.append("Until it has every required split, stock TFDS does not see this version.")
     if job.is_partial:
         remarks.append("A slice or a capped build is stored apart, and cannot be published.")
     return remarks

@@ -6,21 +6,24 @@ from contextlib import closing
 from dataclasses import replace
 
 from shardwright.build import commit, fetch, fingerprints, outline
-from shardwright.build.commit import BuiltSplit, splits_of
-from shardwright.build.decide import Action, check_compatible, needs_new_version
+from shardwright.build.commit import BuiltSplit
+from shardwright.build.compare import check_fits_number, check_not_withdrawn, holds_the_same
+from shardwright.build.decide import Action
 from shardwright.build.generate import generate_splits
 from shardwright.build.job import Job
-from shardwright.build.plan import Plan, make_plan
+from shardwright.build.plan import Plan, make_plan, plan_for_number
 from shardwright.build.preflight import preflight
 from shardwright.build.pull import pull_splits
-from shardwright.build.result import BuildResult, Outcome
+from shardwright.build.result import BuildResult
 from shardwright.definition import Dataset
 from shardwright.engine.split import Positions
-from shardwright.errors import StorageError, UsageError
+from shardwright.errors import StorageError, UsageError, WithdrawnError
+from shardwright.formats.names import version_order
 from shardwright.options import Options
 from shardwright.progress import Progress, console
 from shardwright.stores import store_for
 from shardwright.versions.data_dir import locked
+from shardwright.versions.files import delete_version
 
 _log = logging.getLogger("shardwright")
 
@@ -70,29 +73,64 @@ def run(plan: Plan, progress: Progress) -> BuildResult:
 
 def _run_under_lock(job: Job, progress: Progress) -> BuildResult:
     with locked(job.data_dir, job.build_id, progress):
-        plan = make_plan(job)  # Another build may have done the work meanwhile.
-        if plan.existing and plan.decision.is_done:
+        plan = make_plan(job)  # Another build may have done the work, or taken the number.
+        if plan.existing and plan.decision.is_done and plan.job.build_id == job.build_id:
             commit.commit(plan, {}, {})
             return BuildResult.of(plan.existing.folder, "reused")
-        commit.check_target_is_safe(job)
-        outcome = _make_splits(plan, progress)
-        store_for(job.work_folder).delete_tree(job.work_folder)
-        return BuildResult.of(job.folder, outcome)
+        if plan.job.build_id == job.build_id:
+            commit.check_target_is_safe(plan.job)
+            result = _make_splits(plan, progress)
+            store_for(job.work_folder).delete_tree(job.work_folder)
+            return result
+    return _run_under_lock(plan.job, progress)
 
 
-def _make_splits(plan: Plan, progress: Progress) -> Outcome:
-    decision = plan.decision
-    if decision.to_pull:
+def _make_splits(plan: Plan, progress: Progress) -> BuildResult:
+    if plan.decision.to_pull:
         made, positions = pull_splits(plan, progress)
     else:
         made, positions = generate_splits(plan, progress)
         plan = replace(plan, job=outline.finish(plan.job))
     job = plan.job
-    if not made:
+    try:
+        if not made:
+            raise UsageError(f"{' and '.join(job.asked)} holds no examples. Ask for a wider slice.")
+        if job.is_partial:
+            return _store(plan, made, _aliases(job, positions))
+        return _store_as_next(plan, made, progress) if plan.history else _store(plan, made)
+    except (UsageError, WithdrawnError):  # No later run can use this work.
         store_for(job.work_folder).delete_tree(job.work_folder)
-        raise UsageError(f"{' and '.join(job.asked)} holds no examples. Ask for a wider slice.")
-    _check_fits_existing(plan, made)
-    compared = {split: made.pop(split) for split in decision.splits_to(Action.COMPARE)}
+        raise
+
+
+def _store_as_next(plan: Plan, made: dict[str, BuiltSplit], progress: Progress) -> BuildResult:
+    """Store under the new number, or under the predecessor's if the content is the same."""
+    job, before, history = plan.job, plan.predecessor, plan.history
+    assert history
+    # Earlier builds that this one stands in for: refused ones, and its twin that lost a race.
+    outrun = {n for n in history.built if history.is_outrun(n)}
+    spent = history.refused | {n for n in outrun if holds_the_same(plan, history.built[n], made)}
+    if before and before.info.version not in outrun and holds_the_same(plan, before, made):
+        job = replace(job.as_version(before.info.version), work_of=job.build_id)
+        with locked(job.data_dir, job.build_id, progress):
+            result = _store(replace(plan_for_number(job), dataset_stamp=plan.dataset_stamp), made)
+    else:
+        check_not_withdrawn(plan, made)
+        result = _store(plan, made)
+    newer_than = version_order(before.info.version if before else "0.0.0")
+    for number in spent - {result.info.version}:
+        if number in outrun or version_order(number) > newer_than:
+            delete_version(history.built[number].folder)
+    return result
+
+
+def _store(
+    plan: Plan, made: dict[str, BuiltSplit], aliases: dict[str, str] | None = None
+) -> BuildResult:
+    job, decision = plan.job, plan.decision
+    check_fits_number(plan, made)
+    compared = {split: made[split] for split in decision.splits_to(Action.COMPARE)}
+    new = {split: built for split, built in made.items() if split not in decision.kept}
 
     recorded = fingerprints.recorded(job.data_dir, job.build_id)
     current = {split: recorded[split] for split in decision.kept if split in recorded}
@@ -101,23 +139,11 @@ def _make_splits(plan: Plan, progress: Progress) -> Outcome:
             current[split] = fingerprint
     # A crash in the commit must leave each split with a fingerprint: the old one, if it has one.
     fingerprints.record(job, current | recorded)
-    commit.commit(plan, made, compared, _aliases(job, positions) if job.is_partial else None)
+    commit.commit(plan, new, compared, aliases)
     fingerprints.record(job, current)
-    return "pulled" if decision.to_pull else "built" if made else "reused"
-
-
-def _check_fits_existing(plan: Plan, made: Mapping[str, BuiltSplit]) -> None:
-    """Refuse what only shows now: a builder's final features, and examples that differ."""
-    existing, facts = plan.existing, plan.facts
-    if not (existing and facts.stored):
-        return
-    same_features = existing.manifest is not None and plan.job.matches(existing.manifest)
-    stored = replace(facts.stored, same_features=same_features)
-    check_compatible(replace(facts, stored=stored, provisional=False), plan.decision)
-    before = splits_of(existing)
-    for split in plan.decision.splits_to(Action.COMPARE, Action.REPAIR):
-        if made[split].record.content != before[split].record.content:
-            raise needs_new_version(facts, f"the content of {split}")
+    if plan.existing and not new:
+        return BuildResult.of(plan.existing.folder, "reused")
+    return BuildResult.of(job.folder, "pulled" if decision.to_pull else "built")
 
 
 def _aliases(job: Job, positions: Mapping[str, Positions]) -> dict[str, str]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from shardwright.catalog import checks, python_files, registry
 from shardwright.catalog.option_values import converted
-from shardwright.definition import Dataset
+from shardwright.definition import BuildHooks, Dataset
 from shardwright.errors import NotFoundError, UsageError, brief
 from shardwright.formats.names import Reference, is_version
 from shardwright.layouts import tfds
@@ -27,6 +27,8 @@ def resolve(
         found.name = renamed.name
         found.version = renamed.version or found.version
         found.official = False
+        if renamed.version and isinstance(found, BuildHooks):
+            found.takes_next_version = False
     elif not found.official and found.name in registry.built_in_names():
         raise UsageError(
             f"{dataset} would be named {found.name}, as a built-in dataset is. Give it a name "
@@ -61,6 +63,8 @@ def _instance(definition: type[Dataset], wanted: Reference, options: Mapping[str
     with python_files.errors_as_lines_of(python_files.file_of(definition)):
         dataset = definition(wanted.config, **converted(options, definition.default_options))
     checks.check_version(dataset)
+    if wanted.is_exact and isinstance(dataset, BuildHooks) and dataset.takes_next_version:
+        dataset.version, dataset.takes_next_version = str(wanted.version), False
     if not wanted.accepts(dataset.version):
         raise NotFoundError(
             f"The definition of {dataset.name} makes version {dataset.version}, not "

@@ -8,6 +8,7 @@ from typing import Any
 from shardwright import api, progress, quality
 from shardwright.build import fetch, outline, result
 from shardwright.build.job import Job
+from shardwright.build.numbering import settle_number
 from shardwright.cli import tfds_flags
 from shardwright.cli.flag_groups import with_options
 from shardwright.cli.flags import AsJson, print_json
@@ -50,7 +51,7 @@ def command(
     options = _with_tfds_flags(options, imports, publish_dir)
     documents = []
     for spec in specs:
-        job = outline.recall(Job.create(spec, options))
+        job = settle_number(outline.recall(Job.create(spec, options))).job
         reference = job.dataset.reference
         published = job.bucket.folder(reference)
         if fail_if_exists and is_finished(job.folder):
@@ -104,10 +105,9 @@ def _warn_of_differences(job: Job, spec: str) -> None:
 
 
 def _download(job: Job) -> _Result:
-    # Sources are wanted even if the dataset is built or published. Nothing is overwritten.
-    plan = api.plan(job.dataset, replace(job.options, overwrite=True))
+    plan = api.plan(job.dataset, job.options)
     with closing(job.hooks):
-        found = fetch.download(plan, progress.console)
+        found = fetch.download(plan, progress.console, even_if_built=True)
         records = list(dict.fromkeys(fetch.verify_checksums(plan, found, progress.console)))
     name, count = str(job.dataset.reference), len(records)
     document = {"dataset": name, "outcome": "downloaded", "sources": list(map(asdict, records))}
@@ -125,7 +125,10 @@ def _build(job: Job, *, and_publish: bool) -> _Result:
         quality.preload()
     report = api.validate(built.folder, job.bucket, definition=job.dataset, deep=job.options.deep)
     report.raise_if_failed()
-    location, message = api.publish_if_complete(job, built.folder)
+    location, message, should_retry = api.publish_if_complete(job, built.folder)
+    if should_retry:
+        _log.info("%s", message)
+        return _build(job, and_publish=True)
     if location:
         message += f"; load it with data_dir={job.bucket.datasets}"
     document |= {"quality": report.summary, "report": report.html_location, "published": location}

@@ -14,7 +14,7 @@ from shardwright.formats.names import Reference
 from shardwright.publish.extra_files import FORMAT_VERSION, PROVENANCE
 from shardwright.sizes import format_size
 from shardwright.versions.feature_table import read_feature_table
-from shardwright.versions.verdict import read_verdict
+from shardwright.versions.verdict import current_verdict
 from shardwright.versions.version import Version
 
 
@@ -41,7 +41,7 @@ def command(
 
 def _from_files(version: Version) -> dict[str, Any]:
     folder, info, manifest = version.folder, version.info, version.manifest
-    verdict = read_verdict(folder)
+    verdict = current_verdict(version)
     fingerprint = manifest and manifest.fingerprint()
     records = manifest.splits if manifest else {}
     facts = {
@@ -49,7 +49,8 @@ def _from_files(version: Version) -> dict[str, Any]:
         "location": folder,
         "file_format": info.file_format,
         "fingerprint": fingerprint,
-        "passed": verdict.passed if verdict and verdict.fingerprint == fingerprint else None,
+        "passed": verdict and verdict.passed,
+        "withdrawn": version.withdrawal and version.withdrawal.reason,
         "features": {leaf.name: str(leaf) for leaf in read_feature_table(folder)},
         "splits": {
             name: {
@@ -104,6 +105,7 @@ def _show(facts: dict[str, Any]) -> None:
         "Format": facts.get("file_format"),
         "Quality gate": facts["location"] and gate[facts["passed"]],
         "Published": facts.get("provenance", {}).get("published_at"),
+        "Withdrawn": facts.get("withdrawn"),
         "Fingerprint": facts.get("fingerprint"),
         "Homepage": facts["homepage"],
         "Licence": facts["license"],

@@ -10,14 +10,19 @@ from shardwright.cli.search_path import SearchPath, with_search_flags
 from shardwright.errors import DamagedError
 from shardwright.formats.names import Reference
 from shardwright.sizes import format_size
+from shardwright.versions.data_dir import incomplete_dir
 from shardwright.versions.finder import all_versions
+from shardwright.versions.verdict import current_verdict
 from shardwright.versions.version import Version
+
+_VERDICTS = {True: "passed", False: "refused", None: "not validated"}
 
 
 @with_search_flags
 def command(search: SearchPath, as_json: flags.AsJson = False) -> None:
     """List the versions in the data dir or in a bucket, and the datasets that can be built."""
-    versions = [_version(search, reference) for reference in all_versions(search.parent)]
+    parents = (search.parent, incomplete_dir(search.parent))
+    versions = [_version(parent, each) for parent in parents for each in all_versions(parent)]
     catalog: list[dict[str, Any]] = [
         {"name": name, "version": d.version, "configs": [*d.configs], "description": d.description}
         for name, d in sorted(available().items())
@@ -28,7 +33,9 @@ def command(search: SearchPath, as_json: flags.AsJson = False) -> None:
     where = f"published in {search.bucket}" if search.bucket else f"built in {search.parent}"
     if versions:
         print(f"Versions {where}:")
-        print_columns([("DATASET", "EXAMPLES", "SIZE", "SPLITS"), *map(_version_row, versions)])
+        print_columns(
+            [("DATASET", "VERDICT", "EXAMPLES", "SIZE", "SPLITS"), *map(_version_row, versions)]
+        )
     else:
         print(f"Nothing is {where}.")
     if catalog and not search.bucket:
@@ -36,24 +43,29 @@ def command(search: SearchPath, as_json: flags.AsJson = False) -> None:
         print_columns([("NAME", "VERSION", "CONFIGS", "ABOUT"), *map(_catalog_row, catalog)])
 
 
-def _version(search: SearchPath, reference: Reference) -> dict[str, Any]:
-    entry = {"dataset": str(reference), "location": f"{search.parent}/{reference.path}"}
+def _version(parent: str, reference: Reference) -> dict[str, Any]:
+    version = Version(f"{parent}/{reference.path}")
+    entry = {"dataset": str(reference), "location": version.folder}
     try:
-        splits = Version(entry["location"]).info.splits.values()
+        splits, verdict = version.info.splits.values(), current_verdict(version)
+        return {
+            **entry,
+            "splits": {split.name: {"num_examples": split.num_examples} for split in splits},
+            "num_bytes": sum(split.num_bytes for split in splits),
+            "passed": verdict and verdict.passed,
+            "withdrawn": version.withdrawal and version.withdrawal.reason,
+        }
     except DamagedError as error:
         return {**entry, "problem": str(error)}
-    return {
-        **entry,
-        "splits": {split.name: {"num_examples": split.num_examples} for split in splits},
-        "num_bytes": sum(split.num_bytes for split in splits),
-    }
 
 
 def _version_row(entry: dict[str, Any]) -> tuple[str, ...]:
     if "problem" in entry:
-        return (entry["dataset"], "", "", "damaged: see `shardwright verify`")
+        return (entry["dataset"], "damaged: see `shardwright verify`", "", "", "")
+    state = "withdrawn" if entry["withdrawn"] else _VERDICTS[entry["passed"]]
     examples = f"{sum(split['num_examples'] for split in entry['splits'].values()):,}"
-    return (entry["dataset"], examples, format_size(entry["num_bytes"]), ", ".join(entry["splits"]))
+    size = format_size(entry["num_bytes"])
+    return (entry["dataset"], state, examples, size, ", ".join(entry["splits"]))
 
 
 def _catalog_row(entry: dict[str, Any]) -> tuple[str, ...]:

@@ -20,6 +20,7 @@ _COMMANDS = {
     "validate": "Run the quality gate and write the report.",
     "publish": "Publish a built and validated version.",
     "verify": "Check a version's files against their hashes.",
+    "withdraw": "Take a published version back.",
     "diff": "Show how two versions differ.",
     "list": "List versions, and the datasets that can be built.",
     "info": "Describe a built or published version.",

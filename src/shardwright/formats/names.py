@@ -47,6 +47,11 @@ class Reference:
         """The folder under a data dir."""
         return "/".join(part for part in (self.name, self.config, self.version) if part)
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether it names one version, with no wildcard."""
+        return is_version(self.version or "")
+
     def renamed(self, as_name: str | None) -> "Reference":
         """Give the reference that `--as NAME[:VERSION]` stores this dataset under."""
         other = Reference.parse(as_name) if as_name else self

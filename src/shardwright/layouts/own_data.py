@@ -35,6 +35,7 @@ class OwnData(Dataset, BuildHooks):
         if self.document is None:
             self.name = name_from(self.paths[None])
         super().__init__(config, **options)
+        self.takes_next_version = "version" not in vars(type(self))
         # Its counts are observed, not stated: a file that is set aside must not fail them.
         self.official = False
         given = {name: _parse(name, value) for name, value in options.items() if value is not None}

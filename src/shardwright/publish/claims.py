@@ -3,20 +3,24 @@
 import shlex
 from datetime import UTC, datetime
 
-from shardwright.errors import NotFoundError, StorageError, UsageError
+from shardwright.errors import (
+    StorageError,
+    UsageError,
+    VersionTakenError,
+    WithdrawnError,
+)
 from shardwright.formats import documents, names
 from shardwright.formats.names import Reference
 from shardwright.stores import store_for
-from shardwright.versions.bucket import Bucket
+from shardwright.versions.bucket import CLAIM_FORMAT_VERSION, Bucket
 from shardwright.versions.version import is_finished
-
-FORMAT_VERSION = 1
+from shardwright.versions.withdrawal import read_withdrawal, withdrawal_of_content
 
 
 def claim(bucket: Bucket, reference: Reference, fingerprint: str) -> None:
     """Reserve a version for the content with this fingerprint, or raise if other content has it."""
     document = {
-        "format_version": FORMAT_VERSION,
+        "format_version": CLAIM_FORMAT_VERSION,
         "fingerprint": fingerprint,
         "claimed_at": datetime.now(UTC).isoformat(timespec="seconds"),
     }
@@ -26,21 +30,24 @@ def claim(bucket: Bucket, reference: Reference, fingerprint: str) -> None:
 
 def require_claim(bucket: Bucket, reference: Reference, fingerprint: str) -> None:
     """Raise unless the version is still reserved for this fingerprint."""
-    location = bucket.claim_file(reference)
-    try:
-        data = store_for(location).read(location)
-    except NotFoundError:
+    if (found := bucket.read_claim(reference)) is None:
         raise StorageError(
-            f"The claim on {reference} in {bucket.root} was released while this run was "
-            "publishing it. Publish again."
-        ) from None
-    with documents.parsing(data, location, newest_format=FORMAT_VERSION) as document:
-        if document["fingerprint"] != fingerprint:
-            raise StorageError(
-                f"{reference} was claimed in {bucket.root} at {document['claimed_at']} by a "
-                f"publish of other content. Raise the version, or "
-                f"{how_to_release(bucket, reference)}."
-            )
+            f"The claim on {reference} in {bucket} was released while this run was publishing it. "
+            "Publish again."
+        )
+    if found.fingerprint != fingerprint:
+        raise VersionTakenError(
+            f"{reference} was claimed in {bucket} at {found.claimed_at} by a publish of other "
+            f"content. Raise the version, or {how_to_release(bucket, reference)}."
+        )
+
+
+def refuse_withdrawn(bucket: Bucket, reference: Reference, fingerprint: str) -> None:
+    """Raise if this number, or this content under any number, was withdrawn from the bucket."""
+    if found := read_withdrawal(bucket.datasets, reference):
+        raise WithdrawnError(f"{found} Its number is never used again: publish a new version.")
+    if found := withdrawal_of_content(bucket.datasets, reference, fingerprint):
+        raise WithdrawnError(f"{found} {reference} has the same content. Mend it first.")
 
 
 def how_to_release(bucket: Bucket, reference: Reference) -> str:

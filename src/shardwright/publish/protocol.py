@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from shardwright.definition import Dataset
-from shardwright.errors import NotFoundError, ShardwrightError, StorageError
+from shardwright.errors import NotFoundError, ShardwrightError, StorageError, VersionTakenError
 from shardwright.formats import documents, names
 from shardwright.progress import Advance, Progress
 from shardwright.publish import claims, extra_files
@@ -62,6 +62,7 @@ def publish_version(
 ) -> Published:
     """Publish a version that has passed the gate. `provenance` is added to provenance.json."""
     manifest, reference = check_publishable(version, definition), version.reference
+    claims.refuse_withdrawn(bucket, reference, manifest.fingerprint())
     uploaded = None
     if not _is_published(manifest, bucket):
         try:
@@ -87,7 +88,7 @@ def _is_published(manifest: Manifest, bucket: Bucket) -> bool:
     if published and published.fingerprint() == manifest.fingerprint():
         return True
     other = "with other content" if published else "by another tool"
-    raise StorageError(
+    raise VersionTakenError(
         f"{manifest.reference} is already published in {bucket} {other}, and a published version "
         "never changes. Raise the version and publish that."
     )
@@ -128,6 +129,7 @@ def _commit(
             f"{claims.how_to_release(bucket, reference)}."
         )
     _name_default_config(version, bucket)
+    claims.refuse_withdrawn(bucket, reference, fingerprint)
     claims.require_claim(bucket, reference, fingerprint)
     staging.place(names.DATASET_INFO, target)
     store.make_durable(target, [])

@@ -5,7 +5,14 @@ import shlex
 from shardwright import catalog
 from shardwright.catalog import registry
 from shardwright.definition import Dataset, hooks_of
-from shardwright.errors import DamagedError, GateError, NotFoundError, StorageError, UsageError
+from shardwright.errors import (
+    DamagedError,
+    GateError,
+    NotFoundError,
+    StorageError,
+    UsageError,
+    WithdrawnError,
+)
 from shardwright.formats import names
 from shardwright.versions.manifest import Manifest
 from shardwright.versions.verdict import read_verdict
@@ -15,6 +22,8 @@ from shardwright.versions.version import Version
 def check_publishable(version: Version, definition: Dataset | None) -> Manifest:
     """Refuse a version that is incomplete, damaged or not passed. Return its manifest."""
     folder, manifest = version.folder, version.manifest
+    if version.withdrawal:
+        raise WithdrawnError(f"{version.withdrawal} It is not published again.")
     if reason := why_incomplete(version, definition):
         raise StorageError(reason)
     if manifest is None:

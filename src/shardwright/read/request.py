@@ -9,10 +9,11 @@ from typing import Any
 from shardwright import settings
 from shardwright.errors import UsageError, brief
 from shardwright.formats import shards
-from shardwright.formats.names import Reference, is_definition_file
+from shardwright.formats.names import Reference, is_definition_file, is_version
 from shardwright.options import Options
 from shardwright.read.selection import is_tfds
 from shardwright.versions.bucket import Bucket
+from shardwright.versions.finder import version_at_path
 
 _FROM_DOWNLOAD_CONFIG = {
     "manual_dir": "manual_dir",
@@ -73,6 +74,13 @@ class Request:
         except UsageError:
             return None
         return wanted.renamed(self.options.get("as_name"))
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether it names one version: by its number, or by its folder."""
+        stated = (self.dataset, self.options.get("as_name") or "")
+        has_number = any(is_version(text.rpartition(":")[2]) for text in stated)
+        return has_number or version_at_path(self.dataset) is not None
 
     @property
     def bucket(self) -> Bucket:

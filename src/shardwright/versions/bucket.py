@@ -1,19 +1,33 @@
 """The layout of a bucket. Its roles and lifecycle rules rely on these folder names."""
 
+import logging
 import os
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
-from shardwright.errors import NotFoundError, TransientError
+from shardwright.errors import NotFoundError, StorageError, TransientError, WithdrawnError
+from shardwright.formats import documents
 from shardwright.formats.names import Reference, is_version
 from shardwright.stores import is_remote, store_for
 from shardwright.stores.probe import reachable
 from shardwright.versions.finder import all_versions, find_version
 from shardwright.versions.version import Version
+from shardwright.versions.withdrawal import read_withdrawal
 
 #: How many seconds a bucket may take to answer before it counts as out of reach.
 PATIENCE = 5.0
 
+CLAIM_FORMAT_VERSION = 1
+
 _DATASETS = "datasets"
+
+
+class Claim(NamedTuple):
+    """The content that a version's number is reserved for, and since when."""
+
+    fingerprint: str
+    claimed_at: str
 
 
 @dataclass(frozen=True)
@@ -61,10 +75,30 @@ class Bucket:
         """Give the file that reserves a version's number."""
         return f"{self.claims}/{reference.path}.json"
 
+    def read_claim(self, reference: Reference) -> Claim | None:
+        """Read the claim on a version's number, if there is one."""
+        location = self.claim_file(reference)
+        try:
+            data = store_for(location).read(location)
+        except NotFoundError:
+            return None
+        with documents.parsing(data, location, newest_format=CLAIM_FORMAT_VERSION) as claim:
+            return Claim(claim["fingerprint"], claim["claimed_at"])
+
     def require_answer(self) -> None:
         """Raise TransientError unless the bucket can be listed within a few seconds."""
         if problem := reachable(self.root, PATIENCE):
             raise TransientError(f"The bucket is out of reach: {problem}")
+
+    @cached_property
+    def is_reachable(self) -> bool:
+        """Whether it answered when first asked. If not, that is logged once."""
+        try:
+            self.require_answer()
+        except (StorageError, TransientError) as error:
+            logging.getLogger("shardwright").warning("Going on without the bucket. %s", error)
+            return False
+        return True
 
     def find(self, wanted: Reference, *, metadata_only: bool = False) -> Version:
         """Find the newest published version that fits, or raise NotFoundError."""
@@ -72,6 +106,8 @@ class Bucket:
         if found := find_version(self.metadata if metadata_only else self.datasets, wanted):
             _ = found.info  # Now, while a reader can still turn to its data dir.
             return found
+        if wanted.is_exact and (withdrawal := read_withdrawal(self.datasets, wanted)):
+            raise WithdrawnError(f"{withdrawal} Its files are erased. Ask for another version.")
         raise NotFoundError(f"{wanted} is not published in {self}.")
 
 

@@ -32,6 +32,11 @@ def partial_folder(data_dir: str, build: str) -> str:
     return f"{data_dir}/{_PARTIAL}/{build}"
 
 
+def incomplete_dir(data_dir: str) -> str:
+    """Give the data dir of versions that lack a required split, which TFDS would take for whole."""
+    return f"{data_dir}/.incomplete"
+
+
 def work_folder(data_dir: str, build: str) -> str:
     """Give the folder of a build's spills, checkpoints and staged shards, kept until the commit."""
     return f"{data_dir}/{STATE_FOLDER}/work/{build}"

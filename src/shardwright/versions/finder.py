@@ -1,38 +1,62 @@
 """Finding finished versions in a data dir, or in a bucket's datasets/ or dataset_info/."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import islice
 
 from shardwright import settings
 from shardwright.errors import NotFoundError, UsageError
 from shardwright.formats import documents, names
 from shardwright.formats.names import Reference
 from shardwright.stores import store_for
+from shardwright.versions import withdrawal
+from shardwright.versions.data_dir import incomplete_dir
 from shardwright.versions.version import Version, is_finished
 
 
-def finished_versions(parent: str, wanted: Reference) -> list[Reference]:
-    """List the versions that `wanted` accepts, of exactly its config, newest first."""
-    folder = f"{parent}/{Reference(wanted.name, wanted.config).path}"
-    versions = [name for name in _folders(folder) if names.is_version(name)]
+def finished_versions(
+    parent: str, wanted: Reference, *, with_withdrawn: bool = False
+) -> list[Reference]:
+    """List the versions that `wanted` accepts, of exactly its config, newest first.
+
+    A withdrawn version is listed only when it is asked for by its exact number.
+    """
+    folder = f"{parent}/{replace(wanted, version=None).path}"
+    children = store_for(folder).children(folder)
+    numbers = {name[:-1] for name in children if name[-1] == "/" and names.is_version(name[:-1])}
+    if f"{withdrawal.FOLDER}/" in children and not (with_withdrawn or wanted.is_exact):
+        numbers -= withdrawal.withdrawn_numbers(parent, wanted)
     return [
-        Reference(wanted.name, wanted.config, version)
-        for version in sorted(versions, key=names.version_order, reverse=True)
-        if wanted.accepts(version) and is_finished(f"{folder}/{version}")
+        replace(wanted, version=number)
+        for number in sorted(numbers, key=names.version_order, reverse=True)
+        if wanted.accepts(number) and is_finished(f"{folder}/{number}")
     ]
 
 
-def find_version(parent: str, wanted: Reference) -> Version | None:
-    """Find the newest finished version that fits, in the default config when none is named."""
-    found = finished_versions(parent, wanted)[:1]
-    if not found and not wanted.config:
-        default = default_config(parent, wanted.name)
-        for config in [default] if default else _configs(parent, wanted.name):
-            found += finished_versions(parent, replace(wanted, config=config))[:1]
-    if len(found) > 1:
-        choices = ", ".join(f"{wanted.name}/{reference.config}" for reference in found)
-        raise UsageError(f"{wanted.name} has no default config. Name one of: {choices}.")
-    return Version(f"{parent}/{found[0].path}") if found else None
+def find_version(
+    parent: str, wanted: Reference, accept: Callable[[Version], bool] = lambda version: True
+) -> Version | None:
+    """Find the newest finished version that fits, in the default config when none is named.
+
+    One that lacks a required split is taken only when there is no whole one.
+    """
+
+    def newest(within: str, reference: Reference) -> list[Version]:
+        found = (Version(f"{within}/{each.path}") for each in finished_versions(within, reference))
+        return list(islice(filter(accept, found), 1))
+
+    for within in (parent, incomplete_dir(parent)):
+        found = newest(within, wanted)
+        if not found and not wanted.config:
+            default = default_config(parent, wanted.name)
+            for config in [default] if default else _configs(within, wanted.name):
+                found += newest(within, replace(wanted, config=config))
+        if len(found) > 1:
+            choices = ", ".join(f"{wanted.name}/{each.reference.config}" for each in found)
+            raise UsageError(f"{wanted.name} has no default config. Name one of: {choices}.")
+        if found:
+            return found[0]
+    return None
 
 
 def version_at_path(text: str) -> Version | None:
@@ -47,9 +71,9 @@ def all_versions(parent: str) -> Iterator[Reference]:
 
 
 def versions_of(parent: str, name: str) -> Iterator[Reference]:
-    """List the finished versions of one dataset, in every config."""
+    """List the finished versions of one dataset, in every config, the withdrawn ones too."""
     for config in (None, *_configs(parent, name)):
-        yield from finished_versions(parent, Reference(name, config))
+        yield from finished_versions(parent, Reference(name, config), with_withdrawn=True)
 
 
 def default_config(parent: str, name: str) -> str | None:

@@ -4,6 +4,7 @@ It holds no time and no local path, so equal builds write equal bytes.
 """
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
@@ -66,12 +67,7 @@ class Manifest:
 
     def fingerprint(self) -> str:
         """Compute the content fingerprint: of records, indexes, assets, features and licence."""
-        lines = sorted(
-            f"{name} {record.size} {record.xxh128}"
-            for name, record in self.all_files().items()
-            if not name.startswith(f"{names.QUALITY}/")
-        )
-        return hashlib.sha256("\n".join(lines).encode(errors="surrogatepass")).hexdigest()
+        return content_fingerprint(self.all_files())
 
     def disagreement(self, info: StoredInfo) -> str | None:
         """Say how dataset_info.json, which has no hash of its own, contradicts this manifest."""
@@ -114,6 +110,16 @@ class Manifest:
             for text in (*texts, *typed(manifest.required_splits, list), *aliases.values()):
                 typed(text, str)
             return manifest
+
+
+def content_fingerprint(files: Mapping[str, FileRecord]) -> str:
+    """Hash the names, sizes and hashes of a version's files, but for those under quality/."""
+    lines = sorted(
+        f"{name} {record.size} {record.xxh128}"
+        for name, record in files.items()
+        if not name.startswith(f"{names.QUALITY}/")
+    )
+    return hashlib.sha256("\n".join(lines).encode(errors="surrogatepass")).hexdigest()
 
 
 def _files(entries: dict[str, Any]) -> dict[str, FileRecord]:

@@ -41,3 +41,17 @@ def read_verdict(folder: str) -> Verdict | None:
         return None
     with documents.parsing(data, location, newest_format=FORMAT_VERSION) as document:
         return Verdict(document["passed"] is True, str(document["fingerprint"]))
+
+
+def current_verdict(version: Version) -> Verdict | None:
+    """Read the verdict, or None unless the gate has run on the version's present content."""
+    verdict, manifest = read_verdict(version.folder), version.manifest
+    return (
+        verdict if verdict and manifest and verdict.fingerprint == manifest.fingerprint() else None
+    )
+
+
+def is_refused(version: Version) -> bool:
+    """Tell whether the gate has failed the version's present content."""
+    verdict = read_verdict(version.folder)  # The manifest is larger, and rarely needed.
+    return verdict is not None and not verdict.passed and current_verdict(version) is not None

@@ -12,6 +12,7 @@ from shardwright.formats.dataset_info import StoredInfo
 from shardwright.formats.shards import read_records
 from shardwright.stores import store_for
 from shardwright.versions.manifest import Manifest
+from shardwright.versions.withdrawal import Withdrawal, read_withdrawal
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,12 @@ class Version:
     @property
     def is_from_tfds(self) -> bool:
         return self.manifest is None or self.manifest.origin == "tfds"
+
+    @cached_property
+    def withdrawal(self) -> Withdrawal | None:
+        """The marker beside the version, if it has been withdrawn."""
+        parent = self.folder.removesuffix(f"/{self.reference.path}")
+        return read_withdrawal(parent, self.reference) if parent != self.folder else None
 
     def split_for(self, spec: str) -> str:
         """Give the split string that reads here the examples that `spec` asks for."""

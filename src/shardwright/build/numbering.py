@@ -1,0 +1,84 @@
+"""Choosing a job's version number, and the earlier version that it continues."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import NamedTuple
+
+from shardwright.build.decide import is_outdated
+from shardwright.build.facts import gather_facts, reachable_bucket
+from shardwright.build.job import Job
+from shardwright.formats.names import version_order
+from shardwright.stores.hashing import hash_bytes
+from shardwright.versions.history import History
+from shardwright.versions.version import Version
+
+
+class Numbered(NamedTuple):
+    """A job with its number settled."""
+
+    job: Job
+    #: Set when the job has moved on to a new number. Equal content goes back to this version.
+    predecessor: Version | None = None
+    #: The numbers that were known then.
+    history: History | None = None
+
+
+def next_number(taken: Collection[str], refused: Collection[str], *, is_major: bool) -> str:
+    """Give the number after the highest one taken, or a higher one that the gate has refused."""
+    major, minor, _ = max(map(version_order, taken), default=(0, 0, 0))
+    following = f"{major + 1}.0.0" if is_major or not taken else f"{major}.{minor + 1}.0"
+    return max([following, *refused], key=version_order)
+
+
+def settle_number(job: Job) -> Numbered:
+    """Keep a stated number. Otherwise take the newest one if the input is the same, or the next."""
+    if not job.hooks.takes_next_version:
+        return Numbered(_with_stated_number(job))
+    history = History.read(job.data_dir, reachable_bucket(job), job.dataset.reference)
+    if newest := history.newest_built():
+        at_newest = _continuing(job.as_version(newest), history)
+        if job.options.overwrite or _is_current(at_newest):
+            return Numbered(at_newest)
+    predecessor = history.predecessor()
+    job = _following(job, predecessor)
+    refused = history.refused
+    taken = history.reserved | (history.built.keys() - refused)
+    is_major = predecessor is not None and not _has_features_of(job, predecessor)
+    if predecessor and job.options.file_format is None:
+        options = replace(job.options, file_format=predecessor.info.file_format)
+        job = replace(job, options=options)
+    number = next_number(taken, refused, is_major=is_major)
+    return Numbered(job.as_version(number), predecessor, history)
+
+
+def _with_stated_number(job: Job) -> Job:
+    if job.hooks.following(None) is None:
+        return job
+    history = History.read(job.data_dir, None, job.dataset.reference)
+    if job.options.overwrite or not history.whole_copy(job.dataset.version):
+        history = History.read(job.data_dir, reachable_bucket(job), job.dataset.reference)
+    return _continuing(job, history)
+
+
+def _continuing(job: Job, history: History) -> Job:
+    """Follow the job's own version if that stands, so that a rerun finds it unchanged."""
+    number = job.dataset.version
+    itself = None if job.options.overwrite else history.whole_copy(number)
+    return _following(job, itself or history.predecessor(below=number))
+
+
+def _following(job: Job, predecessor: Version | None) -> Job:
+    return replace(job, dataset=job.hooks.following(predecessor) or job.dataset)
+
+
+def _is_current(job: Job) -> bool:
+    """Tell whether the whole version in the data dir was built from the job's present input."""
+    options = replace(job.options, split=(), max_examples_per_split=None)
+    facts = gather_facts(replace(job, options=options), with_bucket=False).facts
+    return facts.stored is not None and not is_outdated(facts, facts.stored)
+
+
+def _has_features_of(job: Job, version: Version) -> bool:
+    ours = {name: hash_bytes(data) for name, data in job.feature_files.items()}
+    theirs = version.manifest.files if version.manifest else {}
+    return all(ours.get(name) == theirs.get(name) for name in {*ours, *theirs} - {"LICENSE"})
