@@ -100,23 +100,25 @@ class Audio(Tensor):
         if isinstance(value, np.ndarray | list) or type(value) is tuple:
             return self._numbers(value), self.sample_rate
         try:
-            samples, own_rate = self._decode_file(_whole_file(value))
+            samples, own_rates = self._decode_file(_whole_file(value))
         except UnreadableError as error:
             raise SetAside(str(error)) from None
-        if self.sample_rate not in (None, own_rate):
-            context.repaired(f"it was resampled from {own_rate} Hz to {self.sample_rate} Hz")
-        return dtypes.as_numbers(samples, self.dtype), self.sample_rate or own_rate
+        rate = self.sample_rate or max(own_rates)
+        for own_rate in sorted(own_rates - {rate}):
+            context.repaired(f"it was resampled from {own_rate} Hz to {rate} Hz")
+        return dtypes.as_numbers(samples, self.dtype), rate
 
-    def _decode_file(self, content: Content) -> tuple[NDArray[Any], int]:
-        samples, own_rate = audio_files.decode(content, self.sample_rate, self.dtype.itemsize * 8)
+    def _decode_file(self, content: Content) -> tuple[NDArray[Any], set[int]]:
+        samples, own_rates = audio_files.decode(content, self.sample_rate, self.dtype.itemsize * 8)
         if len(self.shape) == 1:
-            return audio_files.mixed(samples, 1)[:, 0], own_rate
-        return audio_files.mixed(samples, self.shape[1]), own_rate
+            return audio_files.mixed(samples, 1)[:, 0], own_rates
+        return audio_files.mixed(samples, self.shape[1]), own_rates
 
     def _encode_file(self, value: Any, context: Context) -> Encoded:
         content = _whole_file(value)
         try:
-            samples, rate, channels, _ = audio_files.survey(content)
+            info = audio_files.survey(content)
+            samples, rate, channels, *_ = info
             wanted = self.shape[1] if len(self.shape) > 1 else 1
             audio_files.mixed(np.empty((0, channels), np.int16), wanted)
         except UnreadableError as error:
@@ -124,6 +126,7 @@ class Audio(Tensor):
                 return (content,), (None, None, None)
             raise SetAside(str(error)) from None
         if not context.as_stored:
+            info.flag(context)
             if self.sample_rate in (None, rate):
                 base.check_shape((samples,), self.shape[:1])
             else:

@@ -38,7 +38,9 @@ class StoredAudio(StoredClip):
         first, last = (round(time * self.sample_rate / SECOND) for time in part)
         if first < last:
             with self._reading() as content:
-                yield from audio_files.decode_range(content, first, last)
+                yield from audio_files.decode_range(
+                    content, first, last, self.sample_rate, self.channels
+                )
 
 
 class AudioFile(TimedFile):
@@ -61,7 +63,8 @@ class AudioFile(TimedFile):
 
     def _entries(self, value: Any, context: Context) -> dict[str, Any]:
         content = content_of(clip.file_of(value))
-        samples, rate, channels, suffix = examined(audio_files.survey, content)
-        part = clip.range_of(value, round(samples * SECOND / rate), context)
-        stored = self._store_clip(value, content, suffix, part, context)
-        return {**stored, "sample_rate": rate, "channels": channels}
+        info = examined(audio_files.survey, content)
+        info.flag(context)
+        part = clip.range_of(value, round(info.samples * SECOND / info.sample_rate), context)
+        stored = self._store_clip(value, content, info.suffix, part, context)
+        return {**stored, "sample_rate": info.sample_rate, "channels": info.channels}

@@ -1,5 +1,6 @@
 """Video, stored as the encoded file and decoded when it is read."""
 
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
@@ -71,9 +72,13 @@ class StoredVideo(StoredClip):
         return int(size[0]), int(size[1])
 
     def _frames(self, part: TimeRange, stride: int, size: Size) -> Iterator[NDArray[Any]]:
+        count = None
+        if part == self._range and not part.start:
+            # Go by the count: release 0.1.0 stored too early an end if frames had been dropped.
+            part, count = TimeRange(0, sys.maxsize), self.shape[0]
         with self._reading() as content:
             frames = video_files.frames_in(content, self._range, part, self._reduced_fps)
-            chosen = islice(frames, 0, None, stride)
+            chosen = islice(frames, 0, count, stride)
             yield from video_files.as_arrays(chosen, size, self.shape[3], self.dtype)
 
 

@@ -72,6 +72,7 @@ class VideoFrames(Sequence):
         part = clip.range_of(value, info.duration, context)
         fps = time_range.reduced_fps(info.fps, fps)
         count = len(part.frames(info.times, fps))
+        size = size or (info.height, info.width)  # A video's size may change on the way.
         frames = video_files.frames_in(content, part, part, fps)
         images: list[bytes] = []
         total = 0

@@ -32,6 +32,19 @@ def first_stream(content: Content, kind: Literal["video", "audio"]) -> Iterator[
         raise UnreadableError(f"the {kind} cannot be decoded ({error.strerror})") from None
 
 
+def is_sound_only(content: Content) -> bool:
+    """Tell whether a file holds audio and no video, as a WebM or MP4 file may, despite its name."""
+    return _holds(content, "audio") and not _holds(content, "video")
+
+
+def _holds(content: Content, kind: Literal["video", "audio"]) -> bool:
+    try:
+        with first_stream(content, kind):
+            return True
+    except UnreadableError:
+        return False
+
+
 def format_of(stream: Any) -> str:
     """Give FFmpeg's name for the container format."""
     return str(stream.container.format.name.partition(",")[0])

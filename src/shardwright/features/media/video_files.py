@@ -9,13 +9,22 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from shardwright.features.media import video_clock
 from shardwright.features.media.content import Content, UnreadableError
+from shardwright.features.media.orientation import Orientation
 from shardwright.features.media.streams import first_stream, format_of, suffix_of
 from shardwright.features.media.time_range import SECOND, TimeRange, frame_times
+from shardwright.features.media.truncation import check_size
 
-#: These say when each frame is shown. In others, such as AVI, frames are counted from the first.
-_TIMED_FORMATS = {"mov", "matroska", "mpegts", "flv", "nut", "gif"}
-_USUAL_FPS = 25
+#: In these, a last packet that is cut short looks whole, and may give no frame.
+_UNFRAMED = {"mpegts", "nut", "mpeg", "mpegvideo", "m4v", "h264", "hevc"}
+#: No codec shows a frame further than this from its place in the file.
+_MOST_REORDERED = 17
+#: What FFmpeg puts in an AVI file's header when it cannot go back to count the frames.
+_UNKNOWN_FRAME_COUNT = 1 << 30
+#: An MPEG-4 packet of up to this size may be a placeholder that holds no frame.
+_LARGEST_PLACEHOLDER = 19
+_VP8_IS_SHOWN = 0x10
 #: FFmpeg's names, by bytes a value and channels.
 PIXEL_FORMATS = {
     (1, 1): "gray",
@@ -38,75 +47,129 @@ class VideoInfo(NamedTuple):
     suffix: str
 
 
-def survey(content: Content) -> VideoInfo:
-    """Check and measure a video by reading every packet and decoding the first frame."""
-    with first_stream(content, "video") as stream:
-        stamps = array("q")
-        packets = 0
-        first = None
+class _Packets:
+    """What a stream's packets tell of its frames, without decoding more than the first."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+        self._stamps = array("q")
+        self._first: Any = None
+        self._is_timed = video_clock.is_timed(stream)
+        #: Whether each packet is sure to give one frame, at the time that it states.
+        self._is_regular = True
+        self.count = 0
+        self.is_corrupt = False
+        #: The second at which the last frame ends, by the stream's own clock.
+        self.end = 0.0
+        self._read()
+
+    def measure(self) -> tuple[NDArray[np.int64], Any] | None:
+        """Give the frames' times and the first frame, or None if only decoding can tell."""
+        stream, first, stamps = self._stream, self._first, np.asarray(self._stamps)
+        if first is None or not stamps.size or not self._is_regular:
+            return None
+        if first.interlaced_frame and stream.codec.canonical_name in ("h264", "hevc"):
+            return None  # Each field may be a packet.
+        if not self._is_timed:
+            times = frame_times(len(stamps), video_clock.stated_fps(stream))
+            stated = (stamps - stamps[0]) * float(stream.time_base * SECOND)
+            return (times, first) if np.abs(stated - times).max() <= video_clock.ROUNDING else None
+        if first.pts != stamps.min():
+            return None  # It starts with frames that refer to others, which were cut off.
+        if stream.codec_context.has_b_frames and np.all(stamps[1:] > stamps[:-1]):
+            return None  # The stamps may be in the order of decoding.
+        return video_clock.times_of(np.sort(stamps), stream).astype(np.int64), first
+
+    def _read(self) -> None:
+        stream, stamps = self._stream, self._stamps
+        codec, second = stream.codec.canonical_name, 1 / stream.time_base
+        latest = end = None
         for packet in stream.container.demux(stream):
-            if packet.is_corrupt:
-                raise UnreadableError(f"the video is damaged or cut short at frame {packets:,}")
-            if first is None:
-                first = next(iter(packet.decode()), None)
-            packets += bool(packet.size)
-            if packet.size and not packet.is_discard:
-                stamps.append(packet.pts or 0)
-        if first is None or not stamps:
-            raise UnreadableError("the video has no frames")
-        fps = _fps(stream)
-        if format_of(stream) in _TIMED_FORMATS:
-            times = _time(np.sort(stamps), stream).astype(np.int64)
-        else:
-            times = frame_times(len(stamps), fps)
+            if not packet.size:
+                continue
+            if packet.is_corrupt and format_of(stream) != "mpegts":
+                raise UnreadableError(f"the video is damaged or cut short at frame {self.count:,}")
+            self.is_corrupt |= packet.is_corrupt
+            if _may_lack_frame(packet, codec) or not (self.count or packet.is_keyframe):
+                self._is_regular = False
+            if self._first is None and self._is_regular:
+                self._first = next(iter(packet.decode()), None)
+            self.count += 1
+            if packet.is_discard:
+                continue
+            if (stamp := packet.pts if self._is_timed else packet.dts) is None:
+                self._is_regular = False
+                continue
+            stamps.append(stamp)
+            if latest is None or stamp >= latest:
+                latest, end = stamp, stamp + (packet.duration or 0)
+            elif packet.is_keyframe and self._is_timed:
+                self._is_regular = False
+                if latest - stamp > second:
+                    raise UnreadableError(
+                        f"the video's times start again at frame {self.count - 1:,}, as in files "
+                        "that were joined; `ffmpeg -i FILE -c copy NEW.mp4` puts them in order"
+                    )
+        self.end = float((end or 0) * stream.time_base)
+
+
+def survey(content: Content) -> VideoInfo:
+    """Check and measure a video from its packets and first frame. A doubtful one is decoded."""
+    with first_stream(content, "video") as stream:
+        check_size(content, format_of(stream), "video")
+        packets = _Packets(stream)
+        measured = None if packets.is_corrupt else packets.measure()
+        if measured and format_of(stream) in _UNFRAMED and not _ends_at(content, measured[0]):
+            measured = None
+        times, first = measured or _measure_by_decoding(content, is_strict=packets.is_corrupt)
+        fps = _fps(stream, times)
         duration = int(times[-1]) + round(SECOND / fps)
-        _check_whole(stream, packets, duration)
-        height, width = (first.height, first.width)[:: -1 if _turns(first) % 2 else 1]
+        _check_duration(stream, packets, duration)
+        height, width = Orientation.of(first).turned((first.height, first.width))
         return VideoInfo(times, duration, fps, height, width, suffix_of(stream))
 
 
 def decode_all(content: Content) -> None:
     """Decode every frame, and raise UnreadableError at the first damaged one."""
-    with first_stream(content, "video") as stream:
-        stream.codec_context.options = {"err_detect": "explode"}
-        for number, frame in enumerate(stream.container.decode(stream)):
-            if frame.is_corrupt:
-                raise UnreadableError(f"the video is damaged at frame {number:,}")
+    _measure_by_decoding(content, is_strict=True)
 
 
 def frames_in(
     content: Content, clip: TimeRange, part: TimeRange, fps: float | None
-) -> Iterator[Any]:
+) -> Iterator[tuple[Any, Orientation]]:
     """Yield PyAV's frames in a part of a clip: the same that the whole clip has there."""
-    last_tick = None
+    last_tick = orientation = None
     # The frame before the part decides whether the part's first frame opens a tick.
     with closing(_frames_from(content, part.start - 1)) as frames:
         for time, frame in frames:
+            # Some codecs state the orientation on key frames only.
+            orientation = orientation or Orientation.of(frame)
             if time >= part.end:
                 return
             if time < clip.start:
                 continue
             tick = clip.tick(time, fps) if fps else None
             if time >= part.start and (tick is None or tick != last_tick):
-                yield frame
+                yield frame, orientation
             last_tick = tick
 
 
 def as_arrays(
-    frames: Iterator[Any], size: tuple[int, int] | None, channels: int, dtype: np.dtype[Any]
+    frames: Iterator[tuple[Any, Orientation]],
+    size: tuple[int, int] | None,
+    channels: int,
+    dtype: np.dtype[Any],
 ) -> Iterator[NDArray[Any]]:
     """Convert frames to upright arrays, scaled to `size` (height, width)."""
     from av.video.reformatter import VideoReformatter
 
     converter = VideoReformatter()
-    for frame in frames:
-        turns = _turns(frame)
-        height, width = size[:: -1 if turns % 2 else 1] if size else (frame.height, frame.width)
+    for frame, orientation in frames:
+        height, width = orientation.turned(size) if size else (frame.height, frame.width)
         converted = converter.reformat(
             frame, width, height, PIXEL_FORMATS[dtype.itemsize, channels]
         )
-        pixels = converted.to_ndarray().reshape(height, width, channels)
-        yield np.ascontiguousarray(np.rot90(pixels, turns))
+        yield orientation.upright(converted.to_ndarray().reshape(height, width, channels))
 
 
 def _frames_from(content: Content, start: int) -> Any:
@@ -114,12 +177,13 @@ def _frames_from(content: Content, start: int) -> Any:
     margin = 0
     while start - margin > 0:
         with first_stream(content, "video") as stream:
-            if format_of(stream) not in _TIMED_FORMATS:
+            if not video_clock.is_timed(stream):
                 break
             target = int((start - margin) / SECOND / stream.time_base) + (stream.start_time or 0)
-            stream.container.seek(target, stream=stream)
+            if not _seek(stream, target):
+                break
             # Frames before the first key frame refer to pictures that were not decoded.
-            frames = dropwhile(lambda timed: not timed[1].key_frame, _decoded(stream))
+            frames = dropwhile(_is_no_entry, video_clock.timed_frames(stream))
             first = next(frames, None)
             if first and first[0] <= start:
                 yield from chain([first], frames)
@@ -127,44 +191,79 @@ def _frames_from(content: Content, start: int) -> Any:
         # Seeking goes by decoding time, or by guess, and so may land too late.
         margin = margin * 4 or SECOND
     with first_stream(content, "video") as stream:
-        yield from _decoded(stream)
+        yield from video_clock.timed_frames(stream)
 
 
-def _decoded(stream: Any) -> Iterator[tuple[int, Any]]:
-    is_timed, step = format_of(stream) in _TIMED_FORMATS, SECOND / _fps(stream)
-    for number, frame in enumerate(stream.container.decode(stream)):
-        yield int(_time(frame.pts or 0, stream)) if is_timed else round(number * step), frame
+def _seek(stream: Any, target: int) -> bool:
+    """Seek, and tell whether that worked. It fails if the file has no key frame so early."""
+    import av
+
+    try:
+        stream.container.seek(target, stream=stream)
+    except av.FFmpegError:
+        return False
+    return True
 
 
-def _time(stamps: Any, stream: Any) -> Any:
-    ticks = np.maximum(stamps - (stream.start_time or 0), 0)
-    return np.rint(ticks * float(stream.time_base * SECOND))
+def _is_no_entry(timed: tuple[int, Any]) -> bool:
+    return not timed[1].key_frame or timed[1].pts is None
 
 
-def _fps(stream: Any) -> float:
-    if format_of(stream) == "mov":
-        return float(stream.average_rate or stream.guessed_rate or _USUAL_FPS)
-    return float(stream.guessed_rate or stream.average_rate or _USUAL_FPS)
+def _may_lack_frame(packet: Any, codec: str) -> bool:
+    if codec == "vp8":
+        return not memoryview(packet)[0] & _VP8_IS_SHOWN
+    return codec == "mpeg4" and packet.size <= _LARGEST_PLACEHOLDER
 
 
-def _turns(frame: Any) -> int:
-    return round(frame.rotation / 90) % 4  # type: ignore[no-any-return]
+def _ends_at(content: Content, times: NDArray[np.int64]) -> bool:
+    """Tell whether the last frames decode, and at the times that their packets state."""
+    start = int(times[-_MOST_REORDERED:][0])
+    found = [time for time, _ in _frames_from(content, start - 1) if time >= start]
+    return np.array_equal(found, times[times >= start])
 
 
-def _check_whole(stream: Any, packets: int, duration: int) -> None:
-    """Refuse a video that lacks both frames and seconds. An edit list explains either alone."""
-    container = stream.container
-    if stream.duration:
+def _measure_by_decoding(content: Content, *, is_strict: bool) -> tuple[NDArray[np.int64], Any]:
+    """Give the frames' times and the first frame. If strict, refuse what a decoder can conceal."""
+    times, first = array("q"), None
+    with first_stream(content, "video") as stream:
+        if is_strict:
+            stream.codec_context.options = {"err_detect": "explode"}
+        for time, frame in video_clock.timed_frames(stream):
+            if is_strict and frame.is_corrupt:
+                raise UnreadableError(f"the video is damaged at frame {len(times):,}")
+            first = first or frame
+            times.append(time)
+    if first is None:
+        raise UnreadableError("the video has no frames")
+    return np.asarray(times), first
+
+
+def _fps(stream: Any, times: NDArray[np.int64]) -> float:
+    stated = video_clock.stated_fps(stream)
+    gaps = np.diff(times)
+    if not gaps.any():
+        return stated
+    # A browser's recording states no rate. FFmpeg then gives a multiple of it, or the clock's.
+    gap = np.median(gaps) if stated >= 1000 else gaps.min()
+    return float(SECOND / gaps.mean()) if gap > 1.5 * SECOND / stated else stated
+
+
+def _check_duration(stream: Any, packets: _Packets, duration: int) -> None:
+    """Refuse a video that lacks both frames and seconds. Either alone has harmless causes."""
+    container, name = stream.container, format_of(stream)
+    # An edit list may end anywhere, and the size of such a file has shown that it is whole.
+    if name == "mov" or 0 < stream.frames <= packets.count or stream.frames == _UNKNOWN_FRAME_COUNT:
+        return
+    start = float((stream.start_time or 0) * stream.time_base)
+    if stream.duration and name != "asf":  # There, each stream states the longest one's.
         stated = float(stream.duration * stream.time_base)
     elif len(container.streams) == 1:
-        stated = (container.duration or 0) / SECOND - float(
-            (stream.start_time or 0) * stream.time_base
-        )
+        stated = (container.duration or 0) / SECOND - start
     else:
         return
-    lacks_frames = not stream.frames or packets < stream.frames
-    tolerance = 0.001 if stream.frames else 1.0
-    if lacks_frames and duration / SECOND < stated - tolerance:
+    found = max(duration / SECOND, packets.end - start)
+    # AVI counts the frames that were dropped, too.
+    if found < stated - (0.001 if stream.frames and name != "avi" else 1.0):
         raise UnreadableError(
-            f"the video is cut short: it ends after {duration / SECOND:.2f} of {stated:.2f} seconds"
+            f"the video is cut short: it ends after {found:.2f} of {stated:.2f} seconds"
         )
