@@ -14,6 +14,14 @@ from shardwright.formats.documents import Json
 
 def as_feature(stated: Any) -> Feature:
     """Make a feature of what a definition states: a feature, a dict of features or a dtype."""
+    feature = _part(stated)
+    if next(feature.slots(), None) is None:
+        raise DefinitionError(f"There must be at least one feature; got {brief(stated)}.")
+    return feature
+
+
+def _part(stated: Any) -> Feature:
+    """Make a feature inside another, where a dict may be empty."""
     if isinstance(stated, Feature):
         return stated
     if isinstance(stated, Mapping):
@@ -38,11 +46,9 @@ class FeaturesDict(Feature, Mapping[str, Feature]):
     json_key = "featuresDict"
 
     def __init__(self, feature_dict: Mapping[str, Any], *, doc: str = "") -> None:
-        if not feature_dict or not all(name and isinstance(name, str) for name in feature_dict):
-            raise DefinitionError(
-                f"Features need names, and there must be at least one; got {brief(feature_dict)}."
-            )
-        self._features = {name: as_feature(feature_dict[name]) for name in sorted(feature_dict)}
+        if not all(name and isinstance(name, str) for name in feature_dict):
+            raise DefinitionError(f"Features need names; got {brief(feature_dict)}.")
+        self._features = {name: _part(feature_dict[name]) for name in sorted(feature_dict)}
         self._is_flat = all(isinstance(feature, Leaf) for feature in self._features.values())
         self.doc = doc
 
@@ -98,7 +104,7 @@ class Sequence(Feature):
     json_key = "sequence"
 
     def __init__(self, feature: Any, length: int | None = None, *, doc: str = "") -> None:
-        self.feature = as_feature(feature)
+        self.feature = _part(feature)
         self.length = length
         self.doc = doc
         self._leaf_count = len(list(self.feature.slots()))
@@ -154,8 +160,11 @@ def _elements(value: Any, path: str) -> Any:
         return list(value)
     if not isinstance(value, Mapping):
         raise _at(path, f"a list is needed, not {brief(value)}")
-    columns = {name: _elements(item, _below(path, name)) for name, item in value.items()}
+    # An empty dict has no list to tell the length.
+    empty = {name: item for name, item in value.items() if isinstance(item, Mapping) and not item}
+    columns = {k: _elements(item, _below(path, k)) for k, item in value.items() if k not in empty}
     if len({len(column) for column in columns.values()}) > 1:
         lengths = ", ".join(f"{name} has {len(column)}" for name, column in columns.items())
         raise _at(path, f"the lists differ in length: {lengths}")
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    rows = zip(*columns.values(), strict=True)
+    return [dict(zip(columns, row, strict=True), **empty) for row in rows]

@@ -10,6 +10,7 @@ import numpy as np
 
 from shardwright.errors import DamagedError
 from shardwright.features.base import Feature, Field, Slot
+from shardwright.features.text import Text
 from shardwright.formats import example
 from shardwright.formats.example import Values
 
@@ -55,8 +56,11 @@ class SlotDecoder:
         try:
             if self._slot.lengths:
                 return self._sequence(parsed)
-            if leaf.optional and self._fields[0][0] not in parsed:
-                return None
+            if self._fields[0][0] not in parsed:
+                if leaf.optional:
+                    return None
+                if isinstance(leaf, Text):  # TFDS does not record that a Text is optional.
+                    return b""
             stored = [_one(parsed[name], field) for name, field in self._fields]
             return (self._instead or leaf.decode)(*stored)
         except FAULTS as error:
@@ -68,7 +72,8 @@ class SlotDecoder:
     def _sequence(self, parsed: dict[str, Values]) -> Any:
         leaf, depth = self._slot.leaf, len(self._slot.lengths)
         suffix = f"/{FLAT_VALUES}" if depth > 1 else ""
-        stored = [_many(parsed[name + suffix], field) for name, field in self._fields]
+        count = self._slot.lengths[0] if depth == 1 else None
+        stored = [_many(parsed[name + suffix], field, count) for name, field in self._fields]
         if self._instead:
             items = [self._instead(*element) for element in zip(*stored, strict=True)]
         else:
@@ -103,6 +108,9 @@ def _one(values: Values, field: Field) -> Any:
     return value
 
 
-def _many(values: Values, field: Field) -> Any:
+def _many(values: Values, field: Field, count: int | None) -> Any:
+    if count and not all(field.shape):  # The stated count tells the size that is not known.
+        sizes = [-1 if size is None else size for size in field.shape]
+        return _array(values, field).reshape(count, *sizes)
     sizes = [size or 0 for size in field.shape]
     return _array(values, field).reshape(len(values) // (math.prod(sizes) or 1), *sizes)

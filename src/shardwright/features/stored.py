@@ -14,6 +14,7 @@ from shardwright.features.class_label import ClassLabel, parse_names
 from shardwright.features.containers import FeaturesDict, Sequence
 from shardwright.features.file import MARK, MARK_VERSION, File
 from shardwright.features.labeled_image import LabeledImage
+from shardwright.features.packed_tensor import PACKED_DTYPES, PackedTensor
 from shardwright.formats import documents, names
 from shardwright.formats.documents import Json
 from shardwright.stores import store_for
@@ -44,7 +45,11 @@ _ARGUMENTS: dict[str, Callable[[Json], Any]] = {
     "use_colormap": lambda entry: entry.get("useColormap", False),
 }
 #: TFDS's defaults for entries that every other class must state.
-_DEFAULTS: dict[type, Json] = {public.Tensor: {"shape": {}}, public.VideoFrames: {"dtype": "uint8"}}
+_DEFAULTS: dict[type, Json] = {
+    FeaturesDict: {"features": {}},
+    public.Tensor: {"shape": {}},
+    public.VideoFrames: {"dtype": "uint8"},
+}
 
 
 def dump_features(features: Feature) -> dict[str, bytes]:
@@ -82,11 +87,27 @@ def from_json(document: Json) -> Feature:
     else:
         cls = _tfds_class(document)
         entry = document[cls.json_key] if cls.json_key in document else _older_entry(cls, document)
-        entry = _DEFAULTS.get(cls, {}) | entry
+        cls, entry = _special_case(cls, _DEFAULTS.get(cls, {}) | entry)
         wanted = inspect.signature(cls).parameters
         arguments = {name: read(entry) for name, read in _ARGUMENTS.items() if name in wanted}
     feature: Feature = cls(**arguments, doc=document.get("description", ""))
     return feature
+
+
+def _special_case(cls: Any, entry: Json) -> tuple[Any, Json]:
+    """Give the class and entry that read a feature which TFDS's class of that name also covers."""
+    if entry.get("useEncoder"):  # The records hold token numbers in place of text.
+        if cls is not public.Text:
+            raise StorageError(
+                f"A {cls.__name__} feature with a text encoder is not supported, nor does TFDS "
+                "read one. Use the dataset's plain text config."
+            )
+        return public.Tensor, {"shape": [None], "dtype": "int64"}
+    if entry.get("dtype") in PACKED_DTYPES:
+        return PackedTensor, entry
+    if cls is public.Audio and not entry["shape"] and not entry.get("lazyDecode"):
+        return public.Tensor, entry
+    return cls, entry
 
 
 def _file_feature(mark: str) -> tuple[Any, Json]:
@@ -101,11 +122,12 @@ def _file_feature(mark: str) -> tuple[Any, Json]:
 
 def _tfds_class(document: Json) -> Any:
     path = document.get("pythonClassName") or document["type"]
-    for cls in _TFDS_CLASSES:
+    bases = [cls for cls in _TFDS_CLASSES if cls.json_key in document]
+    for cls in bases or _TFDS_CLASSES:
         if cls.tfds_class.endswith("." + path.rpartition(".")[2]):
             return cls
     # A user's own subclass is read as the most general class that fills the same entry.
-    if bases := [cls for cls in _TFDS_CLASSES if cls.json_key in document]:
+    if bases:
         return min(bases, key=lambda cls: len(cls.__mro__))
     raise StorageError(f"The feature type {path} is not supported. Read this dataset with TFDS.")
 

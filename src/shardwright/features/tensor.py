@@ -113,11 +113,12 @@ class Tensor(Leaf):
         if self._is_text:
             items = [item for value in values for item in self._texts(value)]
             return (items,), ([_length(item) for item in items],)
-        if self._is_plain and None not in self.shape and len(values):
+        # TFDS can store arrays of one unknown size in a sequence whose length is fixed.
+        if self._is_plain and (None not in self.shape or context.as_stored) and len(values):
             array = dtypes.as_numbers(values, self._stored_dtype)
             base.check_shape(array.shape[1:], self.shape)
             return (array,), summarise(array, context)
-        if self._is_plain and None in self.shape:
+        if self._is_plain and None in self.shape and not context.as_stored:
             raise base.MisfitError(
                 "in a sequence, a Tensor of unknown size needs encoding='bytes' or 'zlib'"
             )
@@ -133,7 +134,7 @@ class Tensor(Leaf):
             return value if self._is_text else value.astype(self.dtype)
         shape = stored[0] if self._stores_shape else [-1 if n is None else n for n in self.shape]
         data = zlib.decompress(value) if self.encoding == "zlib" else value
-        return np.frombuffer(data, self.dtype).reshape(shape).copy()[()]
+        return self._unpacked(data).reshape(shape).copy()[()]
 
     def decode_many(self, *stored: Any) -> Any:
         if self._is_plain:
@@ -185,6 +186,9 @@ class Tensor(Leaf):
         if array.size or math.prod(size or 0 for size in self.shape):
             base.check_shape(array.shape, self.shape)
         return [dtypes.as_bytes(item) for item in array.flat]
+
+    def _unpacked(self, data: bytes) -> NDArray[Any]:
+        return np.frombuffer(data, self.dtype)
 
     def _stored(self, array: NDArray[Any]) -> tuple[Any, ...]:
         if self._is_plain:

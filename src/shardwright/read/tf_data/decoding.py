@@ -11,7 +11,9 @@ import tensorflow as tf
 from shardwright.features.base import Field, Leaf, Slot
 from shardwright.features.decoder import FLAT_VALUES, ROW_LENGTHS
 from shardwright.features.image import Image
+from shardwright.features.packed_tensor import PackedTensor
 from shardwright.features.tensor import Tensor
+from shardwright.features.text import Text
 from shardwright.read.selection import SKIP, Selection, is_tfds
 
 _WIRE_TYPES = {"bytes": tf.string, "float": tf.float32, "int64": tf.int64}
@@ -69,13 +71,15 @@ class _TensorSlot:
         wire_type = _WIRE_TYPES[field.kind]
         if self._lengths or None in field.shape:
             return _list_of(wire_type)
-        default = None
+        default: Any = None
         if self._leaf.optional:
             own = len(self._fields) == 1 and field.kind != "bytes"
             value = _missing_value(self._leaf.dtype if own else np.dtype(wire_type.as_numpy_dtype))
             if field.kind == "float":
                 value = max(float(value), float(np.finfo(np.float32).min))
             default = np.full(_sizes(field.shape), value, wire_type.as_numpy_dtype)
+        elif isinstance(self._leaf, Text):  # TFDS does not record that a Text is optional.
+            default = b""
         return tf.io.FixedLenFeature(field.shape, wire_type, default)
 
     def _shaped(self, values: Any, field: Field) -> Any:
@@ -156,7 +160,7 @@ def _image(leaf: Image, data: Any) -> Any:
 
 def _packed_array(leaf: Tensor, stored: Any) -> Any:
     data = stored["value"] if isinstance(stored, dict) else stored
-    dtype = _dtype(leaf)
+    dtype = tf.as_dtype(leaf.tfds_dtype) if isinstance(leaf, PackedTensor) else _dtype(leaf)
 
     def unpacked() -> Any:
         raw = tf.io.decode_compressed(data, "ZLIB") if leaf.encoding == "zlib" else data
