@@ -1,7 +1,7 @@
 """Checks and decodes video files."""
 
 from array import array
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from itertools import chain, dropwhile
 from typing import Any, NamedTuple
@@ -22,9 +22,11 @@ _UNFRAMED = {"mpegts", "nut", "mpeg", "mpegvideo", "m4v", "h264", "hevc"}
 _MOST_REORDERED = 17
 #: What FFmpeg puts in an AVI file's header when it cannot go back to count the frames.
 _UNKNOWN_FRAME_COUNT = 1 << 30
-#: An MPEG-4 packet of up to this size may be a placeholder that holds no frame.
-_LARGEST_PLACEHOLDER = 19
-_VP8_IS_SHOWN = 0x10
+#: By codec: an MPEG-4 packet may be a placeholder, and a VP8 one may lack its "show" bit.
+_MAY_LACK_FRAME: dict[str, Callable[[Any], bool]] = {
+    "mpeg4": lambda packet: packet.size <= 19,
+    "vp8": lambda packet: not memoryview(packet)[0] & 0x10,
+}
 #: FFmpeg's names, by bytes a value and channels.
 PIXEL_FORMATS = {
     (1, 1): "gray",
@@ -82,15 +84,16 @@ class _Packets:
 
     def _read(self) -> None:
         stream, stamps = self._stream, self._stamps
-        codec, second = stream.codec.canonical_name, 1 / stream.time_base
+        may_lack_frame = _MAY_LACK_FRAME.get(stream.codec.canonical_name)
         latest = end = None
         for packet in stream.container.demux(stream):
             if not packet.size:
                 continue
-            if packet.is_corrupt and format_of(stream) != "mpegts":
-                raise UnreadableError(f"the video is damaged or cut short at frame {self.count:,}")
-            self.is_corrupt |= packet.is_corrupt
-            if _may_lack_frame(packet, codec) or not (self.count or packet.is_keyframe):
+            if packet.is_corrupt:
+                self._note_corrupt()
+            if not (self.count or packet.is_keyframe) or (
+                may_lack_frame and may_lack_frame(packet)
+            ):
                 self._is_regular = False
             if self._first is None and self._is_regular:
                 self._first = next(iter(packet.decode()), None)
@@ -105,12 +108,18 @@ class _Packets:
                 latest, end = stamp, stamp + (packet.duration or 0)
             elif packet.is_keyframe and self._is_timed:
                 self._is_regular = False
-                if latest - stamp > second:
+                if (latest - stamp) * stream.time_base > 1:
                     raise UnreadableError(
                         f"the video's times start again at frame {self.count - 1:,}, as in files "
                         "that were joined; `ffmpeg -i FILE -c copy NEW.mp4` puts them in order"
                     )
         self.end = float((end or 0) * stream.time_base)
+
+    def _note_corrupt(self) -> None:
+        # MPEG-TS also marks the packet at which two whole segments were joined.
+        if format_of(self._stream) != "mpegts":
+            raise UnreadableError(f"the video is damaged or cut short at frame {self.count:,}")
+        self.is_corrupt = True
 
 
 def survey(content: Content) -> VideoInfo:
@@ -207,12 +216,6 @@ def _seek(stream: Any, target: int) -> bool:
 
 def _is_no_entry(timed: tuple[int, Any]) -> bool:
     return not timed[1].key_frame or timed[1].pts is None
-
-
-def _may_lack_frame(packet: Any, codec: str) -> bool:
-    if codec == "vp8":
-        return not memoryview(packet)[0] & _VP8_IS_SHOWN
-    return codec == "mpeg4" and packet.size <= _LARGEST_PLACEHOLDER
 
 
 def _ends_at(content: Content, times: NDArray[np.int64]) -> bool:
