@@ -7,6 +7,7 @@ from shardwright.definition import Split, Unit
 from shardwright.engine.split_config import digest
 from shardwright.layouts.listing import Listing
 from shardwright.layouts.options import Options
+from shardwright.versions.version import Version
 
 
 class Contents(NamedTuple):
@@ -24,6 +25,11 @@ class Contents(NamedTuple):
     #: For the user: rows of a name, a type and a detail, then notes on what was passed over.
     summary: Sequence[tuple[str, str, str]]
     notes: Sequence[str]
+    #: Where splits come from fractions: gives these contents with each example that an earlier
+    #: version has in the split that it had there, or None if none would move.
+    keeping_splits_of: Callable[[Version], "Contents | None"] | None = None
+    #: Kept among the version's options, for `keeping_splits_of` of the next one.
+    remembered: Mapping[str, Any] = {}
 
     def stamp(self) -> str:
         """Give a text that changes when the input does."""
