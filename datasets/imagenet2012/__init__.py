@@ -77,7 +77,7 @@ class Imagenet2012(Dataset, BuildHooks):
     def features(self) -> Mapping[str, Any]:
         return {
             # TFDS leaves EXIF orientation unapplied, and published results rest on that.
-            "image": ImagenetImage(encoding_format="jpeg", upright=False),
+            "image": ImagenetImage(encoding_format="jpeg", upright=False, keep_location=True),
             "label": ClassLabel(names=labels.synsets()),
             "file_name": Text(),
         }

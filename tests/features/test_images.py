@@ -80,8 +80,8 @@ def test_a_cut_jpeg_is_set_aside(shared_data, kept, reason):
         stored(Image(), (shared_data / "jpeg" / "Landscape_1.jpg").read_bytes()[:kept])
 
 
-def test_a_phones_heic_file_is_named():
-    with pytest.raises(SetAside, match="HEIC"):
+def test_a_damaged_heic_file_is_set_aside():
+    with pytest.raises(SetAside, match=r"cut short|does not decode"):
         stored(Image(), b"\0\0\0\x18ftypheic" + bytes(100))
 
 

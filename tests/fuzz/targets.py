@@ -23,7 +23,8 @@ from shardwright.datasets.dgs_corpus import openpose
 from shardwright.errors import NotFoundError, ShardwrightError
 from shardwright.features.decoder import Decoder
 from shardwright.features.images import png
-from shardwright.features.images.header import PNG_END, read_header
+from shardwright.features.images.header import read_header
+from shardwright.features.images.png_chunks import END as PNG_END
 from shardwright.features.media import pose_files
 from shardwright.features.media.content import UnreadableError
 from shardwright.features.stored import dump_features, parse_features

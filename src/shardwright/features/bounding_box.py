@@ -11,6 +11,9 @@ from shardwright.features.tensor import Tensor
 from shardwright.formats.documents import Json
 
 _FORMATS = ("REL_YXYX", "REL_XYXY", "YXYX", "XYXY", "XYWH")
+#: How far a box may reach past the image, as a fraction of it. Labelling tools round by a pixel
+#: or two; a box that is further out is in other units, or belongs to another image.
+_MOST_OVERHANG = 0.05
 
 
 class BBox(NamedTuple):
@@ -41,27 +44,31 @@ class BBoxFeature(Tensor):
         return f"BBoxFeature(bbox_format={self.bbox_format!r})"
 
     def encode(self, value: Any, context: Context) -> Encoded:
-        self._check(value, context)
-        return super().encode(value, context)
+        return super().encode(self._checked(value, context), context)
 
     def encode_many(self, values: Sequence[Any], context: Context) -> Encoded:
-        for value in values:
-            self._check(value, context)
-        return super().encode_many(values, context)
+        return super().encode_many([self._checked(value, context) for value in values], context)
 
     def json_content(self) -> Json:
         content = {"dtype": "float32", "shape": super().json_content()["shape"]}
         return {**content, "bboxFormat": self.bbox_format} if self.bbox_format else content
 
-    def _check(self, value: Any, context: Context) -> None:
+    def _checked(self, value: Any, context: Context) -> Any:
+        """Give the box, clipped if it is slightly outside the image, or raise SetAside."""
         if context.as_stored or self.bbox_format is None:
-            return
+            return value
         box = self._numbers(value).tolist()
+        is_outside = self.bbox_format.startswith("REL") and not all(0 <= edge <= 1 for edge in box)
+        if is_outside and not all(-_MOST_OVERHANG <= edge <= 1 + _MOST_OVERHANG for edge in box):
+            raise SetAside(f"{_described(box)} is not between 0 and 1")
         corner = (0, 0) if self.bbox_format == "XYWH" else box[:2]
-        if self.bbox_format.startswith("REL") and not all(0 <= number <= 1 for number in box):
-            problem = "is not between 0 and 1"
-        elif not (corner[0] <= box[2] and corner[1] <= box[3]):
-            problem = "ends before it starts"
-        else:
-            return
-        raise SetAside(f"the box ({', '.join(f'{number:g}' for number in box)}) {problem}")
+        if not (corner[0] <= box[2] and corner[1] <= box[3]):
+            raise SetAside(f"{_described(box)} ends before it starts")
+        if not is_outside:
+            return value
+        context.repaired(f"{_described(box)} was clipped to the image")
+        return [min(max(edge, 0.0), 1.0) for edge in box]
+
+
+def _described(box: list[float]) -> str:
+    return f"the box ({', '.join(f'{number:g}' for number in box)})"

@@ -5,12 +5,15 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from shardwright.errors import DefinitionError
+from shardwright.errors import DefinitionError, SetAside
 from shardwright.features.base import Context, Encoded
 from shardwright.features.class_label import ClassLabel
-from shardwright.features.image import Image
-from shardwright.features.media.content import file_bytes, read_all
+from shardwright.features.image import Image, exactly
+from shardwright.features.images.base import Header
+from shardwright.features.images.orientation import turn_array
+from shardwright.features.media.content import Content, read_all
 from shardwright.formats.documents import Json
 
 
@@ -56,10 +59,12 @@ class LabeledImage(Image):
         return self.label.num_classes or None
 
     def encode(self, value: Any, context: Context) -> Encoded:
-        if context.as_stored:
-            return super().encode(value, context)
-        stored, measured = super().encode(self._without_palette(value, context), context)
-        if self.num_classes and self.dtype.kind == "u":
+        mode = getattr(value, "mode", None)
+        if mode in ("P", "1", "L") and hasattr(value, "__array_interface__"):  # A Pillow image.
+            numbers = np.asarray(value)
+            value = (numbers > 0 if mode == "1" else numbers).astype(self.dtype)
+        stored, measured = super().encode(value, context)
+        if self.num_classes and self.dtype.kind == "u" and not context.as_stored:
             numbers = self.decode(read_all(stored[0]))
             # By custom the largest value marks pixels that have no class.
             strays = numbers[(numbers >= self.num_classes) & (numbers != np.iinfo(self.dtype).max)]
@@ -71,15 +76,31 @@ class LabeledImage(Image):
         label = self.label.json_content() if self.num_classes else {}
         return {**super().json_content(), "label": label}
 
-    def _without_palette(self, value: Any, context: Context) -> Any:
-        """Take a palette image's indices, where a decoder would give its colours' brightness."""
-        from shardwright.features.images import repair
+    def _encode_file(self, data: Content, header: Header, context: Context) -> Encoded:
+        """Store the file's own numbers, where a decoder would give brightness or scale them."""
+        from shardwright.features.images import lossless
 
-        data = None if isinstance(value, np.ndarray) else file_bytes(value)
-        image = value if data is None else repair.open_image(read_all(data))
-        mode = getattr(image, "mode", None)
-        if mode not in ("P", "1", "L") or (mode == "L" and self.dtype == np.uint8):
-            return value if data is None else data
-        if data is not None:
-            context.repaired(f"the class numbers were stored as {self.dtype.name} grey values")
-        return (np.asarray(image) > 0 if mode == "1" else np.asarray(image)).astype(self.dtype)
+        plain = ("RGBA", 8) if self.dtype == np.float32 else ("L", self.dtype.itemsize * 8)
+        is_plain = (header.mode, header.bits) == plain and header.orientation == 1
+        if is_plain and not self._repair_reason(header):
+            return (self._as_it_came(data, header, context),), header[:4]
+        numbers = _one_channel(lossless.decode(read_all(data), header, as_numbers=True))
+        numbers = turn_array(exactly(numbers, self.dtype, header), header.orientation)
+        context.repaired(f"the class numbers were stored as {self.dtype.name} grey values")
+        if header.orientation != 1:
+            context.repaired(f"it was turned upright from EXIF orientation {header.orientation}")
+        return self._encode_array(numbers)
+
+
+def _one_channel(pixels: NDArray[Any]) -> NDArray[Any]:
+    """Give a mask's first channel, or raise SetAside if the others tell more."""
+    numbers, channels = pixels[..., :1], pixels.shape[2]
+    if channels > 2 and (pixels[..., 1:3] != numbers).any():
+        raise SetAside(
+            "the mask holds colours, not class numbers; save it with a palette, or in grey"
+        )
+    if channels % 2 == 0:
+        alpha = pixels[..., -1:]
+        if np.intersect1d(numbers[alpha == alpha.max()], numbers[alpha != alpha.max()]).size:
+            raise SetAside("the mask's classes are in its alpha channel; save it in grey")
+    return numbers

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shardwright.errors import SetAside
-
-_FORMATS = {1: "gray16le", 3: "rgb48le", 4: "rgba64le"}
+#: FFmpeg's pixel formats, by bits and channels.
+_FORMATS = {(16, 1): "gray16le", (16, 3): "rgb48le", (16, 4): "rgba64le"}
+_FORMATS |= {(8, 1): "gray", (8, 3): "rgb24", (8, 4): "rgba"}
 _LUMA = np.array([9797, 19234, 3737])  # libpng's, in 32768ths.
 
 
@@ -16,27 +16,25 @@ def is_deep_png(data: bytes) -> bool:
     return data[12:16] == b"IHDR" and data[24:25] == b"\x10"
 
 
-def decode(data: bytes, file_format: str = "PNG") -> NDArray[np.uint16] | None:
-    """Decode a 16-bit file, keeping its own channels. Gives None for any other file."""
+def decode(data: bytes, file_format: str = "png", bits: int = 16) -> NDArray[Any] | None:
+    """Decode a file with FFmpeg, keeping its channels. Gives None unless its values have `bits`."""
     import av
 
-    if file_format not in ("PNG", "TIFF", "PPM", "JPEG2000"):
-        return None
     decoder: Any = av.CodecContext.create(file_format.lower(), "r")
     try:
         frame = next(iter([*decoder.decode(av.Packet(data)), *decoder.decode()]), None)
     except av.FFmpegError:
         return None
-    if frame is None or {part.bits for part in frame.format.components} != {16}:
+    if frame is None or {part.bits for part in frame.format.components} != {bits}:
         return None
-    channels = len(frame.format.components)
+    channels, dtype = len(frame.format.components), np.dtype(f"u{bits // 8}")
     if channels == 2:  # PyAV has no array form for grey with alpha.
-        order = ">u2" if frame.format.is_big_endian else "<u2"
-        rows = np.frombuffer(frame.planes[0], order).reshape(frame.height, -1)
+        stored = dtype.newbyteorder(">" if frame.format.is_big_endian else "<")
+        rows = np.frombuffer(frame.planes[0], stored).reshape(frame.height, -1)
         pixels = rows[:, : frame.width * 2]
     else:
-        pixels = frame.to_ndarray(format=_FORMATS[channels])
-    return pixels.reshape(frame.height, frame.width, channels).astype(np.uint16)
+        pixels = frame.to_ndarray(format=_FORMATS[bits, channels])
+    return pixels.reshape(frame.height, frame.width, channels).astype(dtype)
 
 
 def with_channels(pixels: NDArray[np.uint16], channels: int | None) -> NDArray[np.uint16]:
@@ -51,21 +49,3 @@ def with_channels(pixels: NDArray[np.uint16], channels: int | None) -> NDArray[n
     elif own > 2 >= channels:
         colour = ((colour @ _LUMA + (1 << 14)) >> 15).astype(np.uint16)[..., None]
     return colour if channels % 2 else np.concatenate([colour, alpha], axis=2)
-
-
-def from_other_format(data: bytes, dtype: np.dtype[Any]) -> tuple[NDArray[Any] | None, str]:
-    """Decode a file such as a TIFF without loss (None if it has 8 bits), and name its format."""
-    from shardwright.features.images import repair
-
-    image = repair.open_image(data)
-    name = str(image.format)
-    if dtype == np.float32 and image.mode != "F":
-        raise SetAside(f"the {name} file holds {image.mode} pixels, not one float32 each")
-    if image.mode[0] not in "FI":
-        return decode(data, name), name
-    own = np.asarray(image)[..., None]
-    with np.errstate(invalid="ignore"):
-        pixels = own.astype(dtype)
-    if not np.array_equal(pixels, own, equal_nan=True):
-        raise SetAside(f"the {name} file's values cannot be stored as {dtype.name} without loss")
-    return pixels, name

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shardwright.features.images import deep, png
-
-MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
+from shardwright.features.images import deep, png, png_chunks
+from shardwright.features.images.base import MODES
 
 
 def decode(data: bytes, channels: int | None, dtype: np.dtype[Any]) -> NDArray[Any]:
@@ -42,6 +41,8 @@ def _jpeg(data: bytes, channels: int) -> NDArray[Any] | None:
 def _with_pillow(data: bytes, channels: int | None) -> NDArray[Any]:
     from PIL import Image
 
+    if data.startswith(png_chunks.SIGNATURE):
+        data = png_chunks.without_metadata(data)
     try:
         # The formats that TensorFlow decodes. Some of Pillow's others start a program.
         opened = Image.open(io.BytesIO(data), formats=("JPEG", "PNG", "GIF", "BMP", "WEBP"))

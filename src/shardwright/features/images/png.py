@@ -9,7 +9,7 @@ import numpy as np
 from isal import isal_zlib
 from numpy.typing import NDArray
 
-from shardwright.features.images.header import PNG_END, PNG_SIGNATURE
+from shardwright.features.images.png_chunks import END, MOST_EXPANSION, SIGNATURE, framed
 
 _COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}
 _CHANNELS = {colour: channels for channels, colour in _COLOUR_TYPES.items()}
@@ -19,18 +19,14 @@ _SMALLEST_FILTERED = 2048
 _HEAD = struct.Struct(">16xIIBB2xB4xI4s")
 _HEADER_END = 33
 #: The data chunk's checksum, and the end chunk.
-_TAIL_SIZE = 4 + len(PNG_END)
-
-
-def _chunk(body: bytes) -> bytes:
-    return (len(body) - 4).to_bytes(4) + body + isal_zlib.crc32(body).to_bytes(4)
+_TAIL_SIZE = 4 + len(END)
 
 
 @lru_cache(maxsize=64)
 def _head(shape: tuple[int, ...], depth: int) -> bytes:
     height, width, channels = shape
     fields = struct.pack(">IIBB3x", width, height, depth, _COLOUR_TYPES[channels])
-    return PNG_SIGNATURE + _chunk(b"IHDR" + fields)
+    return SIGNATURE + framed(b"IHDR" + fields)
 
 
 def encode(pixels: NDArray[Any]) -> bytes:
@@ -55,7 +51,7 @@ def encode_each(images: NDArray[Any]) -> list[bytes]:
 
 def wrap(compressed: bytes, shape: tuple[int, ...], depth: int) -> bytes:
     """Make a PNG file of compressed scanlines."""
-    return _head(shape, depth) + _chunk(b"IDAT" + compressed) + PNG_END
+    return _head(shape, depth) + framed(b"IDAT" + compressed) + END
 
 
 def scanlines(files: Sequence[bytes]) -> tuple[NDArray[np.uint8], int, int] | None:
@@ -64,14 +60,13 @@ def scanlines(files: Sequence[bytes]) -> tuple[NDArray[np.uint8], int, int] | No
     Gives None unless all are sound, have the same header, and hold one data chunk and no other.
     """
     first = files[0]
-    if len(first) < _HEAD.size or not first.startswith(PNG_SIGNATURE):
+    if len(first) < _HEAD.size or not first.startswith(SIGNATURE):
         return None
     width, height, depth, colour, interlaced, length, _ = _HEAD.unpack_from(first)
     if interlaced or depth not in (8, 16) or colour not in _CHANNELS:
         return None
     size = height * (width * _CHANNELS[colour] * depth // 8 + 1)
-    # Deflate expands at most 1032 times, so a larger claim is false.
-    if first[_HEAD.size + length + 4 :] != PNG_END or not 0 < size <= length * 1032:
+    if first[_HEAD.size + length + 4 :] != END or not 0 < size <= length * MOST_EXPANSION:
         return None
     header, start, inflated = first[:_HEADER_END], _HEAD.size, []
     for file in files:

@@ -1,77 +1,45 @@
-"""Decodes doubtful images fully, and writes them again in a form that every reader takes."""
+"""Checks doubtful images, and writes those that readers would not take as a JPEG or a PNG."""
 
 import io
-import warnings
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import simplejpeg
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from numpy.typing import NDArray
+from PIL import Image
 
 from shardwright.errors import SetAside
-from shardwright.features.images.header import Header
-
-# Pillow's other formats include some that start a program to decode.
-_FORMATS = ("JPEG", "PNG", "GIF", "BMP", "WEBP", "TIFF", "PPM", "AVIF", "JPEG2000")
-_CUT = "the file is cut short"
+from shardwright.features.images import exif, jpeg, location, lossless, other_formats
+from shardwright.features.images.base import Header
 
 
 def check(data: bytes, header: Header) -> str | None:
-    """Decode an image fully. Gives the decoder's warning, if it could be read despite one."""
-    if header.format != "jpeg":
-        open_image(data)
-        return None
-    warning = _jpeg_warning(data)
-    if warning and "Premature end of JPEG" in warning:
-        raise SetAside(_CUT)
-    if warning:
-        open_image(data)
+    """Decode a JPEG or PNG fully. Gives the decoder's warning, if it could be read despite one."""
+    warning = jpeg.decoder_warning(data, header) if header.format == "jpeg" else None
+    if warning or header.format != "jpeg":
+        with other_formats.decoding():
+            other_formats.open_image(data).load()
     return warning if warning and "Corrupt" in warning else None
 
 
-def open_image(data: bytes) -> Image.Image:
-    """Decode an image with Pillow, or raise SetAside with the reason."""
-    if not data:
-        raise SetAside("the file is empty")
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            image = Image.open(io.BytesIO(data), formats=_FORMATS)
-            image.load()
-    except UnidentifiedImageError:
-        if data[4:12] in (b"ftypheic", b"ftypheix"):
-            raise SetAside("HEIC is not supported: convert it to JPEG") from None
-        raise SetAside(f"it is not an image: it starts with {data[:16]!r}") from None
-    except MemoryError:
-        raise
-    except Exception as error:  # Pillow's decoders raise many kinds.
-        cut = "truncated" in str(error).lower()
-        raise SetAside(_CUT if cut else f"it does not decode: {error}") from None
-    return image
+def pixels_of(data: bytes, header: Header) -> NDArray[Any]:
+    """Decode a picture. CMYK is converted with TensorFlow's rounding, to give TFDS's pixels."""
+    if header.format == "jpeg" and header.mode == "CMYK":
+        with suppress(ValueError):
+            inks = simplejpeg.decode_jpeg(data, "CMYK", fastdct=True, strict=False)
+            with other_formats.decoding():
+                is_inverted = "adobe" in other_formats.open_image(data).info
+            light = (inks if is_inverted else 255 - inks).astype(np.uint16)
+            return np.asarray(light[..., :3] * light[..., 3:] // 255, np.uint8)
+    return lossless.decode(data, header)
 
 
-def orientation_of(image: Image.Image) -> int:
-    """Read an image's EXIF orientation. A missing or malformed one counts as upright."""
-    with suppress(Exception), warnings.catch_warnings():  # EXIF blocks are often malformed.
-        warnings.simplefilter("ignore")
-        return int(image.getexif().get(ExifTags.Base.Orientation, 1))
-    return 1
-
-
-def rewrite(data: bytes, image: Image.Image, file_format: str, orientation: int) -> bytes:
-    """Encode an image again as JPEG or PNG, turned upright from `orientation`."""
-    if image.mode == "CMYK" and image.format == "JPEG":
-        image = _cmyk_to_rgb(data, image)
-    if file_format == "jpeg" and image.mode.startswith("I"):
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    kept = ("L", "RGB") if file_format == "jpeg" else ("L", "LA", "RGB", "RGBA", "I;16")
-    if image.mode not in kept:
-        image = image.convert("RGBA" if "RGBA" in kept and image.has_transparency_data else "RGB")
-    # The old colour profile and EXIF block would describe what the image no longer is.
-    image = image.copy()
-    image.info.clear()
-    image.getexif()[ExifTags.Base.Orientation] = orientation
-    ImageOps.exif_transpose(image, in_place=True)
+def write(pixels: NDArray[np.uint8], file_format: str) -> bytes:
+    """Encode 8-bit pixels as a JPEG or a PNG. Stored fingerprints depend on these exact bytes."""
+    image = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+    if file_format == "jpeg" and image.mode not in ("L", "RGB"):
+        image = image.convert("RGB")
     out = io.BytesIO()
     try:
         image.save(out, file_format, **({"quality": 100} if file_format == "jpeg" else {}))
@@ -80,22 +48,19 @@ def rewrite(data: bytes, image: Image.Image, file_format: str, orientation: int)
     return out.getvalue()
 
 
-def _cmyk_to_rgb(data: bytes, image: Image.Image) -> Image.Image:
-    """Convert CMYK to RGB with TensorFlow's rounding, so that the repair gives TFDS's pixels."""
-    try:
-        inks = simplejpeg.decode_jpeg(data, "CMYK", fastdct=True, strict=False).astype(np.uint16)
-    except ValueError:
-        return image
-    light = inks if "adobe" in image.info else 255 - inks
-    return Image.fromarray((light[..., :3] * light[..., 3:] // 255).astype(np.uint8))
-
-
-def _jpeg_warning(data: bytes) -> str | None:
-    try:
-        height, width, _, _ = simplejpeg.decode_jpeg_header(data)
-        if height * width > 2 * (Image.MAX_IMAGE_PIXELS or 0):
-            return "too large to decode"
-        simplejpeg.decode_jpeg(data, "RGB", fastdct=True, fastupsample=True)
-    except (ValueError, KeyError) as error:
-        return str(error)
-    return None
+def position_of(data: bytes, header: Header) -> bytes | None:
+    """Give an EXIF block with only a file's GPS position: empty if that is in XMP, else None."""
+    with suppress(SetAside), other_formats.decoding():
+        tags = Image.Exif()
+        if header.format == "HEIC":
+            tags.load(other_formats.open_heic(io.BytesIO(data)).info["exif"] or b"")
+        elif header.format == "png":
+            tags = Image.open(io.BytesIO(data), formats=["PNG"]).getexif()
+        else:
+            image = other_formats.open_image(data)  # A TIFF's tags are read from the open file.
+            tags = image.getexif()
+        kept = Image.Exif()
+        kept.get_ifd(exif.GPS).update(tags.get_ifd(exif.GPS))
+        if exif.has_position(block := kept.tobytes().removeprefix(exif.PREFIX)):
+            return block
+    return b"" if location.has_xmp_position(data) else None
