@@ -8,6 +8,7 @@ from shardwright import progress, quality
 from shardwright.build.job import Job
 from shardwright.build.run import check_and_run, plan
 from shardwright.catalog.lookup import find_built
+from shardwright.catalog.resolver import is_url_or_pattern
 from shardwright.errors import (
     GateError,
     NotFoundError,
@@ -120,8 +121,10 @@ def _stored(request: Request, tried_bucket: bool) -> Version | None:
 def _built(request: Request) -> Version:
     """Find what was built from a path, or say what the data dir holds in its place."""
     wanted = request.reference
-    if wanted is None and not is_remote(request.dataset):
-        if not (os.path.exists(request.dataset) or names.is_definition_file(request.dataset)):
+    is_data = is_url_or_pattern(request.dataset)
+    if wanted is None and (is_data or not is_remote(request.dataset)):
+        is_path = os.path.exists(request.dataset) or names.is_definition_file(request.dataset)
+        if not (is_data or is_path):
             Reference.parse(request.dataset)  # Raises: it is neither a path nor a name.
         return find_built(request.dataset, request.data_dir, request.options.get("as_name"))
     there = ", ".join(map(str, versions_of(request.data_dir, wanted.name))) if wanted else ""

@@ -4,7 +4,7 @@ import os
 
 from shardwright import settings
 from shardwright.catalog import registry
-from shardwright.catalog.resolver import resolve
+from shardwright.catalog.resolver import is_url_or_pattern, resolve
 from shardwright.errors import NotFoundError, UsageError
 from shardwright.formats.names import Reference, is_definition_file
 from shardwright.versions.bucket import Bucket
@@ -23,7 +23,8 @@ def find_built(dataset: str, data_dir: str, as_name: str | None = None) -> Versi
     try:
         wanted = resolve(dataset, as_name=as_name).reference
     except NotFoundError:
-        if os.sep in dataset and "." in os.path.basename(dataset.partition(":")[0]):
+        is_file = os.sep in dataset and "." in os.path.basename(dataset.partition(":")[0])
+        if is_file or is_url_or_pattern(dataset):
             raise
         wanted = Reference.parse(dataset)
     if found := find_version(data_dir, wanted):
@@ -57,6 +58,6 @@ def _named(dataset: str, as_name: str | None) -> Reference | None:
     try:
         return Reference.parse(dataset.removeprefix("tfds:")).renamed(as_name)
     except UsageError:
-        if os.path.exists(dataset.partition(":")[0]):
+        if os.path.exists(dataset.partition(":")[0]) or is_url_or_pattern(dataset):
             return None
         raise

@@ -7,12 +7,15 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+from shardwright import settings
 from shardwright.catalog import checks, python_files, registry
 from shardwright.catalog.option_values import converted
 from shardwright.definition import BuildHooks, Dataset
 from shardwright.errors import NotFoundError, UsageError, brief
-from shardwright.formats.names import Reference, is_version
-from shardwright.layouts import tfds
+from shardwright.formats.names import Reference, is_definition_file, is_version
+from shardwright.layouts import definition_for, patterns, tfds
+from shardwright.layouts.listing import refuse_special_file
+from shardwright.stores import has_store
 
 _FILE_WITH_CHOICES = re.compile(r"(.+\.(?:py|ya?ml))((?:/[^/:]+)?(?::[^/:]+)?)", re.IGNORECASE)
 
@@ -47,16 +50,28 @@ def _find(text: str, options: Mapping[str, Any]) -> Dataset:
         reference = None
     if reference and (definition := registry.find(reference.name)):
         return _instance(definition, reference, options)
+    if is_url_or_pattern(text):
+        return _instance(definition_for(settings.location(text)), Reference("any"), options)
     location, choices = text, ""
     if not os.path.exists(text) and (match := _FILE_WITH_CHOICES.fullmatch(text)):
         location, choices = match.groups()
     path = Path(os.path.abspath(os.path.expanduser(location)))
     if not text or not path.exists():
         raise _not_found(text, path, reference)
+    refuse_special_file(str(path))
     path = registry.definition_in(path) or path
     if path.suffix == ".py" and python_files.defines_tfds_builder(path):
         return tfds.resolve(f"{path}{choices}", options)
     return _instance(registry.from_path(path), Reference.parse(f"any{choices}"), options)
+
+
+def is_url_or_pattern(text: str) -> bool:
+    """Tell whether a text is a pattern or a bucket's address, which can only be the user's data."""
+    if is_definition_file(text):
+        return False
+    # The stars of `name:1.*.*` belong to its version.
+    is_path = "://" not in text and not re.search(r":[\d*]+(\.[\d*]+)*$", text)
+    return has_store(text) or (is_path and patterns.is_pattern(settings.location(text)))
 
 
 def _instance(definition: type[Dataset], wanted: Reference, options: Mapping[str, Any]) -> Dataset:
@@ -84,6 +99,8 @@ def _new_name(as_name: str) -> Reference:
 
 
 def _not_found(text: str, path: Path, reference: Reference | None) -> NotFoundError:
+    if has_store(text):
+        return NotFoundError(f"{text} is a definition, which must be on this machine. Copy it.")
     if "://" in text:
         return NotFoundError(
             f"{text} is not on this machine. Copy or mount it, or name it as a source in a "

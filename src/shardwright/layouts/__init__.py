@@ -11,7 +11,7 @@ __all__ = ["definition_for", "is_definition"]
 
 
 def definition_for(path: Path | str) -> type[OwnData]:
-    """Make the definition for a path or gs:// URL. Its data is read when it is instantiated."""
+    """Make the definition for a path, pattern or gs:// URL. An instance of it reads the data."""
     location, is_file = str(path), not Path(path).is_dir()
     # Stored files hold the name of the class, and must not depend on where the data lay.
     name = "manifest" if is_file and table.is_table(location) else "folder"

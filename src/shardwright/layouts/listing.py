@@ -2,16 +2,19 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from shardwright import settings
 from shardwright.engine.split_config import digest
-from shardwright.errors import DefinitionError, NotFoundError, StorageError
+from shardwright.errors import DefinitionError, NotFoundError, SourceError, StorageError
+from shardwright.layouts import patterns
 from shardwright.sources import archives
 from shardwright.sources.archives.compression import kind_of
+from shardwright.sources.archives.folders import is_folder
 from shardwright.sources.archives.names import is_litter
 from shardwright.sources.archives.zips import zip_names
 from shardwright.stores import Stat, Store, is_remote, store_for
@@ -22,6 +25,9 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 _DOCUMENTS = {*WORKBOOKS, ".csv", ".tsv", ".jsonl"}
 # Listing a compressed tar means reading all of it, so the names of a large one are kept.
 _WORTH_KEEPING = 64 << 20
+
+#: What the user gave, by split name or by None: a location or pattern, or several.
+Paths = Mapping[str | None, str | tuple[str, ...]]
 
 
 class File(NamedTuple):
@@ -38,15 +44,20 @@ class File(NamedTuple):
 class Listing(NamedTuple):
     """The input, and its files in sorted order. Hidden files and system litter are left out."""
 
-    #: Locations by split name, or by None when one holds all splits.
+    #: Locations by split name, or by None when one holds all splits. Where there are several
+    #: files, this is the pattern or list as it was written, and `by_split` has the files.
     paths: Mapping[str | None, str]
     #: A "stream" is an archive that can only be read in order; "files" were named one by one.
     form: Literal["folder", "tar", "stream", "files"]
     files: list[File]
+    #: For the form "files": those of each entry of `paths`, in the order that they were named.
+    by_split: Mapping[str | None, list[File]] = {}
 
     @property
     def location(self) -> str:
         """The folder or archive, or the first of the files."""
+        if self.by_split:
+            return next(iter(self.by_split.values()))[0].name
         return next(iter(self.paths.values()))
 
     @property
@@ -55,22 +66,51 @@ class Listing(NamedTuple):
         return ", ".join(self.paths.values())
 
 
-def list_input(paths: Mapping[str | None, str]) -> Listing:
-    """List a folder, an archive, a single file, or a file for each split."""
-    stats = {path: store_for(path).stat(path) for path in paths.values()}
-    plain = [File(path, *stat) for path, stat in stats.items() if stat and not _archive_kind(path)]
-    if len(plain) == len(stats):
-        return Listing(paths, "files", sorted(plain))
-    if None not in paths:
-        raise DefinitionError(
-            f"`data` gives a path for each split ({', '.join(stats)}), so each must be a manifest. "
-            "For folders, name the one folder that holds the splits."
+def list_input(paths: Paths) -> Listing:
+    """List a folder or an archive, or files: one, a pattern or a list, also for each split."""
+    location = paths.get(None)
+    if isinstance(location, str) and not patterns.is_pattern(location):
+        refuse_special_file(location)
+        if (stat := store_for(location).stat(location)) is None:
+            return Listing({None: location}, "folder", sorted(_folder_files(location)))
+        if kind := _archive_kind(location):
+            form: Literal["tar", "stream"] = "tar" if kind == "tar" else "stream"
+            return Listing({None: location}, form, _members(location, kind, stat))
+    given = {split: (each,) if isinstance(each, str) else each for split, each in paths.items()}
+    by_split = {split: _named_files(entries) for split, entries in given.items()}
+    shown = {
+        split: files[0].name if len(files) == 1 else ", ".join(given[split])
+        for split, files in by_split.items()
+    }
+    return Listing(shown, "files", sorted(set(chain(*by_split.values()))), by_split)
+
+
+def refuse_special_file(location: str) -> None:
+    """Raise for a named pipe, a device or a socket, since opening one may wait for ever."""
+    if os.path.exists(location) and not (os.path.isfile(location) or os.path.isdir(location)):
+        raise SourceError(
+            f"{location} is a pipe or a device, and a build reads its input more than once. "
+            "Save the data in a file, and give that."
         )
-    ((location, stat),) = stats.items()
-    if stat is None:
-        return Listing(paths, "folder", sorted(_folder_files(location)))
-    kind = _archive_kind(location)
-    return Listing(paths, "tar" if kind == "tar" else "stream", _members(location, kind, stat))
+
+
+def _named_files(entries: Iterable[str]) -> list[File]:
+    found: dict[str, Stat] = {}
+    for entry in entries:
+        refuse_special_file(entry)
+        if patterns.is_pattern(entry):
+            found |= patterns.expand(entry)
+        elif stat := store_for(entry).stat(entry):
+            found[entry] = stat
+        elif is_folder(entry):
+            raise DefinitionError(
+                f"{entry} is a folder. Where `data` gives a list, or a path for each split, each "
+                "must be a manifest, a shard or a pattern for such files. For folders, name the "
+                "one folder that holds the splits."
+            )
+        else:
+            raise NotFoundError(f"There is no file {entry}. Check the address.")
+    return [File(name, *stat) for name, stat in found.items()]
 
 
 def _archive_kind(location: str) -> str | None:

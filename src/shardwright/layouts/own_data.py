@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from shardwright.definition import BuildHooks, Dataset, Files, Unit
 from shardwright.errors import UsageError
-from shardwright.layouts import registry
+from shardwright.layouts import patterns, registry
 from shardwright.layouts.base import Contents
-from shardwright.layouts.listing import list_input
+from shardwright.layouts.listing import Paths, list_input
 from shardwright.layouts.options import OPTION_NAMES, Options, one_of, parse
 from shardwright.stores import is_remote, store_for
 
@@ -25,7 +25,7 @@ class OwnData(Dataset, BuildHooks):
 
     default_options: ClassVar[Mapping[str, Any]] = dict.fromkeys(OPTION_NAMES)
     #: Locations by split name, or by None when one holds all splits.
-    paths: ClassVar[Mapping[str | None, str]]
+    paths: ClassVar[Paths]
     #: The options that a YAML definition states. Those of the command go on top of them.
     stated: ClassVar[Mapping[str, Any]] = {}
     #: The YAML definition, if there is one.
@@ -33,7 +33,7 @@ class OwnData(Dataset, BuildHooks):
 
     def __init__(self, config: str | None = None, **options: Any) -> None:
         if self.document is None:
-            self.name = name_from(self.paths[None])
+            self.name = name_from(patterns.stem(str(self.paths[None])))
         super().__init__(config, **options)
         self.takes_next_version = "version" not in vars(type(self))
         # Its counts are observed, not stated: a file that is set aside must not fail them.
@@ -47,6 +47,7 @@ class OwnData(Dataset, BuildHooks):
         self.options = {"splits": splits, "group": chosen.group}
 
         listing = list_input(self.paths)
+        self._inputs = [f.name for f in listing.files] if listing.by_split else [listing.location]
         layout = registry.find_layout(listing, chosen)
         for name in (*given, *self.stated):
             if name not in layout.OPTIONS:
@@ -72,7 +73,7 @@ class OwnData(Dataset, BuildHooks):
         return self._contents.units.get(split, ())
 
     def input_paths(self) -> Iterable[str]:
-        paths = (*self.paths.values(), self._options.root)
+        paths = (*self._inputs, self._options.root)
         return [path for path in paths if path and not is_remote(path)]
 
     def changed_file(self) -> str | None:

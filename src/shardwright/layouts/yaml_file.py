@@ -8,7 +8,7 @@ import pydantic
 
 from shardwright.errors import DefinitionError
 from shardwright.formats import yaml_file
-from shardwright.layouts import options
+from shardwright.layouts import options, patterns
 from shardwright.layouts.own_data import parse_option
 from shardwright.stores import is_remote
 
@@ -37,7 +37,7 @@ def _parse(name: str, value: Any, info: pydantic.ValidationInfo) -> Any:
     folder = str(info.context)
     if name == "data":
         given = value if isinstance(value, dict) and value else {None: value or ""}
-        return {s and options.split_name(s): _existing(path, folder) for s, path in given.items()}
+        return {s and options.split_name(s): _data(path, folder) for s, path in given.items()}
     if value in (None, ""):
         return None
     if name == "expectations":
@@ -45,9 +45,15 @@ def _parse(name: str, value: Any, info: pydantic.ValidationInfo) -> Any:
     return options.text(value) if name in _ABOUT else parse_option(name, value, folder)
 
 
+def _data(value: Any, folder: str) -> str | tuple[str, ...]:
+    if isinstance(value, list) and value:
+        return tuple(_existing(each, folder) for each in value)
+    return _existing(value, folder)
+
+
 def _existing(value: Any, folder: str) -> str:
     path = options.location(value, folder)
-    if not is_remote(path) and not Path(path).exists():
+    if not (is_remote(path) or Path(path).exists() or patterns.is_pattern(path)):
         raise ValueError(f"there is no {path}; a relative path starts at the definition's folder")
     return path
 
