@@ -12,6 +12,7 @@ from shardwright.build import inputs
 from shardwright.build.job import Job
 from shardwright.engine import checkpoints
 from shardwright.engine.split_config import digest
+from shardwright.features import ClassLabel
 from shardwright.sources import checksums
 from shardwright.versions.data_dir import fingerprints_file
 
@@ -21,8 +22,11 @@ def of_definition(job: Job) -> str:
     dataset, options = job.dataset, sorted(job.dataset.options.items())
     if outline := job.hooks.outline:  # Its features follow from its code and its sources.
         return digest(outline.builder, options, job.code_hash)
-    name = type(dataset).name
-    return digest(name, options, dataset.supervised_keys, job.feature_files, job.code_hash)
+    # The same input stands for other classes once they are renumbered.
+    labels = (slot.leaf for slot in job.features.slots() if isinstance(slot.leaf, ClassLabel))
+    renumberings = [label.renumbering for label in labels if label.renumbering]
+    stated = type(dataset).name, options, dataset.supervised_keys, job.feature_files
+    return digest(*stated, job.code_hash, *renumberings)
 
 
 def of_input(job: Job, split: str, dataset_stamp: str) -> str | None:

@@ -30,6 +30,8 @@ class ClassLabel(Leaf):
     fields: Mapping[str, Field] = {"": Field("int64")}
     measures: Mapping[str, str] = {"label": "int64"}
     column_types = (int, str, bytes)
+    #: After `renumber`: the stored number for each number that examples give.
+    renumbering: tuple[int, ...] = ()
 
     def __init__(
         self,
@@ -74,6 +76,11 @@ class ClassLabel(Leaf):
         self._numbers = {name: number for number, name in enumerate(names)}
         self.num_classes = len(names)
 
+    def renumber(self, names: list[str], numbers: Sequence[int]) -> None:
+        """Store the classes as `names`, while examples still give their present numbers."""
+        self.set_names(names)
+        self.renumbering = tuple(numbers)
+
     def str2int(self, name: str) -> int:
         """Look up a class's number by its name."""
         if name in self._numbers:
@@ -106,9 +113,12 @@ class ClassLabel(Leaf):
             raise MisfitError(f"a class name or number is needed, not {brief(value)}") from None
         except ValueError as error:
             raise MisfitError(str(error)) from None
-        if not -1 <= number < self.num_classes and is_checked:
-            raise MisfitError(f"{number} is none of the {self.num_classes} classes")
-        return number
+        if not is_checked or isinstance(value, str):
+            return number
+        count = len(self.renumbering) or self.num_classes
+        if not -1 <= number < count:
+            raise MisfitError(f"{number} is none of the {count} classes")
+        return self.renumbering[number] if self.renumbering and number >= 0 else number
 
     def decode(self, *stored: Any) -> Any:
         return stored[0]

@@ -1,20 +1,23 @@
 """The definition of a user's own data: it lists the input, and has a layout read it."""
 
+import copy
 import logging
 import os
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from shardwright.definition import BuildHooks, Dataset, Files, Unit
 from shardwright.errors import UsageError
 from shardwright.layouts import patterns, registry
 from shardwright.layouts.base import Contents
+from shardwright.layouts.class_numbers import keep_class_numbers
 from shardwright.layouts.listing import Paths, list_input
 from shardwright.layouts.options import OPTION_NAMES, Options, one_of, parse
 from shardwright.stores import is_remote, store_for
+from shardwright.versions.version import Version
 
 if TYPE_CHECKING:
     from shardwright.formats.yaml_file import Document
@@ -57,17 +60,41 @@ class OwnData(Dataset, BuildHooks):
                     f"The option {name} does not apply to {layout.INPUT}. Its options: "
                     f"{', '.join(layout.OPTIONS)}."
                 )
-        self._contents = contents = layout.read(listing, chosen)
+        #: As the input gives them. What follows an earlier version starts from these.
+        self._found = layout.read(listing, chosen)
+        self._own_options = self.options
+        self._continued: dict[tuple[str, bytes | None], Contents] = {}
+        self._take(self._found)
+        _log_once(_describe(listing.where, self._found))
+
+    def _take(self, contents: Contents) -> None:
+        self._contents = contents
+        self.options = {**self._own_options, **contents.remembered}
         self.splits = contents.splits
         self.supervised_keys = contents.supervised_keys
         self.uses_spans = contents.uses_spans
-        _log_once(_describe(listing.where, contents))
+
+    def following(self, predecessor: Version | None) -> Self:
+        new = copy.copy(self)
+        new._take(self._continue(predecessor) if predecessor else self._found)
+        return new
+
+    def _continue(self, predecessor: Version) -> Contents:
+        """Give the contents with the splits and the class numbers of an earlier version."""
+        key = predecessor.folder, predecessor.manifest_bytes
+        if key not in self._continued:
+            found, options = self._found, self._options
+            contents = (found.keeping_splits_of and found.keeping_splits_of(predecessor)) or found
+            stated = [options.classes or (), *options.columns.values()]
+            features = keep_class_numbers(contents.features, predecessor.features, stated)
+            self._continued[key] = contents._replace(features=features)
+        return self._continued[key]
 
     def features(self) -> Mapping[str, Any]:
         return self._contents.features
 
     def stamp(self) -> str:
-        return self._contents.stamp()
+        return self._found.stamp()
 
     def units(self, split: str, files: Files) -> Iterable[Unit]:
         return self._contents.units.get(split, ())
