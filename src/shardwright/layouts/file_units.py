@@ -24,7 +24,7 @@ MakeExample = Callable[[Span | bytes, bytes, str], Example]
 
 _FIELDS = 7
 _FILES_AHEAD = 32
-_HEAD_BYTES = 16 << 10
+_HEAD_BYTES, _PROBE_BYTES, _TAIL_BYTES = 16 << 10, 32, 2 << 10
 _CODEC = ("utf-8", "surrogatepass")
 
 
@@ -101,10 +101,11 @@ def _listed_items(location: str, is_tar: bool, packed: bytearray) -> Iterator[tu
 
 
 def _checked_spans(batch: list[tuple[str, Any]]) -> Iterator[Span]:
-    """Give what the structural check of each file reads: its head and its last byte."""
+    """Give what the structural check of each file reads: its head, its middle and its end."""
     for location, offset, length in (item[0] for _, item in batch if type(item) is tuple):
         yield Span(location, offset, min(length, _HEAD_BYTES))
-        yield Span(location, offset + length - 1, 1)
+        yield Span(location, offset + length // 2, _PROBE_BYTES)
+        yield Span(location, offset + max(length - _TAIL_BYTES, 0), _TAIL_BYTES)
 
 
 def _span_items(location: str, is_tar: bool, packed: bytearray) -> Iterator[tuple[str, Any]]:

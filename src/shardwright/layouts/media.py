@@ -5,7 +5,7 @@ from typing import Any
 from shardwright import features
 
 _SUFFIXES = {
-    "image": "jpg jpeg jpe jfif png gif bmp webp tif tiff ppm pgm avif heic",
+    "image": "jpg jpeg jpe jfif png gif bmp webp tif tiff ppm pgm pbm pnm avif heic heif jp2 j2k",
     "audio": "wav flac mp3 ogg oga opus m4a aac aif aiff wma",
     "video": "mp4 m4v mov mkv webm avi mpg mpeg wmv",
 }

@@ -158,6 +158,7 @@ class Options:
     decimal: str | None = _option(partial(_mark, ".,"))
     quotes: bool | None = _option(_truth)
     tidy: bool = _option(_truth, True)
+    keep_location: bool = _option(_truth, False)
 
     def __repr__(self) -> str:
         # Stored stamps hash this text. If it changes, each manifest is built again and compared.

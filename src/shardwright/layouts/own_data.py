@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from shardwright.definition import BuildHooks, Dataset, Files, Unit
 from shardwright.errors import UsageError
-from shardwright.layouts import patterns, registry
+from shardwright.layouts import image_features, patterns, registry
 from shardwright.layouts.base import Contents
 from shardwright.layouts.class_numbers import keep_class_numbers
 from shardwright.layouts.listing import Paths, list_input
@@ -53,7 +53,7 @@ class OwnData(Dataset, BuildHooks):
         self._inputs = [f.name for f in listing.files] if listing.by_split else [listing.location]
         layout = registry.find_layout(listing, chosen)
         for name in (*given, *self.stated):
-            if name not in layout.OPTIONS:
+            if name not in (*layout.OPTIONS, "keep_location"):
                 if name not in given and self.document:
                     raise self.document.error(f"it does not apply to {layout.INPUT}", name)
                 raise UsageError(
@@ -62,6 +62,9 @@ class OwnData(Dataset, BuildHooks):
                 )
         #: As the input gives them. What follows an earlier version starts from these.
         self._found = layout.read(listing, chosen)
+        if chosen.keep_location:
+            image_features.keep_locations(self._found.features)
+            self.options = {**self.options, "keep_location": True}
         self._own_options = self.options
         self._continued: dict[tuple[str, bytes | None], Contents] = {}
         self._take(self._found)

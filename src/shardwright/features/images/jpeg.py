@@ -65,7 +65,7 @@ def read_header(read: Read, size: int, window: bytes) -> Header | None:
     if not height or not width:
         return None
     tail = read(size - WINDOW if size > WINDOW else 1, WINDOW)
-    middle = (position + size) // 2
+    middle = size // 2 if position < size // 2 else (position + size) // 2
     whole = tail.endswith(END) and read(middle, len(_ZEROS)) != _ZEROS
     whole = whole and height * width <= size * _MOST_PIXELS_A_BYTE
     search = search or START in tail

@@ -10,7 +10,7 @@ from typing import Any
 from shardwright.definition import Example
 from shardwright.errors import SourceError, UsageError, brief
 from shardwright.features import ClassLabel, Text
-from shardwright.layouts import classes, media, splitting
+from shardwright.layouts import classes, image_features, media, splitting
 from shardwright.layouts.base import Contents, some
 from shardwright.layouts.class_folders.levels import Folder, read_levels
 from shardwright.layouts.file_units import FileUnits
@@ -68,6 +68,9 @@ def read(listing: Listing, options: Options) -> Contents:
 
     features: dict[str, Any] = {kind: media.feature_for(kind), "file_name": Text()}
     summary = [(kind, kind, ""), ("file_name", "text", "")]
+    if kind == "image":
+        features[kind] = image_features.for_listing(listing, [row[0] for row in rows])
+        summary[0] = (kind, kind, image_features.describe(features[kind]))
     if names:
         features["label"] = ClassLabel(names=names)
         summary.append(("label", "label", f"{len(names):,}: {some(names)}"))

@@ -11,7 +11,7 @@ from shardwright.definition import Split, Unit
 from shardwright.engine.split_config import digest
 from shardwright.errors import UsageError, brief
 from shardwright.features import Text
-from shardwright.layouts import splitting
+from shardwright.layouts import image_features, splitting
 from shardwright.layouts.base import Contents, some
 from shardwright.layouts.listing import Listing
 from shardwright.layouts.options import MEDIA, Options
@@ -39,6 +39,8 @@ def read_tables(listing: Listing, options: Options) -> Contents:
     rule = find_rule(stats, options)
     stored = [c for c in stats.columns.values() if c.stated != "ignore" and c.name != rule.column]
     columns = with_file_features([infer_column(c, stats, options) for c in stored], stats.columns)
+    root = options.root or posixpath.dirname(listing.paths[stats.parts[0].split])
+    columns = [_fit_images(c, stats, Locator(root)) if c.kind == "image" else c for c in columns]
     notes = [note for table in stats.tables for note in table.notes]
     files = None
     if any(column.file_features for column in columns):
@@ -61,7 +63,8 @@ def read_tables(listing: Listing, options: Options) -> Contents:
         if column.file_features:
             content, path = column.file_features
             features |= {content: column.feature, path: Text()}
-            summary += [(content, column.kind, f"the files of {column.name}"), (path, "text", "")]
+            detail = f"the files of {column.name}; {column.detail}".removesuffix("; ")
+            summary += [(content, column.kind, detail), (path, "text", "")]
         else:
             features[column.name] = column.feature
             summary.append((column.name, column.kind, column.detail))
@@ -77,6 +80,14 @@ def read_tables(listing: Listing, options: Options) -> Contents:
         summary=summary + _describe_splits(splits, rule, columns),
         notes=notes,
     )
+
+
+def _fit_images(column: Column, stats: TableStats, locator: Locator) -> Column:
+    """Give a column of images the feature that keeps their depth and channels."""
+    sample = stats.columns[column.name].sample
+    cells = [(cell.get("bytes") or b"") if isinstance(cell, dict) else cell for cell in sample]
+    feature = image_features.for_column(column.name, cells, lambda path: locator.find(path).span)
+    return column._replace(feature=feature, detail=image_features.describe(feature))
 
 
 def _stats_of(paths: Mapping[str | None, str], options: Options) -> TableStats:
