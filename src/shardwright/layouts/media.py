@@ -1,14 +1,22 @@
 """Files that are images, audio or video, going by their names."""
 
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from shardwright import features
+from shardwright.features.media.content import Content
+from shardwright.features.media.streams import is_sound_only
+from shardwright.layouts.listing import File, Listing
+from shardwright.sources import archives
+from shardwright.stores.span import Span
 
 _SUFFIXES = {
     "image": "jpg jpeg jpe jfif png gif bmp webp tif tiff ppm pgm pbm pnm avif heic heif jp2 j2k",
     "audio": "wav flac mp3 ogg oga opus m4a aac aif aiff wma",
     "video": "mp4 m4v mov mkv webm avi mpg mpeg wmv",
 }
+_SAMPLED = 8
 _KINDS = {suffix: kind for kind, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 
 
@@ -16,6 +24,28 @@ def kind_of(name: str) -> str | None:
     """Say whether a name is that of an "image", "audio" or "video" file."""
     _, dot, suffix = name.rpartition(".")
     return _KINDS.get(suffix.lower()) if dot else None
+
+
+def kinds_in(listing: Listing) -> list[str | None]:
+    """Give each file's kind. Files named as video are audio if those sampled hold only sound."""
+    kinds = [kind_of(file.name) for file in listing.files]
+    videos = [f for f, kind in zip(listing.files, kinds, strict=True) if kind == "video" and f.size]
+    if videos and all(map(is_sound_only, _sample(listing, videos))):
+        return ["audio" if kind == "video" else kind for kind in kinds]
+    return kinds
+
+
+def _sample(listing: Listing, files: list[File]) -> Iterator[Content]:
+    location = listing.location
+    if listing.form == "stream":
+        names = {file.name for file in files}
+        return islice((data for name, data in archives.stream(location) if name in names), _SAMPLED)
+    return (
+        Span(
+            location if listing.form == "tar" else f"{location}/{file.name}", file.offset, file.size
+        )
+        for file in files[:: len(files) // _SAMPLED + 1]
+    )
 
 
 def feature_for(kind: str) -> Any:

@@ -29,7 +29,7 @@ def claims(listing: Listing, options: Options) -> bool:
 
 def read(listing: Listing, options: Options) -> Contents:
     """Make an example of each file of the commonest kind of media, and skip the others."""
-    kinds = [media.kind_of(file.name) for file in listing.files]
+    kinds = media.kinds_in(listing)
     kind = Counter(filter(None, kinds)).most_common(1)[0][0]
     is_wanted = [each == kind for each in kinds]
     paths = {file.name.rpartition("/")[0] for file in compress(listing.files, is_wanted)}
