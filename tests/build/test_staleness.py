@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+import zlib
 from pathlib import Path
 from typing import ClassVar
 
@@ -13,11 +14,13 @@ import pytest
 from shardwright import Dataset, Download, Manual, Split, Unit, features
 from shardwright.api import publish
 from shardwright.errors import DefinitionError, GateError, SourceError, StorageError
+from shardwright.features.images import png
 from shardwright.progress import silent
 from shardwright.sources.cache_guard import claiming, relying_on
 from shardwright.sources.download import download_all
 from shardwright.sources.source import SourceDirs
 from shardwright.versions.verdict import write_verdict
+from shardwright.versions.verify import verify
 from support.toys import Numbers, make, stored_examples, tree
 from support.traced_fixtures import DEFINITION, PAYLOADS
 
@@ -172,3 +175,23 @@ def test_registered_checksums_refuse_another_file(tmp_path):
     source.write_bytes(PAYLOADS[::-1])
     with pytest.raises(SourceError, match="that the definition pins"):
         make(definition, tmp_path / "second", manual_dir=str(tmp_path))
+
+
+@pytest.mark.parametrize("elsewhere", [False, True])
+def test_pngs_that_are_only_compressed_differently_are_the_same_content(tmp_path, elsewhere):
+    def numbers(level, stamp, shade=0):
+        def example(split, number):
+            pixels = np.full((4, 4, 1), number + shade, np.uint8)
+            lines = np.pad(pixels[..., 0], ((0, 0), (1, 0))).tobytes()
+            image = png.wrap(zlib.compress(lines, level), pixels.shape, 8)
+            return {"id": number, "image": image, "label": 0, "text": ""}
+
+        return Numbers(example=example, stamp=lambda: stamp)
+
+    write_verdict((first := make(numbers(1, "first"), tmp_path / "a")).folder, True)
+    publish(first.folder, root := str(tmp_path / "bucket"), silent)
+    again = make(numbers(0, "second"), tmp_path / "ab"[elsewhere], publish=root)
+    assert again.manifest.fingerprint() == first.manifest.fingerprint()
+    assert verify(again.folder, silent) == []
+    with pytest.raises(StorageError, match="content of train would now differ"):
+        make(numbers(0, "third", shade=1), tmp_path / "ac"[elsewhere], publish=root)

@@ -198,6 +198,7 @@ def _own_disk(folder):
 
 @contextmanager
 def arena_for(command, root, server=None):
+    """`command` is build or prepare, or a subclass of Arena that states its own arguments."""
     data = root / "data"
     data.mkdir(parents=True)
     with ExitStack() as stack:
@@ -217,5 +218,7 @@ def arena_for(command, root, server=None):
         }
         places = ["--data-dir", data, "--manual-dir", root]
         arguments = [command, _HERE / "definition.py", *places, "--num-shards", 4, "--workers", 2]
+        kind = Arena if isinstance(command, str) else command
+        arguments = arguments if kind is Arena else kind.arguments(root)
         launcher = stack.enter_context(closing(Launcher(arguments, environment)))
-        yield Arena(root, launcher, listener, has_own_disk=has_own_disk)
+        yield kind(root, launcher, listener, has_own_disk=has_own_disk)

@@ -20,7 +20,7 @@ from pathlib import Path
 from threading import Lock
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from faults import injuries
+from faults import injuries, lifecycle
 from faults.arena import arena_for
 from faults.server import SharedServer
 
@@ -76,6 +76,15 @@ def _goals(options, arena):
     goals["kill_parent"] = in_a_row, options.kills - workers, _KILLS_IN_A_ROW
     goals["kill_worker"] = injuries.kill_worker, workers, 1
     return goals
+
+
+def _lifecycle_goals(name, options):
+    in_a_row = partial(injuries.kill_parent, times=_KILLS_IN_A_ROW)
+    return {
+        f"{name}: look_at_every_step": (injuries.look_at_every_step, 1, 1),
+        f"{name}: kill_parent": (in_a_row, options.kills // 5, _KILLS_IN_A_ROW),
+        f"{name}: several_at_once": (injuries.several_at_once, options.others, 1),
+    }
 
 
 class Campaign:
@@ -157,6 +166,12 @@ def main():
             restart = partial(injuries.restart_server, server=server)
             campaign.work({"restart_server": (restart, options.others, 1)}, arenas[0])
         stages = sum((arena.stages_struck for arena in arenas), Counter())
+        for name, kind in lifecycle.ARENAS.items() if server else ():
+            goals = _lifecycle_goals(name, options)
+            if any(re.search(options.only, goal) for goal in goals):
+                arena = stack.enter_context(arena_for(kind, root / kind.__name__))
+                arena.learn()
+                campaign.work(goals, arena)
     print(f"A run has {len(arenas[0].steps)} steps. Faults by stage: {dict(stages.most_common())}")
     sys.exit(not campaign.report())
 

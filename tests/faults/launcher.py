@@ -77,6 +77,8 @@ def _warm_up():
         import shardwright.quality
 
         shardwright.quality.preload()
+    elif "--publish-dir" in sys.argv:
+        import shardwright.quality.validation
     else:
         import pyarrow.parquet  # noqa: F401
     gc.freeze()

@@ -7,7 +7,7 @@ from functools import partial
 
 import psutil
 import pytest
-from faults import campaign, injuries, visible
+from faults import campaign, injuries, lifecycle, visible
 from faults.arena import arena_for
 
 from support.traced_fixtures import eventually
@@ -63,3 +63,11 @@ def test_the_checks_see_a_process_that_stays_and_a_version_that_is_not_whole(are
     shutil.rmtree(folder)
     with pytest.raises(AssertionError, match="are there"):
         arena.check_finished()
+
+
+@pytest.mark.parametrize("kind", lifecycle.ARENAS.values(), ids=lifecycle.ARENAS)
+def test_readers_get_a_whole_version_at_every_step_of_its_later_life(kind, tmp_path):
+    with arena_for(kind, tmp_path) as arena:
+        arena.learn()
+        campaign.trial(arena, injuries.look_at_every_step, 0)
+        assert any(campaign.trial(arena, injuries.kill_parent, seed) for seed in range(5))

@@ -118,7 +118,7 @@ def keys(value, path=""):
 def json_outputs(run):
     build = "build specimens.py --offline"
     lines = [
-        "plan specimens.py --offline --overwrite",
+        "plan specimens.py --offline --overwrite --publish nowhere",
         build,
         f"{build} --download-only",
         f"{build} --publish-dir bucket",
@@ -130,6 +130,7 @@ def json_outputs(run):
         "verify specimens",
         "diff specimens specimens",
         "list",
+        "withdraw pets:1.0.0 --reason why --erase",
         "info specimens --published",
         "info bigearthnet",
         "gc --all",

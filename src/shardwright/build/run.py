@@ -9,6 +9,7 @@ from shardwright.build import commit, fetch, fingerprints, outline
 from shardwright.build.commit import BuiltSplit
 from shardwright.build.compare import check_fits_number, check_not_withdrawn, holds_the_same
 from shardwright.build.decide import Action
+from shardwright.build.equivalent import reuse_equivalent
 from shardwright.build.generate import generate_splits
 from shardwright.build.job import Job
 from shardwright.build.plan import Plan, make_plan, plan_for_number
@@ -91,6 +92,10 @@ def _make_splits(plan: Plan, progress: Progress) -> BuildResult:
     else:
         made, positions = generate_splits(plan, progress)
         plan = replace(plan, job=outline.finish(plan.job))
+        is_compared = plan.decision.splits_to(Action.COMPARE)
+        earlier = plan.predecessor or (plan.existing if is_compared else plan.published)
+        if earlier and not plan.job.is_partial:
+            made = {s: reuse_equivalent(plan, earlier, s, made[s], progress) for s in made}
     job = plan.job
     try:
         if not made:
