@@ -28,6 +28,13 @@ expectations:
     kwargs: {column: set_aside, max_value: 0}
     severity: warning
 
+  - name: no_outside_files
+    description: No file should come from outside the dataset's folder
+    table: splits
+    type: expect_column_values_to_be_between
+    kwargs: {column: outside, max_value: 0}
+    severity: critical
+
   - name: images_decode
     description: Every image should decode
     table: splits
@@ -111,6 +118,41 @@ expectations:
     severity: warning
 
   # Drift from the last published version.
+  - name: no_lost_split
+    description: Every published split should remain
+    table: dataset
+    type: expect_column_values_to_be_between
+    kwargs: {column: lost_splits, max_value: 0}
+    severity: critical
+
+  - name: no_lost_class
+    description: Every published class should still have examples
+    table: dataset
+    type: expect_column_values_to_be_between
+    kwargs: {column: lost_classes, max_value: 0}
+    severity: critical
+
+  - name: same_class_numbers
+    description: Published classes should keep their numbers
+    table: dataset
+    type: expect_column_values_to_be_between
+    kwargs: {column: renumbered_classes, max_value: 0}
+    severity: critical
+
+  - name: loss_limit
+    description: No split should lose more than a fifth of its published examples
+    table: splits
+    type: expect_column_values_to_be_between
+    kwargs: {column: lost_share, max_value: 20%}
+    severity: critical
+
+  - name: no_train_in_evaluation
+    description: Evaluation splits should have no examples that were in train
+    table: splits
+    type: expect_column_values_to_be_between
+    kwargs: {column: were_in_train, max_value: 0}
+    severity: critical
+
   - name: same_schema
     description: Features and splits should be as last published
     table: dataset
@@ -122,7 +164,7 @@ expectations:
     description: Nearly all published examples should remain
     table: splits
     type: expect_column_values_to_be_between
-    kwargs: {column: removed_share, max_value: 5%}
+    kwargs: {column: lost_share, max_value: 5%}
     severity: warning
 
   - name: stable_labels

@@ -13,6 +13,7 @@ from prefect.client.schemas.schedules import CronSchedule
 from shardwright.errors import brief
 from shardwright.flows.prepare import prepare
 from shardwright.formats import yaml_file
+from shardwright.options import dated_acceptances
 
 _FLOWS = ("refresh", "audit")
 _SOURCE_PATHS = ("manual_dir", "download_dir", "mirror", "expectations")
@@ -28,6 +29,8 @@ class _Parameters(yaml_file.Model, str_strip_whitespace=True):
         name, folder = info.field_name, Path(str(info.context))
         if value is None or (name == "dataset" and not value):
             raise ValueError("it has no value. Give it one, or remove the line")
+        if name == "accept":
+            return dated_acceptances(value)
         if name in _SOURCE_PATHS + _OUTPUT_PATHS or (name == "dataset" and _is_path(value, folder)):
             if isinstance(value, list):
                 return [_resolve_path(each, folder) for each in value]

@@ -29,6 +29,8 @@ class Validated:
     #: The report as an HTML file.
     report: str
     report_url: str | None
+    #: A line for each warning and accepted failure, for notifications.
+    warnings: list[str]
 
 
 @step("statistics")
@@ -58,8 +60,8 @@ def validate(
     for title, rows in report.tables().items():
         artifacts.post_table(artifacts.key(key, title), rows, f"{reference}: {title}")
     url = artifacts.post_markdown(key, markdown.render(report), f"Quality report of {reference}")
-    for check in report.with_status("warning"):
+    for check in report.with_status("accepted", "warning"):
         _log.warning("%s", "\n".join(describe(check)))
     get_run_logger().info("%s The report: %s", report.summary, url or report.html_location)
     report.raise_if_failed()
-    return Validated(report.summary, report.html_location, url)
+    return Validated(report.summary, report.html_location, url, report.warnings)

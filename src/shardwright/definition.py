@@ -1,6 +1,6 @@
 """What a dataset definition states, and all that a build may ask of one."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
 from pathlib import Path
@@ -80,6 +80,8 @@ class Dataset:
     expectations: str | None = None
     #: Options and their defaults, which `--option NAME=VALUE` changes.
     default_options: ClassVar[Mapping[str, Any]] = {}
+    #: Options whose values may be published. Free text in the others is stored as a digest.
+    public_options: ClassVar[Collection[str]] = ()
 
     def __init__(self, config: str | None = None, **options: Any) -> None:
         if config is not None and config not in self.configs:
@@ -148,6 +150,8 @@ class BuildHooks:
     #: Lines for `plan`, and further entries for dataset_info.json.
     remarks: Sequence[str] = ()
     extra_info: Mapping[str, Any] = {}
+    #: The expectations that a YAML definition lets through, each as NAME@VERSION.
+    accept: Sequence[str] = ()
     #: With an outline, a build calls `discover` before it asks for units, and `finish` after.
     outline: Outline | None = None
     #: No version is stated, so a build takes the next number when the content changes.

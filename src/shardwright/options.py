@@ -1,8 +1,16 @@
 """Each option, stated once with its help. Flags and flow parameters are made from these fields."""
 
-from collections.abc import Mapping, Sequence
+import hashlib
+import json
+import re
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from functools import lru_cache
 from typing import Any, Self
+
+from shardwright.errors import brief
+
+_DIGEST = re.compile("scrypt:[0-9a-f]{32}")
 
 
 def _option(default: Any, text: str, metavar: str = "", *, flag: str = "", **more: Any) -> Any:
@@ -93,5 +101,54 @@ class GateOptions(OptionGroup):
     expectations: Sequence[str] = _option(
         (), "A Great Expectations suite in YAML, applied on top of the built-in ones.", "FILE"
     )
+    accept: Sequence[str] = _option(
+        (),
+        "Let this expectation through although it fails, for this version only.",
+        "NAME[@VERSION]",
+    )
     thumbnails: bool = _option(True, "Show sample images in the report.")
     data_docs: str | None = _option(None, "Also write Great Expectations' Data Docs there.", "DIR")
+
+
+def dated_acceptances(given: Any) -> list[str]:
+    """Check an `accept` entry of a file, which outlives a version and so must name one.
+
+    Raises ValueError, for the reader of the file to add its line to.
+    """
+    entries = given if isinstance(given, list | tuple) else [given]
+    for entry in entries:
+        if not isinstance(entry, str) or not re.fullmatch(r".+@\s*\d+\.\d+\.\d+\s*", entry):
+            raise ValueError(
+                f"{brief(entry)} would hold for every later version too. Write NAME@VERSION, as "
+                "in no_lost_class@2.0.0"
+            )
+    return list(entries)
+
+
+def conceal_options(
+    values: Mapping[str, Any], defaults: Mapping[str, Any], public: Collection[str] = ()
+) -> dict[str, Any]:
+    """Give a definition's options as JSON values that are safe to store, show and publish.
+
+    Free text may be a secret, so it becomes a digest unless it is the default or its option is
+    in `public`. A digest stays as it is.
+    """
+    shown, plain_defaults = json.loads(json.dumps([dict(values), dict(defaults)], default=str))
+    for name, value in shown.items():
+        if name not in public and is_free_text(value) and value != plain_defaults.get(name):
+            shown[name] = _digest(name, json.dumps(value, sort_keys=True))
+    return dict(shown)
+
+
+def is_free_text(value: Any) -> bool:
+    """Tell whether a JSON value holds any text, other than a digest from `conceal_options`."""
+    if isinstance(value, list):
+        return any(map(is_free_text, value))
+    return isinstance(value, str | dict) and bool(value) and not _DIGEST.fullmatch(str(value))
+
+
+@lru_cache(maxsize=64)
+def _digest(name: str, text: str) -> str:
+    """Hash slowly, so that a short password is costly to find by trying."""
+    key = hashlib.scrypt(text.encode(), salt=name.encode(), n=1 << 14, r=8, p=1, dklen=16)
+    return f"scrypt:{key.hex()}"

@@ -5,7 +5,7 @@ import json
 LOCAL = "campaign/1.0.0"
 _PUBLISHED = (f".bucket/datasets/{LOCAL}", f".bucket/dataset_info/{LOCAL}")
 _INFO = "dataset_info.json"
-_REPORTS = ("quality/report.json", "quality/report.html")
+_REPORTS = [f"quality/{copy}report.{kind}" for copy in ("", "public/") for kind in ("json", "html")]
 #: Validation adds these to a local version, the verdict last.
 _LATER = (*_REPORTS, "quality/verdict.json")
 

@@ -68,10 +68,15 @@ def test_markdown_leads_with_the_verdict_and_keeps_text_as_text(report):
     assert "<em>e</em>" not in page
     assert f'<td style="text-align:left">{ODD}</td>' in html.unescape(page)
     assert "\x1b" not in text + str(report.tables())
-    assert 'shardwright.load("listed:1.0.0", split="train"' in text
+    assert "shardwright.load(" not in text
     charts = [ElementTree.fromstring(svg) for svg in pictures(text)]
     assert len(charts) == 3
     assert any(words.startswith("<blink>a|b") for words in charts[0].itertext())
+
+
+def test_a_report_that_passed_ends_with_how_to_load(tmp_path):
+    text = markdown.render(validated(built(tmp_path, patches(8, 4))))
+    assert 'shardwright.load("listed:1.0.0", split="train"' in text
 
 
 def test_the_page_needs_nothing_else_and_keeps_text_as_text(report):

@@ -171,7 +171,8 @@ def test_official_counts_hold_for_whole_official_splits(tmp_path, official, spli
 
 def test_a_suite_that_is_left_out_is_missed_aloud(tmp_path, caplog):
     folder = built(tmp_path, patches(8, 4))
-    assert not validated(folder, suites=[suite_file(tmp_path, f"- {{{BETWEEN}, {SCORE}}}")]).passed
+    suite = suite_file(tmp_path, f"- {{{BETWEEN}, {SCORE}, severity: warning}}")
+    assert validated(folder, suites=[suite]).passed
     assert validated(folder).passed
     assert "The last validation applied 'mine.yaml'" in caplog.text
 

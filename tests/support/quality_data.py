@@ -61,8 +61,12 @@ def built(data_dir, examples, stated=None, options=None, **attributes):
     return make(dataset, data_dir, **(options or {})).folder
 
 
-def validated(folder, bucket=None, suites=(), thumbnails=True, data_docs=None, **arguments):
-    options = GateOptions(expectations=suites, thumbnails=thumbnails, data_docs=data_docs)
+def validated(
+    folder, bucket=None, suites=(), thumbnails=True, data_docs=None, accept=(), **arguments
+):
+    options = GateOptions(
+        expectations=suites, accept=accept, thumbnails=thumbnails, data_docs=data_docs
+    )
     return quality.validate(folder, bucket and Bucket(bucket), options, silent, **arguments)
 
 

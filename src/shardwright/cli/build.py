@@ -10,11 +10,11 @@ from shardwright.build import fetch, outline, result
 from shardwright.build.job import Job
 from shardwright.build.numbering import settle_number
 from shardwright.cli import tfds_flags
-from shardwright.cli.flag_groups import with_options
+from shardwright.cli.flag_groups import flag_group, flags_of, with_options
 from shardwright.cli.flags import AsJson, print_json
 from shardwright.engine.tuning import loading_fast
 from shardwright.errors import StorageError, UsageError
-from shardwright.options import Options
+from shardwright.options import GateOptions, Options
 from shardwright.publish import check_can_publish
 from shardwright.versions.version import is_finished
 
@@ -24,11 +24,13 @@ _Result = tuple[dict[str, Any], str]
 
 
 @with_options()
+@flag_group("gate", flags_of(GateOptions, "accept"), GateOptions.from_parameters)
 @tfds_flags.refusing_other_tfds_flags
 def command(
     dataset: tfds_flags.Datasets = None,
     *,
     options: Options,
+    gate: GateOptions,
     datasets: tfds_flags.MoreDatasets = None,
     config: tfds_flags.Config = None,
     imports: tfds_flags.Imports = None,
@@ -48,6 +50,8 @@ def command(
         raise UsageError("--as names one dataset. Build the others with commands of their own.")
     if skip_if_published and not publish_dir:
         raise UsageError("--skip-if-published needs --publish-dir.")
+    if gate.accept and not publish_dir:
+        raise UsageError("--accept needs --publish-dir. Or give it to `validate` or `prepare`.")
     options = _with_tfds_flags(options, imports, publish_dir)
     documents = []
     for spec in specs:
@@ -65,7 +69,7 @@ def command(
         elif download_only:
             document, text = _download(job)
         else:
-            document, text = _build(job, and_publish=bool(publish_dir))
+            document, text = _build(job, gate, and_publish=bool(publish_dir))
         documents.append(document)
         if not as_json:
             print(text, flush=True)
@@ -114,7 +118,7 @@ def _download(job: Job) -> _Result:
     return document, f"{name}: {count:,} source{'s' * (count != 1)} at hand. Nothing was built."
 
 
-def _build(job: Job, *, and_publish: bool) -> _Result:
+def _build(job: Job, gate: GateOptions, *, and_publish: bool) -> _Result:
     if and_publish:
         check_can_publish(job.bucket)
     built = api.build(job.dataset, job.options)
@@ -123,13 +127,17 @@ def _build(job: Job, *, and_publish: bool) -> _Result:
         return document, text
     with loading_fast():
         quality.preload()
-    report = api.validate(built.folder, job.bucket, definition=job.dataset, deep=job.options.deep)
+    report = api.validate(
+        built.folder, job.bucket, gate, definition=job.dataset, deep=job.options.deep
+    )
     report.raise_if_failed()
     location, message, should_retry = api.publish_if_complete(job, built.folder)
     if should_retry:
         _log.info("%s", message)
-        return _build(job, and_publish=True)
+        return _build(job, gate, and_publish=True)
     if location:
         message += f"; load it with data_dir={job.bucket.datasets}"
     document |= {"quality": report.summary, "report": report.html_location, "published": location}
-    return document, f"{text}\n{report.summary}\n{message}"
+    warnings = [f"- {line}" for line in report.warnings]
+    lines = [text, report.summary, *warnings, message]
+    return document | {"warnings": report.warnings}, "\n".join(lines)

@@ -50,6 +50,7 @@ def _from_files(version: Version) -> dict[str, Any]:
         "file_format": info.file_format,
         "fingerprint": fingerprint,
         "passed": verdict and verdict.passed,
+        "accepted": verdict.accepted if verdict else [],
         "withdrawn": version.withdrawal and version.withdrawal.reason,
         "features": {leaf.name: str(leaf) for leaf in read_feature_table(folder)},
         "splits": {
@@ -104,6 +105,7 @@ def _show(facts: dict[str, Any]) -> None:
         "Configs": ", ".join(facts.get("configs", ())),
         "Format": facts.get("file_format"),
         "Quality gate": facts["location"] and gate[facts["passed"]],
+        "Accepted failures": ", ".join(facts.get("accepted", ())),
         "Published": facts.get("provenance", {}).get("published_at"),
         "Withdrawn": facts.get("withdrawn"),
         "Fingerprint": facts.get("fingerprint"),

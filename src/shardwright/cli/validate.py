@@ -37,7 +37,7 @@ def command(
         flags.print_json(report.to_json() | {"report": report.html_location})
     else:
         print(report.summary)
-        for check in report.with_status("warning", "info"):
+        for check in report.with_status("accepted", "warning", "info"):
             print(*describe(check), sep="\n")
         if report.passed:
             print(f"The report: {report.html_location}")

@@ -10,10 +10,11 @@ from shardwright.errors import DefinitionError
 from shardwright.formats import yaml_file
 from shardwright.layouts import options, patterns
 from shardwright.layouts.own_data import parse_option
+from shardwright.options import dated_acceptances
 from shardwright.stores import is_remote
 
 _ABOUT = ("name", "version", "description", "homepage", "citation", "license", "expectations")
-ENTRIES = ("data", *_ABOUT, "format_version", *options.OPTION_NAMES)
+ENTRIES = ("data", *_ABOUT, "accept", "format_version", *options.OPTION_NAMES)
 
 
 def read_definition(path: Path) -> dict[str, Any]:
@@ -26,7 +27,7 @@ def read_definition(path: Path) -> dict[str, Any]:
         )
     model = document.validate(_Definition, context=str(path.parent))
     entries = {name: value for name, value in model if value is not None}
-    return {name: entries[name] for name in _ABOUT if name in entries} | {
+    return {name: entries[name] for name in (*_ABOUT, "accept") if name in entries} | {
         "paths": entries["data"],
         "stated": {name: entries[name] for name in options.OPTION_NAMES if name in entries},
         "document": document,
@@ -40,6 +41,8 @@ def _parse(name: str, value: Any, info: pydantic.ValidationInfo) -> Any:
         return {s and options.split_name(s): _data(path, folder) for s, path in given.items()}
     if value in (None, ""):
         return None
+    if name == "accept":
+        return dated_acceptances(value)
     if name == "expectations":
         return _existing(value, folder)
     return options.text(value) if name in _ABOUT else parse_option(name, value, folder)

@@ -8,6 +8,7 @@ from shardwright.sizes import format_size
 from shardwright.stores import is_remote
 from shardwright.versions.bucket import Bucket
 from shardwright.versions.feature_table import FeatureRow
+from shardwright.versions.verdict import current_verdict
 from shardwright.versions.version import Version
 
 _MOST_SOURCES = 20
@@ -27,8 +28,7 @@ def dataset_card(
         "Splits": _splits(version),
         "Features": _table(("Feature", "Type"), [(row.name, row) for row in rows]),
         "Sources": _sources(sources),
-        "Quality": "This version passed the quality gate: "
-        + ", ".join(f"[{name}]({name})" for name in reports),
+        "Quality": _quality(version, reports),
         "Licence": _text(info.license) or "The definition states none.",
         "Citation": info.citation.strip() and _fenced(info.citation.strip()),
     }
@@ -61,6 +61,15 @@ def _splits(version: Version) -> str:
         size = format_size(split.num_bytes)
         rows.append((name, f"{split.num_examples:,}", split.num_shards, size, noted or "none"))
     return _table(("Split", "Examples", "Shards", "Size", "Notes on examples"), rows)
+
+
+def _quality(version: Version, reports: list[str]) -> str:
+    links = ", ".join(f"[{name}]({name})" for name in reports)
+    text = f"This version passed the quality gate: {links}"
+    if (verdict := current_verdict(version)) and verdict.accepted:
+        accepted = ", ".join(map(_text, verdict.accepted))
+        text += f"\n\nIts publisher accepted that it fails these expectations: {accepted}."
+    return text
 
 
 def _sources(sources: list[Json]) -> str:

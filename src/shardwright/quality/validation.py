@@ -1,38 +1,53 @@
 """The order of a validation: read back, run the findings, run the gate, write the report."""
 
 import logging
+import os
 import tempfile
+from collections.abc import Set
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
 
-from shardwright.definition import Dataset
+from shardwright.definition import Dataset, hooks_of
 from shardwright.errors import DamagedError, NotFoundError
 from shardwright.formats import documents, names
 from shardwright.options import GateOptions
 from shardwright.progress import Progress
-from shardwright.quality import own_suite
+from shardwright.quality import given_suites, own_suite
 from shardwright.quality.adoption import open_profile
-from shardwright.quality.findings.base import Inputs
+from shardwright.quality.baseline import find_baseline, identify, published_copy
+from shardwright.quality.findings import drift
+from shardwright.quality.findings.base import Inputs, Result
 from shardwright.quality.findings.registry import FINDINGS
 from shardwright.quality.gate import engine, suites
+from shardwright.quality.gate.acceptance import accepted_names, let_through
 from shardwright.quality.gate.data_docs import write_data_docs
 from shardwright.quality.gate.row_conditions import refuse_code
 from shardwright.quality.gate.run import run_gate
 from shardwright.quality.profile import MAX_NAMED, Profile
-from shardwright.quality.report import Check, Report, page
+from shardwright.quality.report import PUBLIC_FOLDER, Check, Report, page
 from shardwright.quality.report.overview import make_sections
+from shardwright.quality.report.samples import thumbnails
 from shardwright.quality.statistics import write_statistics
-from shardwright.quality.summary import Statistics, summarise
+from shardwright.quality.summary import Statistics, Summaries, summarise
 from shardwright.quality.tables import json_rows, make_tables
 from shardwright.settings import location
 from shardwright.stores import store_for
 from shardwright.versions.bucket import Bucket, is_published
-from shardwright.versions.verdict import VERDICT, write_verdict
+from shardwright.versions.verdict import VERDICT, Verdict, current_verdict, write_verdict
 from shardwright.versions.verify import verify
 from shardwright.versions.version import Version
 
-_HTML, _JSON = f"{names.QUALITY}/report.html", f"{names.QUALITY}/report.json"
 _log = logging.getLogger("shardwright")
+_DRIFT_COLUMNS = {column for columns in drift.COLUMNS.values() for column in columns}
+
+
+class _Outcome(NamedTuple):
+    report: Report
+    #: The report that is published, which names nothing that is not in the dataset.
+    public: Report
+    baseline: Version | None = None
 
 
 @dataclass(frozen=True)
@@ -46,33 +61,60 @@ class Validation:
     definition: Dataset | None
     deep: bool
     statistics: Statistics | None
+    #: Apply the suites of the last validation, even if that passed.
+    same_suites: bool = False
 
     def run(self) -> Report:
         """Examine the version, and record the report and the verdict."""
-        folder = self.version.folder
+        folder, last = self.version.folder, _readable_verdict(self.version)
         if is_published(folder, self.version.reference):
             scratch = tempfile.mkdtemp(prefix="shardwright-")
             _log.info("A published version never changes, so the report goes to %s.", scratch)
-            return _write(self._examine(scratch), scratch)
+            outcome = self._examine(self._load_rules([], last), last, scratch)
+            return _write(outcome.report, f"{scratch}/{names.QUALITY}")
         examined = self.version.manifest
+        # What was found wrong stays wrong, whichever flags the next run is given.
+        failed_before = last is not None and not last.passed
+        deep = self.deep or (
+            last is not None and last.deep and bool(failed_before or last.accepted)
+        )
         try:
             if self.definition is not None:
                 own_suite.keep(folder, self.definition.expectations)
-            report = self._examine(None)
-        except BaseException:  # An earlier pass must not stand in for a gate that did not finish.
-            store_for(folder).delete(f"{folder}/{VERDICT}")
+            standing = self._standing_suites(last)
+            rules = self._load_rules(standing, last)
+            outcome = replace(self, deep=deep)._examine(rules, last, None)
+        except BaseException:
+            if not failed_before:  # An earlier pass must not stand in for an unfinished gate.
+                store_for(folder).delete(f"{folder}/{VERDICT}")
             raise
+        given_suites.keep(folder, [*standing, *self.options.expectations])
+        record = partial(
+            write_verdict,
+            folder,
+            outcome.report.passed,
+            examined,
+            compared_with=identify(outcome.baseline),
+            suites=list(dict.fromkeys(rule.suite for rule in rules)),
+            accepted=outcome.report.accepted,
+            deep=deep,
+            thumbnails=self.options.thumbnails,
+        )
         # A pass is never on record without its report. A damaged TFDS build has no manifest.
-        if not report.passed and Version(folder).manifest:
-            write_verdict(folder, False, examined)
-        report = _write(report, folder)
+        if not outcome.report.passed and Version(folder).manifest:
+            record()
+        report = _write(outcome.report, f"{folder}/{names.QUALITY}")
+        _write(outcome.public, f"{folder}/{PUBLIC_FOLDER}")
         if report.passed:
-            write_verdict(folder, True, examined)
+            record()
         return report
 
-    def _examine(self, scratch: str | None) -> Report:
+    def _examine(
+        self, rules: list[suites.Rule], last: Verdict | None, scratch: str | None
+    ) -> _Outcome:
         version, progress, dataset = self.version, self.progress, str(self.version.reference)
-        rules = self._load_rules()
+        stated = hooks_of(self.definition).accept if self.definition else ()
+        accepted = accepted_names([*stated, *self.options.accept], version.info.version, rules)
         problems = verify(version.folder, progress)
         keys: list[str] = []
         try:
@@ -80,53 +122,102 @@ class Validation:
             if not profile.sizes:
                 raise DamagedError(f"{names.DATASET_INFO} lists no split. Build the dataset again.")
             keys = _damaged_keys(profile, problems)
-            statistics = self.statistics
-            if not statistics or statistics.fingerprint != profile.manifest.fingerprint():
-                statistics = summarise(profile, progress)
-                if not problems:
-                    write_statistics(profile, statistics.splits)
-            deep = self.deep and not problems
-            inputs = Inputs(profile, statistics.splits, self.bucket, deep, progress)
+            summaries = self._summaries(profile, is_intact=not problems)
+            baseline, deep = (
+                find_baseline(self.bucket, profile.manifest),
+                self.deep and not problems,
+            )
+            inputs = Inputs(profile, summaries, self.bucket, baseline, deep, progress)
             results = [finding.find(inputs) for finding in FINDINGS]
             tables = make_tables(results)
+            if published := published_copy(self.bucket, profile.manifest):
+                rules = [_after_publishing(rule) for rule in rules]
             checked = run_gate(rules, profile, tables, progress)
-            sections = make_sections(profile, results, tables, self.options.thumbnails)
+            samples = thumbnails(profile) if self.options.thumbnails else []
         except (DamagedError, NotFoundError) as error:
-            return Report(dataset, [_read_back_check(version, problems or [str(error)], keys)])
+            checks = [_read_back_check(version, problems or [str(error)], keys)]
+            return _Outcome(Report(dataset, checks), Report(dataset, []))
+        for earlier in filter(None, (last, published and _readable_verdict(published))):
+            accepted.update(earlier.accepted)
         if self.options.data_docs:
             write_data_docs(dataset, checked, location(self.options.data_docs))
-        checks = [_read_back_check(version, problems, keys), *(check for _, check in checked)]
-        return Report(dataset, checks, sections, json_rows(results, tables))
+        checked = [(rule, let_through(check, accepted)) for rule, check in checked]
 
-    def _load_rules(self) -> list[suites.Rule]:
+        def report(results: list[Result], unnamed: Set[str]) -> Report:
+            checks = [_read_back_check(version, problems, keys)]
+            checks += [
+                replace(c, offenders=[]) if unnamed & {*r.columns} else c for r, c in checked
+            ]
+            passed = Report(dataset, checks).passed
+            sections = make_sections(profile, results, tables, samples, passed=passed)
+            return Report(dataset, checks, sections, json_rows(results, tables))
+
+        local_columns = {column for result in results for column in result.local_columns}
+        public = report([result.public or result for result in results], local_columns)
+        return _Outcome(report(results, set()), public, baseline)
+
+    def _summaries(self, profile: Profile, *, is_intact: bool) -> Summaries:
+        statistics = self.statistics
+        if not statistics or statistics.fingerprint != profile.manifest.fingerprint():
+            statistics = summarise(profile, self.progress)
+            if is_intact:
+                write_statistics(profile, statistics.splits)
+        return statistics.splits
+
+    def _standing_suites(self, last: Verdict | None) -> list[str]:
+        """List the copies of suites that still apply: all, until they have been met.
+
+        A suite that is given again under the same file name takes its copy's place.
+        """
+        if last and last.passed and not last.accepted and not self.same_suites:
+            return []
+        given = {os.path.basename(suite) for suite in self.options.expectations}
+        kept = given_suites.kept(self.version.folder)
+        standing = [copy for copy in kept if os.path.basename(copy) not in given]
+        for copy in standing:
+            _log.info("Applying %r again, as the last validation did.", os.path.basename(copy))
+        return standing
+
+    def _load_rules(self, standing: list[str], last: Verdict | None) -> list[suites.Rule]:
         """Load all suites that apply, and raise their mistakes before any data is read."""
         version = self.version
         name = version.manifest.definition if version.manifest else version.reference.name
         if self.definition is not None:
             own = [self.definition.expectations] if self.definition.expectations else []
-        elif own := own_suite.kept(version.folder):
-            for rule in suites.load(name, own):
+            copies = standing
+        else:
+            own = own_suite.kept(version.folder)
+            copies = [*own, *standing]
+        rules = suites.load(name, [*own, *standing, *self.options.expectations])
+        for rule in suites.load(name, [*own, *standing]) if copies else ():
+            if rule.suite in map(os.path.basename, copies):
                 refuse_code(rule)
-        rules = suites.load(name, [*own, *self.options.expectations])
         for rule in rules:
             engine.make_expectation(rule)
-        with (
-            suppress(NotFoundError, DamagedError),
-            documents.parsing(version.read(_JSON), _JSON) as last,
-        ):
-            applied = {check["suite"] for check in last["expectations"] if check["suite"]}
-            for suite in sorted(applied - {rule.suite for rule in rules}):
-                _log.warning(
-                    "The last validation applied %r, and this one does not. To apply it, give it "
-                    "to --expectations.",
-                    suite,
-                )
+        for suite in sorted({*(last.suites if last else ())} - {rule.suite for rule in rules}):
+            _log.warning(
+                "The last validation applied %r, and this one does not. To apply it, give it "
+                "to --expectations.",
+                suite,
+            )
         return rules
 
 
+def _readable_verdict(version: Version) -> Verdict | None:
+    with suppress(DamagedError):
+        return current_verdict(version)
+    return None
+
+
+def _after_publishing(rule: suites.Rule) -> suites.Rule:
+    """Let drift only warn once a version is published: its predecessor may since be withdrawn."""
+    is_drift = rule.severity == "critical" and _DRIFT_COLUMNS & {*rule.columns}
+    return rule.model_copy(update={"severity": "warning"}) if is_drift else rule
+
+
 def _write(report: Report, folder: str) -> Report:
-    report, store = replace(report, html_location=f"{folder}/{_HTML}"), store_for(folder)
-    store.write(f"{folder}/{_JSON}", documents.dump(report.to_json()))
+    report, store = replace(report, html_location=f"{folder}/report.html"), store_for(folder)
+    store.write(f"{folder}/report.json", documents.dump(report.to_json()))
     store.write(report.html_location, page.render(report).encode())
     return report
 

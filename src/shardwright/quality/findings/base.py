@@ -1,6 +1,6 @@
 """What a finding is given, and what it gives back."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol
@@ -13,6 +13,7 @@ from shardwright.quality.profile import Profile
 from shardwright.quality.report.blocks import Block
 from shardwright.quality.summary import Summaries
 from shardwright.versions.bucket import Bucket
+from shardwright.versions.version import Version
 
 #: A row of the gate's tables: (), (split,), (split, feature) or (split, feature, class).
 RowKey = tuple[str, ...]
@@ -26,6 +27,8 @@ class Inputs:
     summaries: Summaries
     #: Where earlier versions are published.
     bucket: Bucket | None
+    #: The one of them that drift is measured from.
+    baseline: Version | None
     deep: bool
     progress: Progress
 
@@ -46,6 +49,10 @@ class Result:
     rows: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
     #: Its values in the gate's tables.
     cells: list[tuple[RowKey, str, Any, list[str]]] = field(default_factory=list)
+    #: What is published in its place, if it names things that are not in the dataset.
+    public: "Result | None" = None
+    #: The columns whose offenders are such things.
+    local_columns: Collection[str] = ()
 
     def add(
         self, row: RowKey, column: str, value: Any, offenders: Sequence[str] = (), of: int = 0

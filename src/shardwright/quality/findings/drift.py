@@ -1,37 +1,45 @@
 """How a version differs from the last published one. `shardwright diff` compares any two."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from shardwright.errors import DamagedError, NotFoundError
-from shardwright.formats.names import Reference, version_order
 from shardwright.progress import Advance, Progress, silent
 from shardwright.quality.distributions import most_shifted, shift, shift_of_numbers
+from shardwright.quality.findings import continuity
 from shardwright.quality.findings.base import Inputs, Result
 from shardwright.quality.hash_sort import Rows, make_rows, run_bounds, sorted_parts
 from shardwright.quality.profile import MAX_NAMED, Profile
 from shardwright.quality.report.blocks import Block, Table, Text, format_value, join_first
 from shardwright.quality.summary import SplitSummary, Summaries, describe_type, summarise
-from shardwright.versions.bucket import Bucket
-from shardwright.versions.finder import finished_versions
-from shardwright.versions.version import Version
 
 COLUMNS = {
-    "dataset": ["schema_changes"],
-    "splits": ["added", "changed", "removed", "removed_share", "size_drift"],
+    "dataset": ["schema_changes", "lost_splits", "lost_classes", "renumbered_classes"],
+    "splits": [
+        *("added", "changed", "removed", "removed_share", "lost", "lost_share"),
+        *("were_in_train", "size_drift"),
+    ],
     "features": ["label_drift"],
 }
+_IS_COMPLETE = "Check that the source is complete. `shardwright diff` shows what is gone."
 REMEDIES = {
     "schema_changes": "Undo the change, or give the version a new major number.",
-    "removed": "Check that the source is complete. `shardwright diff` shows what is gone.",
+    **dict.fromkeys(("removed", "lost", "lost_splits", "lost_classes"), _IS_COMPLETE),
+    "renumbered_classes": "List the classes in their published order, with new ones at the end.",
+    "were_in_train": "Move these examples back to train, or remove them: models have seen them.",
     "label_drift": "Check that no class was lost or relabelled by mistake.",
     "size_drift": "Check whether the data is now captured or exported in another way.",
 }
 
 _CHANGES = ("added", "removed", "changed")
+#: Their offenders may be keys, classes or features that only the published version has.
+_NAME_WHAT_IS_GONE = (
+    *("schema_changes", "lost_classes", "label_drift"),
+    *("removed", "removed_share", "lost", "lost_share"),
+)
 
 
 @dataclass
@@ -43,6 +51,12 @@ class SplitDrift:
     #: The number and the first keys of the examples that were added, removed and changed.
     counts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(_CHANGES, 0))
     keys: dict[str, list[str]] = field(default_factory=dict)
+    #: The examples that are gone. One that was only renamed, or only edited, is not.
+    lost: int = 0
+    lost_keys: list[str] = field(default_factory=list)
+    #: The number and the first keys of the examples that the old version had for training.
+    were_in_train: int = 0
+    were_in_train_keys: list[str] = field(default_factory=list)
     #: `distributions.shift` of the labels by feature, and of sizes and lengths by profile column.
     label_shifts: dict[str, float] = field(default_factory=dict)
     size_shifts: dict[str, float] = field(default_factory=dict)
@@ -60,6 +74,8 @@ class Drift:
     matched_by: str
     schema: list[str]
     splits: dict[str, SplitDrift]
+    lost_classes: list[str]
+    renumbered_classes: list[str]
 
     @property
     def is_empty(self) -> bool:
@@ -68,51 +84,138 @@ class Drift:
 
 def find(inputs: Inputs) -> Result:
     """Compare with the last published version, or say why that cannot be done."""
-    drift, sizes = _compare_with_published(inputs), inputs.profile.sizes
-    if isinstance(drift, str):
-        return Result("Drift", [Text(drift)], {"changes": []})
-    result = Result("Drift", drift_blocks(drift), {"changes": []})
-    changes = drift.schema + [f"the split {s} is gone" for s in drift.splits if s not in sizes]
-    result.add((), "schema_changes", len(changes), changes)
+    profile, baseline = inputs.profile, inputs.baseline
+    if profile.manifest.partial is not None:
+        return _not_compared("A slice or a capped build is not compared with published versions.")
+    if inputs.bucket is None:
+        return _not_compared("No bucket was given to compare with.")
+    if baseline is None or baseline.manifest is None:
+        return _not_compared("No earlier version is published.")
+    unbuilt = set(profile.manifest.required_splits) - profile.sizes.keys()
+    try:
+        old = Profile(baseline, baseline.manifest, baseline.folder)
+        drift = compare(old, profile, inputs.summaries, inputs.progress, unbuilt)
+    except (DamagedError, NotFoundError) as error:
+        # A new version may be the very cure for a damaged one.
+        reason = "The published version cannot be read."
+        result = _not_compared(f"{reason} {error}".replace(f"{inputs.bucket}/", ""))
+        return replace(result, public=_not_compared(reason))
+    result = _describe(drift)
+    result.public = _describe(_without_what_is_gone(drift, profile))
+    result.local_columns = _NAME_WHAT_IS_GONE
+    _add_cells(result, drift, profile.sizes)
+    return result
+
+
+def _not_compared(reason: str) -> Result:
+    return Result("Drift", [Text(reason)], {"changes": []})
+
+
+def _describe(drift: Drift) -> Result:
+    changes = [
+        {"split": name, "change": change, "key": key}
+        for name, split in drift.splits.items()
+        for change, keys in split.keys.items()
+        for key in keys
+    ]
+    return Result("Drift", drift_blocks(drift), {"changes": changes})
+
+
+def _without_what_is_gone(drift: Drift, profile: Profile) -> Drift:
+    """Leave out the keys, classes and features that only the old version has."""
+    classes = {(path, name) for path, label in profile.labels.items() for name in label.names}
+    splits = {
+        name: replace(
+            split,
+            keys=split.keys | {"removed": []},
+            classes=[moved for moved in split.classes if moved[:2] in classes],
+        )
+        for name, split in drift.splits.items()
+    }
+    schema = ["a feature is gone" if line.endswith(" is gone") else line for line in drift.schema]
+    return replace(drift, schema=schema, splits=splits, lost_classes=[])
+
+
+def _add_cells(result: Result, drift: Drift, built: Collection[str]) -> None:
+    lost_splits = [name for name in drift.splits if name not in built]
+    for column, found in {
+        "schema_changes": drift.schema + [f"the split {name} is gone" for name in lost_splits],
+        "lost_splits": lost_splits,
+        "lost_classes": drift.lost_classes,
+        "renumbered_classes": drift.renumbered_classes,
+    }.items():
+        result.add((), column, len(found), found[:MAX_NAMED])
     for name, split in drift.splits.items():
+        if name in lost_splits:
+            continue
         for change, keys in split.keys.items():
-            result.rows["changes"] += [{"split": name, "change": change, "key": k} for k in keys]
-            if name in sizes:
-                total = split.before if change == "removed" else 0
-                result.add((name,), change, split.counts[change], keys, of=total)
+            total = split.before if change == "removed" else 0
+            result.add((name,), change, split.counts[change], keys, of=total)
+        result.add((name,), "lost", split.lost, split.lost_keys, of=split.before)
+        if continuity.is_evaluation(name):
+            result.add((name,), "were_in_train", split.were_in_train, split.were_in_train_keys)
         if split.size_shifts:
             column = max(split.size_shifts, key=split.size_shifts.__getitem__)
             result.add((name,), "size_drift", split.size_shifts[column], [column])
         for path, moved in split.label_shifts.items():
             classes = [label for feature, label, _, _ in split.classes if feature == path]
             result.add((name, path), "label_drift", moved, classes)
-    return result
 
 
-def compare(old: Profile, new: Profile, summaries: Summaries, progress: Progress) -> Drift:
-    """Compare two versions. `summaries` are those of `new`."""
+def compare(
+    old: Profile,
+    new: Profile,
+    summaries: Summaries,
+    progress: Progress,
+    unbuilt: Collection[str] = (),
+) -> Drift:
+    """Compare two versions. `summaries` are those of `new`, which has yet to get `unbuilt`."""
     by_key = all(side.manifest.settings.get("keys") != "position" for side in (old, new))
     splits = {
         name: SplitDrift(old.sizes.get(name, 0), new.sizes.get(name, 0))
         for name in new.sizes | old.sizes
+        if name not in unbuilt
     }
     total = sum(split.before + split.after for split in splits.values())
     with progress(f"Comparing with {old.version.reference}", total, "examples") as advance:
         for name, split in splits.items():
-            named: dict[str, list[int]] = {change: [] for change in _CHANGES}
-            batches = _read_rows((old, new), name, by_key, advance)
-            for rows in sorted_parts(batches, split.before + split.after):
-                for change, found in classify(rows).items():
-                    split.counts[change] += len(found)
-                    named[change] += found["row"][: MAX_NAMED - len(named[change])].tolist()
-            for change, first_rows in named.items():
-                side = old if change == "removed" else new
-                split.keys[change] = sorted(side.first_keys(name, first_rows))
-    for name, before in summarise(old, silent).splits.items():
-        if name in summaries:
-            _measure_shifts(splits[name], before, summaries[name])
-    names = str(old.version.reference), str(new.version.reference)
-    return Drift(*names, "key" if by_key else "content", list(_schema_changes(old, new)), splits)
+            split.counts, split.keys = _match(old, new, name, by_key, advance)
+            counts, keys = split.counts, split.keys
+            if by_key and counts["removed"]:
+                by_content = _match(old, new, name, False, lambda amount: None)
+                counts, keys = min(by_content, (counts, keys), key=lambda pair: pair[0]["removed"])
+            split.lost, split.lost_keys = counts["removed"], keys["removed"]
+    for name, (count, first) in continuity.were_in_train(old, new).items():
+        splits[name].were_in_train, splits[name].were_in_train_keys = count, first
+    before = {name: s for name, s in summarise(old, silent).splits.items() if name in splits}
+    for name in before.keys() & summaries.keys():
+        _measure_shifts(splits[name], before[name], summaries[name])
+    return Drift(
+        before=str(old.version.reference),
+        after=str(new.version.reference),
+        matched_by="key" if by_key else "content",
+        schema=list(_schema_changes(old, new)),
+        splits=splits,
+        lost_classes=continuity.lost_classes(before, summaries),
+        renumbered_classes=list(continuity.renumbered_classes(old, new)),
+    )
+
+
+def _match(
+    old: Profile, new: Profile, split: str, by_key: bool, advance: Advance
+) -> tuple[dict[str, int], dict[str, list[str]]]:
+    """Count the examples of a split that were added, removed and changed, and name the first."""
+    counts = dict.fromkeys(_CHANGES, 0)
+    named: dict[str, list[int]] = {change: [] for change in _CHANGES}
+    batches = _read_rows((old, new), split, by_key, advance)
+    for rows in sorted_parts(batches, old.sizes.get(split, 0) + new.sizes.get(split, 0)):
+        for change, found in classify(rows).items():
+            counts[change] += len(found)
+            named[change] += found["row"][: MAX_NAMED - len(named[change])].tolist()
+    return counts, {
+        change: sorted((old if change == "removed" else new).first_keys(split, first))
+        for change, first in named.items()
+    }
 
 
 def drift_blocks(drift: Drift) -> list[Block]:
@@ -126,6 +229,9 @@ def drift_blocks(drift: Drift) -> list[Block]:
         shifts += [[name, what, format_value(moved, "share")] for what, moved in moves if moved]
         classes += [[name, *map(format_value, moved)] for moved in split.classes]
         keys += [[name, change, join_first(ks, 5)] for change, ks in split.keys.items() if ks]
+        if split.were_in_train:
+            what = f"{split.were_in_train:,} were in train"
+            keys.append([name, what, join_first(split.were_in_train_keys, 5)])
     return [
         Text(f"From {drift.before} to {drift.after}, with examples matched by {drift.matched_by}."),
         Table(("Split", "Before", "After", "Added", "Removed", "Changed"), counts, range(1, 6)),
@@ -157,35 +263,6 @@ def _has_partner(rows: Rows, *fields: str) -> np.typing.NDArray[np.bool_]:
     own_first, own_last = run_bounds(*columns, rows["group"])
     others = (last - first) - (own_last - own_first)
     return np.asarray(np.arange(len(rows)) - own_first < others)
-
-
-def _compare_with_published(inputs: Inputs) -> Drift | str:
-    profile, bucket = inputs.profile, inputs.bucket
-    if profile.manifest.partial is not None:
-        return "A slice or a capped build is not compared with published versions."
-    if bucket is None:
-        return "No bucket was given to compare with."
-    try:
-        if not (published := _last_published(bucket, profile)):
-            return "No earlier version is published."
-        drift = compare(published, profile, inputs.summaries, inputs.progress)
-    except (DamagedError, NotFoundError) as error:
-        # A new version may be the very cure for a damaged one.
-        return f"The published version cannot be read. {error}".replace(f"{bucket}/", "")
-    for split in set(profile.manifest.required_splits) - profile.sizes.keys():
-        drift.splits.pop(split, None)  # Not built yet, rather than removed.
-    return drift
-
-
-def _last_published(bucket: Bucket, profile: Profile) -> Profile | None:
-    """Find the newest published version that is no newer than this one, nor this very build."""
-    own, fingerprint = profile.version.reference, profile.manifest.fingerprint()
-    for found in finished_versions(bucket.datasets, Reference(own.name, own.config)):
-        if version_order(str(found.version)) <= version_order(str(own.version)):
-            version = Version(bucket.folder(found))
-            if version.manifest and (found != own or version.manifest.fingerprint() != fingerprint):
-                return Profile(version, version.manifest, version.folder)
-    return None
 
 
 def _read_rows(

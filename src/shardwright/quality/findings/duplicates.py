@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from xxhash import xxh3_64_intdigest
 
 from shardwright.progress import Advance
+from shardwright.quality.content import NO_CONTENT
 from shardwright.quality.findings.base import Inputs, Result
 from shardwright.quality.hash_sort import Rows, make_rows, run_bounds, sorted_parts
 from shardwright.quality.profile import MAX_NAMED, Profile, flatten
@@ -20,9 +20,6 @@ REMEDIES = {
     "leaked": "Remove these examples from all splits but one, and build again.",
     "conflicts": "Give the copies one label, or remove them, and build again.",
 }
-
-#: Examples whose optional content is absent are not copies of each other.
-_NO_CONTENT = xxh3_64_intdigest(b"")
 
 
 class Twins:
@@ -76,7 +73,7 @@ def find(inputs: Inputs) -> Result:
     with inputs.progress("Finding duplicates", total, "examples") as advance:
         for rows in sorted_parts(_read_rows(profile, advance), total):
             first, last = run_bounds(rows["hash"])
-            rows = rows[(first != last) & (rows["hash"] != _NO_CONTENT)]
+            rows = rows[(first != last) & (rows["hash"] != NO_CONTENT)]
             first, _ = run_bounds(rows["hash"], rows["group"])
             is_repeat = first != np.arange(len(rows))
             repeats.add(rows[is_repeat], rows[first[is_repeat]])

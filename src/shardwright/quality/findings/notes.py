@@ -1,39 +1,55 @@
-"""The inputs that the build set aside, repaired, flagged or skipped."""
+"""The inputs that the build set aside, repaired, flagged, skipped or took from outside."""
 
 from collections import Counter
 
 from shardwright.formats.profile import Note
 from shardwright.quality.findings.base import Inputs, Result
 from shardwright.quality.profile import Profile
+from shardwright.quality.public_notes import public_note
 from shardwright.quality.report.blocks import Table, Text
 
-COLUMNS = {"splits": ["set_aside", "set_aside_share", "repaired", "flagged", "skipped"]}
-REMEDIES = {"set_aside": "Mend or remove these inputs, and build again. The report says why."}
+COLUMNS = {"splits": ["set_aside", "set_aside_share", "repaired", "flagged", "skipped", "outside"]}
+REMEDIES = {
+    "set_aside": "Mend or remove these inputs, and build again. The report says why.",
+    "outside": "Remove the links that lead out of the folder, or copy their files into it.",
+}
 
-_KINDS = ("set_aside", "repaired", "flagged", "skipped")
+_KINDS = ("set_aside", "outside", "repaired", "flagged", "skipped")
 _MAX_READ, _MAX_SHOWN = 200, 10
 
 
 def find(inputs: Inputs) -> Result:
     """Count the build's notes of each kind, and list the first with their reasons."""
-    result, profile = Result("Repaired and set aside"), inputs.profile
+    profile = inputs.profile
     notes = [(split, note) for split in profile.sizes for note in _first_notes(profile, split)]
-    result.rows["notes"] = [{"split": split, **note._asdict()} for split, note in notes]
+    result = _describe(profile, notes, "quality/notes-<split>.jsonl lists them all.")
+    result.public = _describe(
+        profile,
+        [(split, shown) for split, note in notes if (shown := public_note(note))],
+        "quality/notes-<split>.jsonl lists those that are in the dataset.",
+    )
+    result.local_columns = ("set_aside", "set_aside_share", "skipped")
+    for kind in _KINDS:
+        for split, size in profile.sizes.items():
+            count = profile.manifest.splits[split].notes.get(kind, 0)
+            keys = [note.key for where, note in notes if (where, note.kind) == (split, kind)]
+            result.add((split,), kind, count, keys, of=size + count if kind == "set_aside" else 0)
+    return result
+
+
+def _describe(profile: Profile, notes: list[tuple[str, Note]], where_more: str) -> Result:
     totals, shown = Counter[str](), []
     for kind in _KINDS:
         words, of_kind = kind.replace("_", " "), [pair for pair in notes if pair[1].kind == kind]
-        for split, size in profile.sizes.items():
-            count = profile.manifest.splits[split].notes.get(kind, 0)
-            keys = [note.key for where, note in of_kind if where == split]
-            result.add((split,), kind, count, keys, of=size + count if kind == "set_aside" else 0)
-            totals[words] += count
+        totals[words] = sum(split.notes.get(kind, 0) for split in profile.manifest.splits.values())
         shown += [[words, split, note.key, note.reason] for split, note in of_kind[:_MAX_SHOWN]]
     counts = ", ".join(f"{count:,} {words}" for words, count in totals.items() if count)
     text = f"{counts}." if counts else "Nothing was repaired, set aside, flagged or skipped."
     if len(shown) < totals.total():
-        text += " quality/notes-<split>.jsonl lists them all."
-    result.blocks += [Text(text), Table(("What", "Split", "Key", "Why"), shown)]
-    return result
+        text += f" {where_more}"
+    blocks = [Text(text), Table(("What", "Split", "Key", "Why"), shown)]
+    rows = [{"split": split, **note._asdict()} for split, note in notes]
+    return Result("Repaired and set aside", [*blocks], {"notes": rows})
 
 
 def _first_notes(profile: Profile, split: str) -> list[Note]:

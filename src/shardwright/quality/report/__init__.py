@@ -1,14 +1,19 @@
 """What the gate found. A report is plain data, and can be pickled."""
 
+import shlex
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from shardwright.errors import GateError
+from shardwright.formats import names
 from shardwright.quality.report.blocks import Section, join_offenders, one_line, plural
 
 FORMAT_VERSION = 1
+#: Where a version keeps the copy of its report that is published.
+PUBLIC_FOLDER = f"{names.QUALITY}/public"
 #: Worst first, which is how they are listed.
-STATUSES = ("failed", "warning", "info", "passed", "skipped")
+STATUSES = ("failed", "accepted", "warning", "info", "passed", "skipped")
+UNMET = STATUSES[:4]
 
 _MAX_TABLE_ROWS = 1000
 
@@ -58,10 +63,30 @@ class Report:
 
     @property
     def tally(self) -> str:
-        failed, warned, noted, held = (len(self.with_status(status)) for status in STATUSES[:4])
-        parts = [f"{held} of {plural(failed + warned + noted + held, 'expectation')} met"]
-        counts = ((failed, "blocking failure"), (warned, "warning"), (noted, "note"))
-        return ", ".join(parts + [plural(count, noun) for count, noun in counts if count])
+        held, unmet = len(self.with_status("passed")), len(self.with_status(*UNMET))
+        parts = [f"{held} of {plural(held + unmet, 'expectation')} met"]
+        nouns = {"failed": "blocking failure", "warning": "warning", "info": "note"}
+        for status, noun in nouns.items():
+            if checks := self.with_status(status):
+                parts.append(plural(len(checks), noun))
+        return ", ".join(parts + [f"{one_line(name)} accepted" for name in self.accepted])
+
+    @property
+    def accepted(self) -> list[str]:
+        """The names of the expectations that failed, and were let through."""
+        return list(dict.fromkeys(check.name for check in self.with_status("accepted")))
+
+    @property
+    def warnings(self) -> list[str]:
+        """A line for each warning and accepted failure. It names no example."""
+        return [
+            one_line(
+                check.title
+                + f" ({check.name}{', accepted' * (check.status == 'accepted')})" * bool(check.name)
+                + f": found {check.observed}"
+            )
+            for check in self.with_status("accepted", "warning")
+        ]
 
     def with_status(self, *statuses: str) -> list[Check]:
         """List the checks that have these statuses, in this order."""
@@ -92,6 +117,7 @@ class Report:
             "dataset": self.dataset,
             "passed": self.passed,
             "summary": self.summary,
+            "accepted": self.accepted,
             "expectations": [
                 {key: value for key, value in asdict(check).items() if key != "remedy"}
                 for check in self.checks
@@ -100,18 +126,20 @@ class Report:
         }
 
     def raise_if_failed(self) -> None:
-        """Raise GateError, with the blocking failures and how to amend one, if there are any."""
+        """Raise GateError, with the blocking failures and how to accept them, if there are any."""
         if self.passed:
             return
         failed = self.with_status("failed")
         lines = [f"{self.dataset} failed the quality gate. The build is kept, and not published."]
         for check in failed[:10]:
             lines += describe(check)
-        if amendable := [check.name for check in failed if check.name]:
-            lines.append(
-                "Mend the data, or amend the expectation in a file given to --expectations: "
-                f"`expectations: [{{name: {one_line(amendable[0])}, severity: warning}}]`."
-            )
+        if named := dict.fromkeys(one_line(check.name) for check in failed if check.name):
+            flags = " ".join(f"--accept {shlex.quote(name)}" for name in named)
+            dated = ", ".join(f"{name}@{self.dataset.rpartition(':')[2]}" for name in named)
+            lines += [
+                f"Mend the data. If this is intended, let this version through with `{flags}`,",
+                f"or with `accept: [{dated}]` in its schedule or YAML definition.",
+            ]
         raise GateError("\n".join([*lines, f"The report: {self.html_location}"]))
 
 

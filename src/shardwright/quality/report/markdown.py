@@ -3,7 +3,7 @@
 import html
 import re
 
-from shardwright.quality.report import Check, Report
+from shardwright.quality.report import UNMET, Check, Report
 from shardwright.quality.report.blocks import (
     Block,
     Code,
@@ -15,7 +15,14 @@ from shardwright.quality.report.blocks import (
 )
 
 #: Not emoji, for which many servers and some desktops have no font.
-_MARKS = {"failed": "✘", "warning": "⚠", "info": "•", "passed": "✔", "skipped": "○"}
+_MARKS = {
+    "failed": "✘",
+    "accepted": "⚑",
+    "warning": "⚠",
+    "info": "•",
+    "passed": "✔",
+    "skipped": "○",
+}
 #: Markup, and what a renderer would turn into a link. An underscore inside a word is neither.
 _SPECIAL = re.compile(r"[\\`*\[\]<>|&~$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", re.I)
 _MAX_CHECKS = 100
@@ -29,7 +36,7 @@ def render(report: Report) -> str:
         f"**{report.tally}.**"
         + ("" if report.passed else " The build is kept, and not published."),
     ]
-    if unmet := report.with_status("failed", "warning", "info"):
+    if unmet := report.with_status(*UNMET):
         parts.append(_checks(unmet))
     met, skipped = report.with_status("passed"), report.with_status("skipped")
     if met or skipped:
@@ -50,6 +57,8 @@ def _checks(checks: list[Check]) -> str:
     rows = []
     for check in checks[:_MAX_CHECKS]:
         title, found = f"{_MARKS[check.status]} {escape(check.title)}", escape(check.observed)
+        if check.status == "accepted":
+            title += " **(accepted)**"
         if check.expected != check.title:
             title += f"<br>*{escape(check.expected.strip())}*"
         if check.offenders:

@@ -6,16 +6,19 @@ from shardwright.quality.findings.base import Result
 from shardwright.quality.profile import Profile
 from shardwright.quality.report import charts
 from shardwright.quality.report.blocks import Block, Code, Section, Table, format_value
-from shardwright.quality.report.samples import thumbnails
 from shardwright.quality.tables import Tables
 from shardwright.sizes import format_size
 
 
 def make_sections(
-    profile: Profile, results: list[Result], tables: Tables, with_thumbnails: bool
+    profile: Profile,
+    results: list[Result],
+    tables: Tables,
+    samples: list[tuple[bytes, str]],
+    *,
+    passed: bool,
 ) -> list[Section]:
     """Put the sections in order, leaving out empty tables and empty sections."""
-    samples = thumbnails(profile) if with_thumbnails else []
     sections: dict[str, list[Block]] = {
         "Splits": [_splits(tables)],
         "Samples": [charts.contact_sheet("Labelled samples", samples)] if samples else [],
@@ -23,7 +26,8 @@ def make_sections(
     for result in results:
         blocks = sections.setdefault(result.title, [])
         blocks += [block for block in result.blocks if not isinstance(block, Table) or block.rows]
-    sections["Load it"] = [Code(_load_snippet(profile))]
+    if passed:
+        sections["Load it"] = [Code(_load_snippet(profile))]
     return [Section(title, blocks) for title, blocks in sections.items() if blocks]
 
 

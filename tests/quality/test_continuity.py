@@ -1,0 +1,194 @@
+"""What blocks a new version, and how it is let through."""
+
+import json
+import random
+import shutil
+from pathlib import Path
+
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from shardwright.api import publish
+from shardwright.cli.build import command as build_command
+from shardwright.errors import DefinitionError, GateError, UsageError
+from shardwright.flows.schedule import read_schedule
+from shardwright.progress import silent
+from shardwright.quality import hash_sort
+from shardwright.quality.report import markdown
+from shardwright.versions.verdict import read_verdict
+from support.commands import shardwright
+from support.pets import Pets
+from support.quality_data import CLASSES, built, patch_features, patches, unmet, validated
+
+
+def published(folder, examples, stated=None):
+    first = built(folder, examples, stated)
+    assert validated(first).passed
+    publish(first, f"{folder}/bucket", silent)
+    return f"{folder}/bucket"
+
+
+@pytest.fixture(scope="module")
+def bucket(tmp_path_factory):
+    return published(tmp_path_factory.mktemp("first"), patches(100, 40))
+
+
+def blocking(report):
+    return {check.name for check in report.with_status("failed")}
+
+
+def without_train(count):
+    examples = patches(100, 40)
+    return examples | {"train": dict(list(examples["train"].items())[count:])}
+
+
+def without_class(*splits):
+    return {
+        split: {k: e | {"label": e["label"] or int(split in splits)} for k, e in examples.items()}
+        for split, examples in patches(100, 40).items()
+    }
+
+
+def renamed():
+    return {s: {f"new-{k}": e for k, e in each.items()} for s, each in patches(100, 40).items()}
+
+
+def edited():
+    return {
+        split: {key: e | {"band": e["band"] + 1} for key, e in examples.items()}
+        for split, examples in patches(100, 40).items()
+    }
+
+
+def replaced():
+    examples = without_train(30)
+    examples["train"] |= {f"new-{k}": e for k, e in edited()["train"].items()}
+    return examples
+
+
+def moved():
+    examples = patches(100, 40)
+    examples["test"]["other-name"] = examples["train"].pop("train-7")
+    return examples
+
+
+@pytest.mark.parametrize(
+    ("examples", "expected"),
+    [
+        ({"train": patches(100, 40)["train"]}, {"no_lost_split"}),
+        (without_class("train", "test"), {"no_lost_class"}),
+        (without_class("train"), {"no_lost_class"}),
+        (without_train(21), {"loss_limit"}),
+        (replaced(), {"loss_limit"}),
+        (moved(), {"no_train_in_evaluation"}),
+        (without_train(20), set()),
+        (renamed(), set()),
+        (edited(), set()),
+    ],
+)
+def test_what_blocks(bucket, tmp_path, monkeypatch, examples, expected):
+    monkeypatch.setattr(hash_sort, "ROWS_IN_MEMORY", 100)
+    report = validated(built(tmp_path, examples, version="1.1.0"), bucket)
+    assert blocking(report) == expected
+    if "no_train_in_evaluation" in expected:
+        check = unmet(report)["no_train_in_evaluation"]
+        assert check.offenders == ["test: other-name"]
+        assert "were in train" in check.title
+
+
+@pytest.mark.parametrize(
+    ("classes", "expected"),
+    [([*CLASSES, "eel"], set()), (["bee", "ant", "cat", "dog"], {"same_class_numbers"})],
+)
+def test_classes_keep_their_numbers(bucket, tmp_path, classes, expected):
+    folder = built(tmp_path, patches(100, 40), patch_features(classes), version="2.0.0")
+    assert blocking(validated(folder, bucket)) == expected
+
+
+def texts(train, test):
+    return {
+        split: {f"{split}-{n}": {"text": text} for n, text in enumerate(each)}
+        for split, each in (("train", train), ("test", test))
+    }
+
+
+@pytest.mark.parametrize("values", [2, 60, 400, 3000, 30_000])
+def test_rows_that_are_equal_by_chance_do_not_block(tmp_path, values):
+    draws = [f"w{n}" for n in random.Random(values).choices(range(values), k=900)]
+    root = published(tmp_path, texts(draws[:400], draws[400:450]), {"text": str})
+    grown = built(tmp_path, texts(draws[:400], draws[400:]), {"text": str}, version="1.1.0")
+    assert validated(grown, root).passed
+
+
+@pytest.mark.parametrize(("words", "count"), [("no. {}", 12), ("A long sentence, {}. " * 3, 1)])
+def test_texts_that_were_in_train_block(tmp_path, words, count):
+    rows = [words.replace("{}", str(n)) for n in range(120)]
+    root = published(tmp_path, texts(rows[:100], rows[100:]), {"text": str})
+    examples = texts(rows[count:100], rows[100:] + rows[:count])
+    report = validated(built(tmp_path, examples, {"text": str}, version="1.1.0"), root)
+    assert unmet(report)["no_train_in_evaluation"].observed == f"{count} in test"
+
+
+def test_an_accepted_failure_is_on_record_and_holds_for_one_version(bucket, tmp_path):
+    root = shutil.copytree(bucket, str(tmp_path / "bucket"))
+    folder = built(tmp_path, without_train(50), version="1.1.0")
+    with pytest.raises(GateError, match=r"(?s)--accept loss_limit`.*\[loss_limit@1.1.0\]"):
+        validated(folder, root, accept=["loss_limit@1.0.0", "leak_limit"]).raise_if_failed()
+    report = validated(folder, root, accept=["loss_limit@1.1.0", "leak_limit"])
+    assert (report.passed, report.accepted) == (True, ["loss_limit"])
+    assert "(loss_limit, accepted): found 50% in train" in report.warnings[0]
+    assert validated(folder, root).accepted == read_verdict(folder).accepted == ["loss_limit"]
+
+    location = Path(publish(folder, root, silent).location)
+    for text in (markdown.render(report), (location / "quality/report.html").read_text()):
+        assert "loss_limit accepted" in text
+    assert "fails these expectations: loss_limit" in (location / "README.md").read_text()
+    assert json.loads(shardwright("info", location, "--json").stdout)["accepted"] == ["loss_limit"]
+    assert validated(built(tmp_path / "elsewhere", without_train(50), version="1.1.0"), root).passed
+    assert not validated(built(tmp_path, without_train(80), version="1.2.0"), root).passed
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [("los_limit", "Did you mean loss_limit"), ("zzz", "no_lost_class"), ("loss_limit@x", "1.0.0")],
+)
+def test_what_cannot_be_accepted(tmp_path, entry, message):
+    with pytest.raises(UsageError, match=message):
+        validated(built(tmp_path, patches(8, 4)), accept=[entry])
+
+
+def test_a_schedule_accepts_for_a_stated_version_only(tmp_path):
+    file = tmp_path / "schedule.yaml"
+    file.write_text("datasets:\n  - dataset: mnist\n    accept: loss_limit@3.0.1\n")
+    assert read_schedule(str(file)).runs[0]["accept"] == ["loss_limit@3.0.1"]
+    file.write_text("defaults: {accept: [loss_limit]}\ndatasets: [mnist]\n")
+    with pytest.raises(UsageError, match="NAME@VERSION"):
+        read_schedule(str(file))
+
+
+@pytest.mark.slow
+def test_build_and_a_yaml_definition_accept(tmp_path):
+    pets, file = Pets(tmp_path), tmp_path / "pets.yaml"
+
+    app = typer.Typer()
+    app.command()(build_command)
+
+    def build(*flags):
+        where = ("--data-dir", str(pets.data), "--publish-dir", pets.root, "--workers", "1")
+        return CliRunner().invoke(app, [str(file), *where, *flags], catch_exceptions=False).stdout
+
+    file.write_text("data: photos\n")
+    assert "Published" in build()
+    for photo in pets.photos.glob("test/*/0.jpg"):
+        photo.unlink()
+    with pytest.raises(GateError):
+        build()
+    assert "(few_removed): found 25% in test" in build("--accept", "loss_limit")
+    for photo in pets.photos.glob("test/*/1.jpg"):
+        photo.unlink()
+    file.write_text("data: photos\naccept: loss_limit\n")
+    with pytest.raises(DefinitionError, match="NAME@VERSION"):
+        build()
+    file.write_text("data: photos\naccept: [loss_limit@1.2.0]\n")
+    assert "loss_limit accepted" in build()
