@@ -13,7 +13,7 @@ from shardwright.engine.user_errors import translate_error
 from shardwright.errors import DefinitionError, SetAside, Skip, brief
 from shardwright.features.base import Context, MisfitError
 from shardwright.features.columns import ColumnEncoder, Columns, Values
-from shardwright.features.encoder import Encoder, Serialized
+from shardwright.features.encoder import Encoder, Noted, Serialized
 from shardwright.features.summary import Histograms
 from shardwright.formats.profile import Note
 from shardwright.formats.sharding import Key, key_text, key_texts, ranks_of
@@ -121,6 +121,8 @@ class ChunkEncoder:
         if type(example) is not dict:
             if isinstance(example, LEFT_OUT):
                 raise example
+            if isinstance(example, Noted):
+                self._context.notes += example.notes
             if isinstance(example, Serialized):
                 record = self._encoder.measure(example.record, self._context)
                 return make_entry(name, record, example.record)

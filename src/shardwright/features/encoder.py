@@ -1,5 +1,6 @@
 """Encodes an example to a record and its row of the profile."""
 
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,14 @@ class Serialized(NamedTuple):
     """An example that is already a tf.train.Example. It is measured, and stored as it is."""
 
     record: bytes
+
+
+class Noted(dict[str, Any]):
+    """An example that brings notes of its own, each a kind, a feature and a reason."""
+
+    def __init__(self, example: Mapping[str, Any], notes: Iterable[tuple[str, str, str]]) -> None:
+        super().__init__(example)
+        self.notes: list[tuple[str, str, str]] = [*getattr(example, "notes", ()), *notes]
 
 
 class Record(NamedTuple):

@@ -12,8 +12,8 @@ from xxhash import xxh3_128_hexdigest
 from shardwright.definition import Example, Split, Unit
 from shardwright.engine.split_config import digest
 from shardwright.errors import SetAside, Skip
-from shardwright.layouts import splitting
-from shardwright.layouts.listing import File, Listing
+from shardwright.layouts import links, splitting
+from shardwright.layouts.listing import File, Listing, location_of
 from shardwright.layouts.options import nfc
 from shardwright.sources import archives
 from shardwright.stores.read_ahead import ReadAhead
@@ -25,6 +25,8 @@ MakeExample = Callable[[Span | bytes, bytes, str], Example]
 _FIELDS = 7
 _FILES_AHEAD = 32
 _HEAD_BYTES, _PROBE_BYTES, _TAIL_BYTES = 16 << 10, 32, 2 << 10
+#: Ends the item of a file that lies outside the folder.
+_OUTSIDE = True
 _CODEC = ("utf-8", "surrogatepass")
 
 
@@ -34,6 +36,7 @@ class FileUnits:
     def __init__(self, listing: Listing) -> None:
         self._location, self._form = listing.location, listing.form
         self._archive_revision = listing.files[0].revision
+        self._outside = listing.outside
         self._packed: dict[str, dict[int, bytearray]] = defaultdict(lambda: defaultdict(bytearray))
         self._sizes: Counter[str] = Counter()
         self.counts: Counter[str] = Counter()
@@ -66,7 +69,10 @@ class FileUnits:
         for bucket, packed in sorted(self._packed[split].items()):
             stamp = digest(location, setting, xxh3_128_hexdigest(packed))
             if self.uses_spans:
-                items = partial(_listed_items, location, self._form == "tar", packed)
+                names = (row[0] for row in _unpack(packed)) if self._outside else ()
+                outside = self._outside.intersection(names)
+                stamp = digest(stamp, sorted(outside)) if outside else stamp
+                items = partial(_listed_items, location, self._form == "tar", packed, outside)
                 yield Unit(f"files-{bucket:02d}", items, example, stamp=stamp, reusable=True)
             else:
                 items = partial(_streamed_items, location, packed)
@@ -80,7 +86,7 @@ class FileUnits:
         for packed in chain.from_iterable(units.values() for units in self._packed.values()):
             for name, size, revision, _, key, *_ in _unpack(packed):
                 if key and size != "0":
-                    yield f"{self._location}/{name}", int(revision)
+                    yield location_of(self._location, name), int(revision)
 
 
 def _pack(file: File, key: str, stored_name: str, annotation: str) -> bytes:
@@ -94,8 +100,10 @@ def _unpack(packed: bytearray) -> Iterator[list[str]]:
     return (fields[at : at + _FIELDS] for at in range(0, len(fields) - 1, _FIELDS))
 
 
-def _listed_items(location: str, is_tar: bool, packed: bytearray) -> Iterator[tuple[str, Any]]:
-    items = _span_items(location, is_tar, packed)
+def _listed_items(
+    location: str, is_tar: bool, packed: bytearray, outside: frozenset[str]
+) -> Iterator[tuple[str, Any]]:
+    items = _span_items(location, is_tar, packed, outside)
     batches = iter(lambda: list(islice(items, _FILES_AHEAD)), [])
     return chain.from_iterable(ReadAhead().through(batches, _checked_spans))
 
@@ -108,7 +116,9 @@ def _checked_spans(batch: list[tuple[str, Any]]) -> Iterator[Span]:
         yield Span(location, offset + max(length - _TAIL_BYTES, 0), _TAIL_BYTES)
 
 
-def _span_items(location: str, is_tar: bool, packed: bytearray) -> Iterator[tuple[str, Any]]:
+def _span_items(
+    location: str, is_tar: bool, packed: bytearray, outside: frozenset[str]
+) -> Iterator[tuple[str, Any]]:
     for name, size, revision, offset, key, stored_name, annotation in _unpack(packed):
         if not key:
             yield nfc(name), Skip(annotation)
@@ -116,8 +126,9 @@ def _span_items(location: str, is_tar: bool, packed: bytearray) -> Iterator[tupl
             yield key, SetAside("the file is empty, or a link to nothing")
         else:
             # Each item is pickled to be recognised later, and a plain tuple is quick to pickle.
-            span = (location if is_tar else f"{location}/{name}", int(offset), int(size))
-            yield key, (span, stored_name, annotation, revision)
+            span = (location if is_tar else location_of(location, name), int(offset), int(size))
+            item = (span, stored_name, annotation, revision)
+            yield key, (*item, _OUTSIDE) if name in outside else item
 
 
 def _streamed_items(location: str, packed: bytearray) -> Iterator[tuple[str, Any]]:
@@ -130,4 +141,5 @@ def _streamed_items(location: str, packed: bytearray) -> Iterator[tuple[str, Any
 
 def _example(make: MakeExample, item: tuple[Any, ...]) -> Example:
     content = Span(*item[0]) if type(item[0]) is tuple else item[0]
-    return make(content, item[1].encode(errors="surrogateescape"), item[2])
+    example = make(content, item[1].encode(errors="surrogateescape"), item[2])
+    return links.noted_as_outside(example) if item[-1] is _OUTSIDE else example

@@ -19,7 +19,7 @@ from shardwright.features.image import is_opaque
 from shardwright.features.images.base import MOST_PIXELS, Header
 from shardwright.features.images.header import header_of, read_header
 from shardwright.features.media.content import Content, read_all, read_at
-from shardwright.layouts.listing import File, Listing
+from shardwright.layouts.listing import File, Listing, location_of
 from shardwright.sources import archives
 from shardwright.stores import is_remote
 from shardwright.stores.span import Span
@@ -178,7 +178,7 @@ def _spread(items: Sequence[_T], most: int = _SAMPLE) -> Sequence[_T]:
 def _span(listing: Listing, file: File) -> Span:
     if listing.form == "tar":
         return Span(listing.location, file.offset, file.size)
-    return Span(f"{listing.location}/{file.name}", 0, file.size)
+    return Span(location_of(listing.location, file.name), 0, file.size)
 
 
 def _streamed(location: str, names: set[str]) -> Iterator[tuple[str, Content]]:

@@ -1,23 +1,25 @@
 """List a user's input once: the files of a folder or archive, in any store."""
 
+import errno
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from itertools import chain
+from stat import S_ISDIR, S_ISREG
 from typing import Literal, NamedTuple
 
 from shardwright import settings
 from shardwright.engine.split_config import digest
 from shardwright.errors import DefinitionError, NotFoundError, SourceError, StorageError
-from shardwright.layouts import patterns
+from shardwright.layouts import links, patterns
 from shardwright.sources import archives
 from shardwright.sources.archives.compression import kind_of
 from shardwright.sources.archives.folders import is_folder
 from shardwright.sources.archives.names import is_litter
 from shardwright.sources.archives.zips import zip_names
-from shardwright.stores import Stat, Store, is_remote, store_for
+from shardwright.stores import Stat, is_remote, store_for
 from shardwright.stores.span import Span
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
@@ -52,6 +54,8 @@ class Listing(NamedTuple):
     files: list[File]
     #: For the form "files": those of each entry of `paths`, in the order that they were named.
     by_split: Mapping[str | None, list[File]] = {}
+    #: The names of a folder's files that are reached through a link that leaves it.
+    outside: frozenset[str] = frozenset()
 
     @property
     def location(self) -> str:
@@ -72,7 +76,7 @@ def list_input(paths: Paths) -> Listing:
     if isinstance(location, str) and not patterns.is_pattern(location):
         refuse_special_file(location)
         if (stat := store_for(location).stat(location)) is None:
-            return Listing({None: location}, "folder", sorted(_folder_files(location)))
+            return _list_folder(location)
         if kind := _archive_kind(location):
             form: Literal["tar", "stream"] = "tar" if kind == "tar" else "stream"
             return Listing({None: location}, form, _members(location, kind, stat))
@@ -124,28 +128,64 @@ def _is_hidden(part: str) -> bool:
     return part.startswith(".") or is_litter(part)
 
 
-def _folder_files(folder: str) -> Iterator[File]:
-    store = store_for(folder)
+def _list_folder(folder: str) -> Listing:
+    outside: set[str] = set()
     if not is_remote(folder):
-        return _walk(store, folder, "", ())
-    if not (found := list(store.walk(folder))):
+        files = sorted(_walk(folder, outside))
+    elif found := list(store_for(folder).walk(folder)):
+        shown = (each for each in found if not any(map(_is_hidden, each[0].split("/"))))
+        files = sorted(File(name, *stat) for name, stat in shown)
+    else:
         raise NotFoundError(f"There is no file or folder {folder}. Check the address.")
-    return (File(name, *stat) for name, stat in found if not any(map(_is_hidden, name.split("/"))))
+    return Listing({None: folder}, "folder", files, outside=frozenset(outside))
 
 
-def _walk(store: Store, folder: str, prefix: str, above: tuple[str, ...]) -> Iterator[File]:
-    """Unlike `Store.walk`, follow links to folders and stay out of hidden ones."""
-    children, real = store.children(folder), os.path.realpath(folder)
-    is_data_dir = prefix and ".shardwright/" in children  # Its files come from this folder's.
-    if real in above or is_data_dir:
-        return
-    for child in children:
-        if _is_hidden(name := child.removesuffix("/")):
+def _walk(top: str, outside: set[str]) -> Iterator[File]:
+    """Unlike `Store.walk`, follow links to folders and stay out of hidden ones.
+
+    The names of files that really lie elsewhere are added to `outside`.
+    """
+    waiting: list[tuple[str, str, tuple[str, ...]]] = [(top, "", ())]
+    while waiting:
+        folder, prefix, above = waiting.pop()
+        with os.scandir(folder) as found:
+            entries, real = list(found), os.path.realpath(folder)
+        # A data dir's files come from this folder's.
+        is_data_dir = prefix and any(entry.name == ".shardwright" for entry in entries)
+        if real in above or is_data_dir:
             continue
-        if name != child:
-            yield from _walk(store, f"{folder}/{name}", prefix + child, (*above, real))
-        else:  # A link to nowhere is listed as an empty file, and so is set aside.
-            yield File(prefix + name, *store.stat(f"{folder}/{name}") or ())
+        is_elsewhere = links.leaves(top, real)
+        for entry in entries:
+            if _is_hidden(entry.name):
+                continue
+            name = prefix + _as_text(entry.name)
+            try:
+                status = entry.stat()
+            except OSError as error:
+                if error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
+                    raise
+                yield File(name)  # A link to nowhere is listed as empty, and so is set aside.
+                continue
+            if S_ISDIR(status.st_mode):
+                waiting.append((entry.path, f"{name}/", (*above, real)))
+            elif S_ISREG(status.st_mode):
+                if links.leaves(top, entry.path) if entry.is_symlink() else is_elsewhere:
+                    outside.add(name)
+                yield File(name, status.st_size, status.st_mtime_ns)
+            else:
+                yield File(name)
+
+
+def _as_text(name: str) -> str:
+    """Read a file's name as UTF-8. Python reads it by the locale, and no dataset may show that."""
+    return name if name.isascii() else os.fsencode(name).decode(errors="surrogateescape")
+
+
+def location_of(folder: str, name: str) -> str:
+    """Give the location at which a listed file of a folder is opened, in any locale."""
+    if name.isascii() or is_remote(folder):
+        return f"{folder}/{name}"
+    return f"{folder}/{os.fsdecode(name.encode(errors='surrogateescape'))}"
 
 
 @lru_cache(maxsize=1)
