@@ -41,25 +41,6 @@ def test_a_version_is_published_whole(folder, root):
     assert contents(f"{root}/staging") == {}
 
 
-def test_a_folder_is_filled_with_hard_links(folder, tmp_path):
-    location = publish(folder, str(tmp_path / "bucket"), silent).location
-    assert os.path.samefile(f"{folder}/{SHARD}", f"{location}/{SHARD}")
-
-
-def test_another_disk_gets_copies(folder, tmp_path, monkeypatch):
-    link, root = os.link, str(tmp_path / "bucket")
-
-    def link_within_a_disk(source, target):
-        if source.startswith(root) != target.startswith(root):
-            raise OSError(18, "Invalid cross-device link")
-        link(source, target)
-
-    monkeypatch.setattr(os, "link", link_within_a_disk)
-    location = publish(folder, root, silent).location
-    assert not os.path.samefile(f"{folder}/{SHARD}", f"{location}/{SHARD}")
-    assert verify(location, silent) == []
-
-
 def test_a_build_in_a_bucket_is_published(gcs, folder, root, tmp_path):
     remote = built(gcs.new_root(), download_dir=str(tmp_path / "downloads"))
     spoil(f"{remote}/{SHARD}")

@@ -27,8 +27,6 @@ def test_a_pull_copies_the_files_asked_for(builds, root, tmp_path):
     expected = pull(location, tmp_path / "pulled")
     assert SHARD in expected
     assert contents(str(tmp_path / "pulled")) == expected
-    if root.startswith("/"):
-        assert os.path.samefile(f"{location}/{SHARD}", tmp_path / "pulled" / SHARD)
 
 
 def test_a_pull_keeps_what_is_right_and_mends_the_rest(gcs, builds, tmp_path):

@@ -8,8 +8,9 @@ import pytest
 
 import shardwright
 from shardwright.api import publish
-from shardwright.errors import DamagedError, TransientError, UsageError
+from shardwright.errors import DamagedError, StorageError, TransientError, UsageError
 from shardwright.progress import silent
+from shardwright.read import stock_tfds
 from shardwright.stores import store_for
 from support import gcs_publishing
 from support.shelves import numbers, shelve_numbers
@@ -27,6 +28,19 @@ def bucket(gcs, monkeypatch):
     for thread in set(threading.enumerate()) - before:
         if thread.name.startswith("shardwright-reading") or "<lambda>" in thread.name:
             thread.join(30)
+
+
+@pytest.fixture
+def gcs_utils(monkeypatch):
+    """TFDS's module, which is restored after `enable_tfds_try_gcs` has changed it."""
+    import tensorflow_datasets as tfds
+    from tensorflow_datasets.core.utils import gcs_utils
+
+    for name in stock_tfds._PATCHED:
+        monkeypatch.setattr(gcs_utils, name, getattr(gcs_utils, name))
+    base = tfds.core.DatasetBuilder
+    monkeypatch.setattr(base, "download_and_prepare", base.download_and_prepare)
+    return gcs_utils
 
 
 def shelved(gcs, lengths=LENGTHS, padding=5000, **info):
@@ -111,26 +125,51 @@ def test_tf_data_streams_without_tensorflows_own_client(bucket, monkeypatch):
     assert numbers(data) == streamed("train[3:]")
 
 
-@pytest.mark.parametrize("fault", ["absent", "unfinished", "other split", "refusing", "silent"])
-def test_the_data_dir_is_used_when_the_bucket_fails(bucket, tmp_path, caplog, monkeypatch, fault):
+@pytest.mark.parametrize("fault", ["absent", "unfinished", "other split", "down", "silent"])
+def test_the_data_dir_is_used_when_the_bucket_fails(
+    bucket, no_retries, tmp_path, caplog, monkeypatch, fault
+):
     shelve_numbers(tmp_path, {"train": [2]})
     if fault != "absent":
         folder = shelved(bucket, {"test" if fault == "other split" else "train": [5]})
     if fault == "unfinished":
         store_for(folder).delete(f"{folder}/dataset_info.json")
-    if fault == "refusing":
-        bucket.fail(403, times=None)
+    if fault == "down":
+        bucket.fail(503, times=None)
     with socket.create_server(("127.0.0.1", 0)) as mute:
         if fault == "silent":
             monkeypatch.setenv("STORAGE_EMULATOR_HOST", f"127.0.0.1:{mute.getsockname()[1]}")
             monkeypatch.setattr("shardwright.versions.bucket.PATIENCE", 0.2)
-        if fault in ("refusing", "silent"):  # The bucket may hold a newer version.
+        if fault in ("down", "silent"):  # The bucket may hold a newer version.
             with pytest.raises(TransientError, match="name an exact version"):
                 streamed("train", data_dir=tmp_path)
         assert streamed("train", "numbers:1.0.0", data_dir=tmp_path) == [0, 1]
-    cause = {"other split": "has no split", "refusing": "out of reach", "silent": "did not answer"}
+    cause = {"other split": "has no split", "down": "out of reach", "silent": "did not answer"}
     assert cause.get(fault, "is not published") in caplog.text
     assert f"Using {tmp_path} instead" in caplog.text
+
+
+@pytest.mark.parametrize("status", [401, 403])
+@pytest.mark.parametrize("name", ["numbers", "numbers:1.0.0"])
+def test_a_refusal_never_falls_back(bucket, tmp_path, status, name):
+    shelve_numbers(tmp_path, {"train": [2]})
+    bucket.fail(status, times=None)
+    with pytest.raises(StorageError, match=r"credentials"):
+        streamed("train", name, data_dir=tmp_path)
+
+
+def test_stock_tfds_falls_back_only_in_an_outage_and_to_an_exact_version(
+    bucket, no_retries, gcs_utils
+):
+    shardwright.enable_tfds_try_gcs(bucket.root)  # Only our own look-up is called here.
+    bucket.fail(503, times=None)
+    assert not gcs_utils.is_dataset_on_gcs("words/1.0.0")
+    with pytest.raises(TransientError, match="out of reach"):
+        gcs_utils.is_dataset_on_gcs("words")
+    bucket.heal()
+    bucket.fail(403, times=None)
+    with pytest.raises(StorageError, match="permission"):
+        gcs_utils.is_dataset_on_gcs("words/1.0.0")
 
 
 def test_info_touches_no_shard(bucket, tmp_path):
@@ -144,20 +183,13 @@ def test_info_touches_no_shard(bucket, tmp_path):
     assert not [r.path for r in bucket.requests if "-of-" in r.path]
 
 
-def test_stock_tfds_uses_the_bucket_once_enabled(tmp_path, monkeypatch):
+def test_stock_tfds_uses_the_bucket_once_enabled(tmp_path, gcs_utils):
     import tensorflow_datasets as tfds
-    from tensorflow_datasets.core.utils import gcs_utils
-
-    from shardwright.read import stock_tfds
 
     # A folder, because TensorFlow would take a gs:// address to Google.
     root = tmp_path / "bucket"
     publish(gcs_publishing.built(tmp_path / "built", config="other"), str(root), silent)
     (root / "datasets/half/1.0.0").mkdir(parents=True)
-    for name in stock_tfds._PATCHED:
-        monkeypatch.setattr(gcs_utils, name, getattr(gcs_utils, name))
-    base = tfds.core.DatasetBuilder
-    monkeypatch.setattr(base, "download_and_prepare", base.download_and_prepare)
     shardwright.enable_tfds_try_gcs(root)
     found = tfds.as_numpy(tfds.load("words/other:1.0.0", split="all", try_gcs=True))
     assert sorted(example["word"] for example in found) == gcs_publishing.words()

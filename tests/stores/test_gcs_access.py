@@ -12,7 +12,7 @@ from shardwright.errors import StorageError, TransientError, UsageError
 from shardwright.publish import check_can_publish
 from shardwright.stores import store_for
 from shardwright.stores.gcs import client, upload
-from shardwright.stores.probe import reachable
+from shardwright.stores.probe import require_answer
 from shardwright.versions.bucket import Bucket
 from support.gcs_emulator import refusal
 
@@ -60,7 +60,7 @@ def closed_port(gcs, monkeypatch):
 def test_a_public_bucket_needs_no_search_for_credentials(no_emulator, search):
     store.write(f"{no_emulator.root}/f", b"x")
     assert store.read(f"{no_emulator.root}/f") == b"x"
-    assert reachable(no_emulator.root, 30) is None
+    require_answer(no_emulator.root, 30)
     assert search.count == 0
     assert len(no_emulator.requests) == 3
 
@@ -214,22 +214,37 @@ def test_folder_markers_are_not_files(gcs):
     assert store.children(gcs.root) == []
 
 
-def test_probe_forgives_one_fault(gcs, tmp_path):
-    gcs.fail(503)
-    assert reachable(gcs.root, 30) is None
-    assert reachable(str(tmp_path / "absent"), 0) is None
-    assert "no bucket absent" in reachable("gs://absent", 30)
+def test_probe_retries_an_outage_as_any_request_does(gcs):
+    gcs.fail(503, times=8)
+    require_answer(gcs.root, 30)
+    assert [request.status for request in gcs.requests] == [503] * 8 + [200]
+
+
+@pytest.mark.parametrize(("status", "cause"), [(401, "credentials"), (403, "permission")])
+def test_probe_raises_a_refusal_as_it_is(gcs, status, cause):
+    gcs.fail(status, times=None)
+    with pytest.raises(StorageError, match=cause) as error:
+        Bucket(gcs.root).require_answer()
+    assert not isinstance(error.value, TransientError)
+
+
+def test_probe_names_a_missing_bucket(gcs, tmp_path):
+    require_answer(str(tmp_path / "absent"), 0)
+    with pytest.raises(StorageError, match="no bucket absent"):
+        require_answer("gs://absent", 30)
 
 
 def test_probe_names_a_refused_connection(closed_port):
-    assert "Connection refused" in reachable("gs://bucket", 30)
+    with pytest.raises(TransientError, match="Connection refused"):
+        require_answer("gs://bucket", 30)
 
 
 def test_probe_does_not_wait_for_a_silent_server(gcs):
     answer, before = threading.Event(), set(threading.enumerate())
     gcs.fail(lambda request: answer.wait() and None)
     try:
-        assert reachable(gcs.root, 0.1) == f"{gcs.root} did not answer within 0.1 s."
+        with pytest.raises(TransientError, match=r"did not answer within 0\.1 s"):
+            require_answer(gcs.root, 0.1)
     finally:
         answer.set()
         # The probe must end while the emulator's address is still set.

@@ -10,7 +10,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from shardwright.definition import Dataset
-from shardwright.errors import NotFoundError, ShardwrightError, StorageError, VersionTakenError
+from shardwright.errors import (
+    DamagedError,
+    NotFoundError,
+    ShardwrightError,
+    StorageError,
+    VersionTakenError,
+)
 from shardwright.formats import documents, names
 from shardwright.progress import Advance, Progress
 from shardwright.publish import claims, extra_files
@@ -21,6 +27,7 @@ from shardwright.stores.transfer import in_parallel
 from shardwright.versions.bucket import Bucket
 from shardwright.versions.finder import default_config
 from shardwright.versions.manifest import Manifest
+from shardwright.versions.verify import quick_problems
 from shardwright.versions.version import Version, is_finished
 
 _log = logging.getLogger("shardwright")
@@ -49,7 +56,7 @@ def check_can_publish(bucket: Bucket) -> None:
     except OSError as error:
         raise StorageError(
             f"Cannot publish to {bucket}: {error.strerror}. Choose a folder that you may write to, "
-            "on a disk that has hard links, or a bucket."
+            "or a bucket."
         ) from None
 
 
@@ -71,6 +78,8 @@ def publish_version(
             # A rival that got there first clears the staging, or holds the claim.
             if not _is_published(manifest, bucket):
                 raise
+    if uploaded is None:
+        _check_is_intact(manifest, bucket)
     _copy_metadata(manifest, bucket)
     staging = bucket.staging_folder(reference)
     try:
@@ -92,6 +101,15 @@ def _is_published(manifest: Manifest, bucket: Bucket) -> bool:
         f"{manifest.reference} is already published in {bucket} {other}, and a published version "
         "never changes. Raise the version and publish that."
     )
+
+
+def _check_is_intact(manifest: Manifest, bucket: Bucket) -> None:
+    if problems := quick_problems(Version(bucket.folder(manifest.reference))):
+        raise DamagedError(
+            f"{manifest.reference} is already published in {bucket}, but that copy is damaged: "
+            f"{problems[0]} `shardwright verify` lists all damage. Restore the files from a sound "
+            "copy, or withdraw this version and publish a new one."
+        )
 
 
 def _commit(

@@ -34,6 +34,8 @@ class Staging:
         """Stage what is missing, and return its size."""
         there = {key for key, _ in self._store.walk(self._folder)}
         files = {self._key(file): file for file in self._files.values()}
+        small = transfer.small_files({name: file.record for name, file in self._files.items()})
+        linkable = files.keys() - {self._key(self._files[name]) for name in small}
 
         def stage(key: str, advance: Advance) -> None:
             (source, record), target = files[key], f"{self._folder}/{key}"
@@ -41,14 +43,17 @@ class Staging:
                 self._store.write(target, source)
                 advance(record.size)
             elif key not in there or hash_file(target, advance) != record:
-                transfer.copy(source, target, record, advance, _REMEDY)
+                transfer.copy(source, target, record, advance, _REMEDY, may_link=key in linkable)
 
         # A streamed file is hashed before it appears, but a copied one only afterwards.
         pending = [key for key, file in files.items() if key not in there or self._is_copied(file)]
         pending.sort(key=lambda key: -files[key].record.size)
         title = "Uploading" if is_remote(self._folder) else "Staging"
         with progress(title, sum(files[key].record.size for key in pending), BYTES) as advance:
-            transfer.in_parallel(stage, pending, advance)
+            # Bytes come last, so that no hashed file is newer than dataset_info.json.
+            for kind in (str, bytes):
+                keys = [key for key in pending if isinstance(files[key].source, kind)]
+                transfer.in_parallel(stage, keys, advance)
         return sum(file.record.size for key, file in files.items() if key not in there)
 
     def place(self, name: str, folder: str) -> None:

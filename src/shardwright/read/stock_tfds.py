@@ -7,7 +7,7 @@ import shutil
 from typing import Any
 
 from shardwright import progress, settings
-from shardwright.errors import NotFoundError, StorageError, TransientError, UsageError
+from shardwright.errors import NotFoundError, TransientError, UsageError
 from shardwright.formats import names
 from shardwright.formats.names import Reference
 from shardwright.stores import store_for
@@ -42,10 +42,13 @@ def enable_tfds_try_gcs(root: settings.Pathish | None = None) -> None:
     def is_published(name: str) -> bool:
         """Look for a finished version. TFDS would accept any folder."""
         try:
-            return _is_published(bucket, _reference(name))
+            wanted = _reference(name)
+            return _is_published(bucket, wanted)
         except (NotFoundError, UsageError):
             return False
-        except (StorageError, TransientError) as error:
+        except TransientError as error:
+            if not wanted.is_exact:  # The bucket may have a newer version than the data dir.
+                raise TransientError(f"{error} Try again, or leave try_gcs out.") from None
             log.warning("%s TFDS will use its own data dir.", error)
             return False
 

@@ -43,6 +43,9 @@ class Store(Protocol):
     def read(self, location: str, offset: int = 0, length: int | None = None) -> bytes:
         """Read a range of a file. It is shorter than asked only at the end of the file."""
 
+    def read_revision(self, location: str, offset: int, length: int | None) -> tuple[bytes, object]:
+        """Read a range, and give with it a token that differs once the file has been replaced."""
+
     def open(self, location: str) -> BinaryIO:
         """Open a file as a seekable stream."""
 
@@ -66,6 +69,13 @@ class Store(Protocol):
 
     def copy(self, source: str, target: str) -> None:
         """Copy within this store, if possible without moving the bytes through this process."""
+
+    def copy_apart(self, source: str, target: str, *, may_link: bool) -> None:
+        """Copy within this store, so that a write to one file cannot change the other.
+
+        With `may_link`, a store may save the space by making them one read-only file.
+        """
+        self.copy(source, target)
 
     def copy_if_absent(self, source: str, target: str) -> None:
         """Copy to a file that will never change. One already there, or arriving now, stays."""
@@ -91,5 +101,8 @@ class Store(Protocol):
     def delete_tree(self, folder: str) -> None:
         """Remove a folder and all that it holds, if it is there."""
 
-    def ping(self, folder: str) -> None:
-        """Make one small request, with no retry, and raise if the store cannot be reached."""
+    def ping(self, folder: str) -> bool:
+        """Make one small request, with no retry or sign-in, and tell whether it was granted.
+
+        Raise TransientError if it gets no answer at all.
+        """

@@ -1,5 +1,7 @@
 """Files on a local or mounted disk."""
 
+import errno
+import fcntl
 import filecmp
 import os
 import shutil
@@ -13,6 +15,11 @@ from shardwright.stores.base import Stat, Store
 from shardwright.stores.direct import DirectFile
 
 TEMPORARY_SUFFIX = ".unfinished"
+
+#: How gcsfuse, exFAT and SMB mounts say that they have no hard links.
+_NO_LINKS = (errno.ENOSYS, errno.ENOTSUP, errno.EPERM)
+#: Linux's request for a copy that shares blocks until either file is written.
+_FICLONE = 0x40049409
 
 
 def sync_folder(folder: str) -> None:
@@ -51,13 +58,18 @@ class LocalStore(Store):
         return Stat(found.st_size, found.st_mtime_ns) if stat.S_ISREG(found.st_mode) else None
 
     def read(self, location: str, offset: int = 0, length: int | None = None) -> bytes:
+        return self.read_revision(location, offset, length)[0]
+
+    def read_revision(self, location: str, offset: int, length: int | None) -> tuple[bytes, object]:
         with self.open(location) as file:
+            found = os.fstat(file.fileno())
+            revision = found.st_ino, found.st_mtime_ns
             # A length from a damaged file must not decide how much memory is taken.
-            rest = max(os.fstat(file.fileno()).st_size - offset, 0)
+            rest = max(found.st_size - offset, 0)
             if not rest:
-                return b""
+                return b"", revision
             file.seek(offset)
-            return file.read(rest if length is None else min(length, rest))
+            return file.read(rest if length is None else min(length, rest)), revision
 
     def open(self, location: str) -> BinaryIO:
         try:
@@ -85,6 +97,10 @@ class LocalStore(Store):
                 os.link(temporary, location)
             except FileExistsError:
                 return False
+            except OSError as error:
+                if error.errno not in _NO_LINKS:
+                    raise
+                return _create_in_place(location, data)
         sync_folder(os.path.dirname(location))
         return True
 
@@ -94,8 +110,15 @@ class LocalStore(Store):
             try:
                 os.link(source, temporary)
             except OSError:
-                with self.open(source) as reader, self.writer(temporary) as writer:
-                    shutil.copyfileobj(reader, writer, 1 << 20)
+                self._copy_bytes(source, temporary)
+            os.replace(temporary, target)
+        sync_folder(os.path.dirname(target))
+
+    def copy_apart(self, source: str, target: str, *, may_link: bool) -> None:
+        """Clone the file if the disk can. Else link it read-only if allowed, or copy its bytes."""
+        with _temporary_beside(target) as temporary:
+            if not (_clone(source, temporary) or (may_link and _link_read_only(source, temporary))):
+                self._copy_bytes(source, temporary)
             os.replace(temporary, target)
         sync_folder(os.path.dirname(target))
 
@@ -105,10 +128,9 @@ class LocalStore(Store):
                 os.link(source, target)
             except FileExistsError:
                 pass
-            except OSError:  # Another disk, or a file that only its owner may link to.
-                self.copy(source, temporary)
-                with suppress(FileExistsError):
-                    os.link(temporary, target)
+            except OSError:  # Another disk, no hard links, or only the owner may link to it.
+                self._copy_bytes(source, temporary)
+                _move_if_absent(temporary, target)
 
     def bad_copies(self, source: str, target: str, originals: Mapping[str, str]) -> list[str]:
         return [n for n in originals if not _same(f"{source}/{originals[n]}", f"{target}/{n}")]
@@ -145,8 +167,65 @@ class LocalStore(Store):
         with suppress(FileNotFoundError):
             shutil.rmtree(folder)
 
-    def ping(self, folder: str) -> None:
-        """Do nothing: a disk is always within reach."""
+    def ping(self, folder: str) -> bool:
+        return True
+
+    def _copy_bytes(self, source: str, target: str) -> None:
+        with self.open(source) as reader, self.writer(target) as writer:
+            shutil.copyfileobj(reader, writer, 1 << 20)
+
+
+def _clone(source: str, target: str) -> bool:
+    """Make a reflink, as Btrfs and XFS can, and tell whether that worked."""
+    try:
+        with open(source, "rb") as original, open(target, "wb") as clone:
+            fcntl.ioctl(clone, _FICLONE, original.fileno())
+            os.fsync(clone)
+    except OSError:
+        with suppress(FileNotFoundError):
+            os.unlink(target)
+        return False
+    return True
+
+
+def _link_read_only(source: str, target: str) -> bool:
+    """Make a hard link that neither name can be written through, and tell whether that worked."""
+    try:
+        os.link(source, target)
+        if (mode := os.stat(target).st_mode) & 0o222:
+            os.chmod(target, mode & 0o555)
+    except OSError:
+        return False
+    return True
+
+
+def _move_if_absent(source: str, target: str) -> None:
+    try:
+        os.link(source, target)
+    except FileExistsError:
+        pass
+    except OSError as error:
+        if error.errno not in _NO_LINKS:
+            raise
+        # Not one step, but rivals for one name hold the same claim, and so the same examples.
+        if not os.path.lexists(target):
+            os.replace(source, target)
+
+
+def _create_in_place(location: str, data: bytes) -> bool:
+    """Create a file without a hard link. On gcsfuse it appears whole when it is flushed."""
+    try:
+        with open(location, "xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file)
+    except OSError as error:
+        if error.errno in (errno.EEXIST, errno.ESTALE):  # gcsfuse: another machine was first.
+            return False
+        with suppress(OSError):
+            os.unlink(location)
+        raise
+    return True
 
 
 def _same(one: str, other: str) -> bool:

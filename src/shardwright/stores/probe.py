@@ -4,33 +4,39 @@ import queue
 import threading
 import time
 
-from shardwright.errors import ShardwrightError, TransientError
+from shardwright.errors import TransientError
 from shardwright.stores import Store, is_remote, store_for
 
 _TRIES = 3
 _PAUSE = 0.1
 
 
-def reachable(root: str, seconds: float) -> str | None:
-    """Try to list `root`. Give None if that works within `seconds`, and otherwise the problem."""
+def require_answer(root: str, seconds: float) -> None:
+    """Raise unless `root` can be listed. Silence for `seconds` is a TransientError.
+
+    A host that answers at all gets the usual sign-in and retries, and its errors keep their kind.
+    """
     if not is_remote(root):
-        return None
+        return
     store = store_for(root)  # Loads the client before the clock starts.
-    answers: queue.SimpleQueue[str | None] = queue.SimpleQueue()
-    # Name look-ups and the search for credentials take no timeout, so they are left behind.
-    threading.Thread(target=lambda: answers.put(_problem(store, root)), daemon=True).start()
+    answers: queue.SimpleQueue[bool | Exception] = queue.SimpleQueue()
+    # Name look-ups take no timeout, so the thread may be left behind.
+    threading.Thread(target=lambda: answers.put(_ping(store, root)), daemon=True).start()
     try:
-        return answers.get(timeout=seconds)
+        answer = answers.get(timeout=seconds)
     except queue.Empty:
-        return f"{root} did not answer within {seconds:g} s."
+        raise TransientError(f"{root} did not answer within {seconds:g} s.") from None
+    if isinstance(answer, Exception):
+        raise answer
+    if not answer:
+        store.children(root)
 
 
-def _problem(store: Store, root: str, tries: int = _TRIES) -> str | None:
+def _ping(store: Store, root: str, tries: int = _TRIES) -> bool | Exception:
     try:
-        store.ping(root)
-    except ShardwrightError as error:
+        return store.ping(root)
+    except Exception as error:  # It is raised in the thread that waits.
         if tries == 1 or not isinstance(error, TransientError):
-            return str(error)
-        time.sleep(_PAUSE)
-        return _problem(store, root, tries - 1)
-    return None
+            return error
+    time.sleep(_PAUSE)
+    return _ping(store, root, tries - 1)

@@ -1,7 +1,7 @@
 """Moving many files at once, each checked against its hash."""
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from typing import TypeVar
 
@@ -17,6 +17,9 @@ R = TypeVar("R")
 
 THREADS = 8
 _PIECE = 1 << 20
+_SMALL_FILES_BYTES = 16 << 20
+# Each file costs a request or a sync, however small it is.
+_LEAST_FILE_BYTES = 64 << 10
 
 
 def in_parallel(work: Callable[[T, Advance], R], items: Iterable[T], advance: Advance) -> list[R]:
@@ -39,8 +42,27 @@ def in_parallel(work: Callable[[T, Advance], R], items: Iterable[T], advance: Ad
         pool.shutdown(cancel_futures=True)
 
 
-def copy(source: str, target: str, expected: FileRecord, advance: Advance, remedy: str) -> None:
-    """Copy a file, within a store or between two. A copy that is not as `expected` is not kept."""
+def small_files(records: Mapping[str, FileRecord]) -> set[str]:
+    """Choose the files that cost little to copy or hash together: metadata first, then by size."""
+
+    def priority(name: str) -> tuple[bool, int]:
+        return "/" in name or "-of-" in name, records[name].size
+
+    chosen, room = set(), _SMALL_FILES_BYTES
+    for name in sorted(records, key=priority):
+        if (cost := max(records[name].size, _LEAST_FILE_BYTES)) <= room:
+            chosen.add(name)
+            room -= cost
+    return chosen
+
+
+def copy(
+    source: str, target: str, expected: FileRecord, advance: Advance, remedy: str, *, may_link: bool
+) -> None:
+    """Copy a file, within a store or between two. A copy that is not as `expected` is not kept.
+
+    With `may_link`, the two may become one read-only file.
+    """
     store = store_for(target)
 
     def check(found: FileRecord) -> None:
@@ -58,7 +80,7 @@ def copy(source: str, target: str, expected: FileRecord, advance: Advance, remed
         restarting(stream)
         return
     # The bytes do not pass through here, so the copy can only be checked once it has appeared.
-    store.copy(source, target)
+    store.copy_apart(source, target, may_link=may_link)
     if (found := hash_file(target, advance)) != expected:
         store.delete(target)
     check(found)

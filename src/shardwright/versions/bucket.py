@@ -9,8 +9,7 @@ from typing import NamedTuple
 from shardwright.errors import NotFoundError, StorageError, TransientError, WithdrawnError
 from shardwright.formats import documents
 from shardwright.formats.names import Reference, is_version
-from shardwright.stores import is_remote, store_for
-from shardwright.stores.probe import reachable
+from shardwright.stores import is_remote, probe, store_for
 from shardwright.versions.finder import all_versions, find_version
 from shardwright.versions.version import Version
 from shardwright.versions.withdrawal import read_withdrawal
@@ -28,6 +27,10 @@ class Claim(NamedTuple):
 
     fingerprint: str
     claimed_at: str
+
+
+class PublishedVersion(Version):
+    """A version that was found in a bucket, and so is never replaced."""
 
 
 @dataclass(frozen=True)
@@ -86,9 +89,11 @@ class Bucket:
             return Claim(claim["fingerprint"], claim["claimed_at"])
 
     def require_answer(self) -> None:
-        """Raise TransientError unless the bucket can be listed within a few seconds."""
-        if problem := reachable(self.root, PATIENCE):
-            raise TransientError(f"The bucket is out of reach: {problem}")
+        """Raise TransientError if the bucket is silent or down, and StorageError if it refuses."""
+        try:
+            probe.require_answer(self.root, PATIENCE)
+        except TransientError as error:
+            raise TransientError(f"The bucket is out of reach: {error}") from None
 
     @cached_property
     def is_reachable(self) -> bool:
@@ -104,8 +109,9 @@ class Bucket:
         """Find the newest published version that fits, or raise NotFoundError."""
         self.require_answer()
         if found := find_version(self.metadata if metadata_only else self.datasets, wanted):
-            _ = found.info  # Now, while a reader can still turn to its data dir.
-            return found
+            published = PublishedVersion(found.folder)
+            _ = published.info  # Now, while a reader can still turn to its data dir.
+            return published
         if wanted.is_exact and (withdrawal := read_withdrawal(self.datasets, wanted)):
             raise WithdrawnError(f"{withdrawal} Its files are erased. Ask for another version.")
         raise NotFoundError(f"{wanted} is not published in {self}.")

@@ -14,6 +14,7 @@ def pull_files(
     folder: str, records: Mapping[str, FileRecord], target: str, progress: Progress
 ) -> None:
     """Copy the files that `records` names. Those in `target` that have their hash are kept."""
+    small = transfer.small_files(records)
 
     def fetch(name: str, advance: Advance) -> None:
         copy, record = f"{target}/{name}", records[name]
@@ -21,7 +22,8 @@ def pull_files(
             advance(record.size)
             return
         try:
-            transfer.copy(f"{folder}/{name}", copy, record, advance, _REMEDY)
+            source = f"{folder}/{name}"
+            transfer.copy(source, copy, record, advance, _REMEDY, may_link=name not in small)
         except NotFoundError:
             raise DamagedError(f"{folder}/{name} is missing. {_REMEDY}") from None
 

@@ -11,9 +11,9 @@ from shardwright.formats.shards import read_records
 from shardwright.progress import BYTES, Advance, Progress
 from shardwright.stores import store_for
 from shardwright.stores.base import restarting
-from shardwright.stores.hashing import FileRecord
+from shardwright.stores.hashing import FileRecord, hash_file
 from shardwright.stores.ranges import open_ranges
-from shardwright.stores.transfer import in_parallel, mismatch
+from shardwright.stores.transfer import in_parallel, mismatch, small_files
 from shardwright.versions.feature_table import read_feature_table
 from shardwright.versions.version import Version
 
@@ -53,6 +53,31 @@ def verify(folder: str, progress: Progress) -> list[str]:
 
     with progress("Verifying", sum(sizes.get(name, 0) for name in files), BYTES) as advance:
         return problems + [line for found in in_parallel(check, files, advance) for line in found]
+
+
+def quick_problems(published: Version) -> list[str]:
+    """List the damage to a published version that shows without reading all of it.
+
+    Every size is compared. The small files are hashed, and those written since the commit.
+    """
+    folder, records = published.folder, published.manifest.all_files() if published.manifest else {}
+    stats, small = dict(store_for(folder).walk(folder)), small_files(records)
+    commit = stats.get(names.DATASET_INFO)
+
+    def check(name: str, advance: Advance) -> str | None:
+        location, record = f"{folder}/{name}", records[name]
+        if (stat := stats.get(name)) is None:
+            return f"{location} is missing."
+        if stat.size != record.size:
+            return (
+                f"{location} has {stat.size:,} bytes, where {names.MANIFEST} says {record.size:,}."
+            )
+        is_doubted = name in small or commit is None or stat.revision > commit.revision
+        if is_doubted and (found := hash_file(location)) != record:
+            return mismatch(location, record, found)
+        return None
+
+    return list(filter(None, in_parallel(check, sorted(records), lambda amount: None)))
 
 
 def _check(

@@ -35,12 +35,17 @@ def stated_crc32c(blob: Any) -> int | None:
     return int.from_bytes(base64.b64decode(blob.crc32c)) if blob and blob.crc32c else None
 
 
-def read(location: str, offset: int, length: int | None, generation: int | None = None) -> bytes:
-    """Download a range. Only a whole object has a checksum, and is fetched again if it fails."""
+def read(
+    location: str, offset: int, length: int | None, generation: int | None = None
+) -> tuple[bytes, object]:
+    """Download a range, and give it with the object's revision.
+
+    Only a whole object has a checksum, and is fetched again if it fails.
+    """
     if not split(location)[1]:
         raise NotFoundError(f"There is no file {location}.")
     if length == 0:
-        return b""
+        return b"", None
     options: dict[str, Any] = {"checksum": "crc32c"}
     if offset or length:
         options = {"checksum": None, "start": offset, "end": length and offset + length - 1}
@@ -65,7 +70,7 @@ def read(location: str, offset: int, length: int | None, generation: int | None 
     if offset and (is_too_long or stated_crc32c(blob) == google_crc32c.value(data)):
         stored = describe(location)
         data = data[offset:] if stored and stored.size == len(data) else data
-    return data[:length]
+    return data[:length], (blob.generation, blob.crc32c)
 
 
 def open_object(location: str) -> BinaryIO:
@@ -89,7 +94,7 @@ class _Generation:
     def read(self, offset: int, length: int) -> bytes:
         asked = None if length == self.size else length
         try:
-            data = read(self._location, offset, asked, self._blob.generation)
+            data, _ = read(self._location, offset, asked, self._blob.generation)
         except NotFoundError:
             raise StorageError(
                 f"{self._location} was replaced or removed while it was being read. Run again."

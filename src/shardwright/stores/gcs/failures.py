@@ -38,6 +38,8 @@ _NETWORK = (
     auth.TransportError,
 )
 _ANSWERS = (api.GoogleAPICallError, InvalidResponse)
+#: Every answer but success. A 401 to the anonymous client comes as an InvalidOperation.
+REFUSALS = (*_ANSWERS, auth.InvalidOperation)
 #: The reasons for a 403 or a 412 that neither a role nor another run explains.
 _POLICIES = (
     "accountDisabled",

@@ -25,6 +25,9 @@ class GcsStore(Store):
         return blob and _stat(blob)
 
     def read(self, location: str, offset: int = 0, length: int | None = None) -> bytes:
+        return download.read(location, offset, length)[0]
+
+    def read_revision(self, location: str, offset: int, length: int | None) -> tuple[bytes, object]:
         return download.read(location, offset, length)
 
     def open(self, location: str) -> BinaryIO:
@@ -83,8 +86,12 @@ class GcsStore(Store):
             for page in _pages(folder):
                 list(pool.map(self.delete, [f"gs://{bucket}/{blob.name}" for blob in page]))
 
-    def ping(self, folder: str) -> None:
-        next(_pages(folder, delimiter="/", page_size=1, retry=None))
+    def ping(self, folder: str) -> bool:
+        options = {"prefix": _prefix(folder), "delimiter": "/", "fields": _LISTED, **ONE_TRY}
+        with translated(folder, "list"), suppress(*failures.REFUSALS):
+            next(account().client().list_blobs(split(folder)[0], page_size=1, **options).pages)
+            return True
+        return False
 
 
 def _stat(blob: Any) -> Stat:
