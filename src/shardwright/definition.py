@@ -147,6 +147,8 @@ class BuildHooks:
 
     #: The user's code, where it is not in the definition's own file.
     code_files: Sequence[Path] = ()
+    #: For the user's own data: the layout that it was found to have, which `plan` shows.
+    layout: str | None = None
     #: Lines for `plan`, and further entries for dataset_info.json.
     remarks: Sequence[str] = ()
     extra_info: Mapping[str, Any] = {}

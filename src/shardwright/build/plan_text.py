@@ -5,11 +5,14 @@ from typing import Any
 
 from shardwright.build.decide import Action
 from shardwright.build.estimates import Estimate
+from shardwright.build.job import Job
 from shardwright.build.plan import Plan
 from shardwright.build.preflight import PlannedSource, Preflight
+from shardwright.features import ClassLabel
 from shardwright.sizes import format_size
 
 _MOST_SOURCES_SHOWN = 12
+_MOST_CLASSES_SHOWN = 20
 #: Each action's word in JSON, and its wording for people.
 _ACTIONS = {
     Action.KEEP: ("keep", "already built"),
@@ -28,6 +31,7 @@ def to_json(plan: Plan, needs: Preflight) -> dict[str, Any]:
         "dataset": str(job.dataset.reference),
         "location": plan.existing.folder if plan.existing and plan.decision.is_done else job.folder,
         "license": job.dataset.license,
+        **_contents(job),
         "workers": job.budget.workers,
         "memory_bytes": needs.memory,
         "actions": {split: _ACTIONS[action][0] for split, action in actions.items()},
@@ -47,12 +51,32 @@ def to_json(plan: Plan, needs: Preflight) -> dict[str, Any]:
     }
 
 
+def _contents(job: Job) -> dict[str, Any]:
+    """Give what a layout found. A definition in Python states these itself."""
+    if job.hooks.layout is None:
+        return {}
+    slots = list(job.features.slots())
+    labels = {slot.path: slot.leaf for slot in slots if isinstance(slot.leaf, ClassLabel)}
+    return {
+        "layout": job.hooks.layout,
+        "features": {
+            path: "Sequence(" * len(lengths) + repr(leaf) + ")" * len(lengths)
+            for path, leaf, lengths in slots
+        },
+        "splits": {name: split.num_examples for name, split in job.dataset.splits.items()},
+        "classes": {path: list(label.names) for path, label in labels.items()},
+    }
+
+
 def describe(plan: Plan, needs: Preflight) -> str:
     """Give what `plan` prints."""
     shown = to_json(plan, needs)
     sizes = {each.split: _size(each) for each in needs.estimates}
     memory = f"at most about {format_size(needs.memory)}, with {shown['workers']} workers"
     sections = {
+        "Layout": [shown["layout"]] if "layout" in shown else [],
+        "Features": [f"{_printable(name)}: {t}" for name, t in shown.get("features", {}).items()],
+        "Classes": [_classes(*each) for each in shown.get("classes", {}).items()],
         "Splits": [
             f"{split}: {_ACTIONS[plan.decision.actions[split]][1]}{sizes.get(split, '')}"
             for split in shown["actions"]
@@ -75,6 +99,16 @@ def describe(plan: Plan, needs: Preflight) -> str:
     for title, body in sections.items():
         lines += ["", title, *(f"  {line}" for line in body)] if body else []
     return "\n".join(lines)
+
+
+def _classes(feature: str, names: list[str]) -> str:
+    hidden = len(names) - _MOST_CLASSES_SHOWN
+    more = f" and {hidden:,} more (--json lists them all)" if hidden > 0 else ""
+    return _printable(f"{feature}: {', '.join(names[:_MOST_CLASSES_SHOWN])}{more}")
+
+
+def _printable(text: str) -> str:
+    return "".join(character if character.isprintable() else "?" for character in text)
 
 
 def _size(estimate: Estimate) -> str:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 from shardwright.definition import Split, Unit
 from shardwright.engine.split_config import digest
+from shardwright.errors import brief
 from shardwright.layouts.listing import Listing
 from shardwright.layouts.options import Options
 from shardwright.versions.version import Version
@@ -52,6 +53,16 @@ class Layout(Protocol):
 
     def read(self, listing: Listing, options: Options) -> Contents:
         """Work out the features, splits and units, or raise SourceError."""
+
+
+class UnexplainedError(Exception):
+    """A layout would drop or misread some of the input. It has a cause and a piece of advice."""
+
+
+def quoted(names: Sequence[str], most: int = 3) -> str:
+    """Quote the first few names for a message, and count the others."""
+    shown = ", ".join(map(brief, names[:most]))
+    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
 
 
 def some(names: Sequence[str], most: int = 5) -> str:

@@ -1,8 +1,9 @@
 """Share the files of a folder or archive among units of work, one example to a file."""
 
+import copy
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from itertools import chain, islice
 from typing import Any
@@ -55,6 +56,27 @@ class FileUnits:
         first = splitting.in_usual_order(self.counts)[0]
         for file, reason in skipped:
             self._packed[first][0] += _pack(File(file.name), "", "", reason)
+
+    def keys(self) -> Iterator[tuple[str, str]]:
+        """Give the key and the split of each example."""
+        for split, units in self._packed.items():
+            for packed in units.values():
+                yield from ((row[4], split) for row in _unpack(packed) if row[4])
+
+    def moved(self, splits: Mapping[str, str]) -> "FileUnits":
+        """Give a copy in which some keys are in other splits."""
+        new = copy.copy(self)
+        new._packed = defaultdict(lambda: defaultdict(bytearray))
+        new._sizes, new.counts = self._sizes.copy(), self.counts.copy()
+        for old, units in self._packed.items():
+            for bucket, packed in units.items():
+                for row in _unpack(packed):
+                    split = splits.get(row[4], old)
+                    new._packed[split][bucket] += "\0".join((*row, "")).encode(*_CODEC)
+                    for totals, amount in ((new.counts, 1), (new._sizes, int(row[1]))):
+                        totals[old] -= amount
+                        totals[split] += amount
+        return new
 
     def splits(self) -> dict[str, Split]:
         """Give each split's count, and its size where that is known."""

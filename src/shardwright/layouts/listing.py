@@ -3,16 +3,18 @@
 import errno
 import json
 import os
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, islice
 from stat import S_ISDIR, S_ISREG
 from typing import Literal, NamedTuple
 
 from shardwright import settings
 from shardwright.engine.split_config import digest
-from shardwright.errors import DefinitionError, NotFoundError, SourceError, StorageError
+from shardwright.errors import DefinitionError, NotFoundError, SourceError, StorageError, brief
 from shardwright.layouts import links, patterns
 from shardwright.sources import archives
 from shardwright.sources.archives.compression import kind_of
@@ -27,6 +29,13 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 _DOCUMENTS = {*WORKBOOKS, ".csv", ".tsv", ".jsonl"}
 # Listing a compressed tar means reading all of it, so the names of a large one are kept.
 _WORTH_KEEPING = 64 << 20
+_MOST_SHOWN = 6
+_ABOUT = re.compile(
+    r"(?i)(read_?me|licen[cs]e|copying|copyright|notice|citation|change(log|s)|authors|credits"
+    r"|terms|notes?|about|(md5|sha\d+|check)sums?)([-_. ][\w.-]*)?\.(txt|pdf|rst|html?|cff)"
+    r"|readme|licen[cs]e|copying|notice|authors|(md5|sha\d+)sums"
+    r"|.*\.(md|bib|md5|sha\d+)"
+)
 
 #: What the user gave, by split name or by None: a location or pattern, or several.
 Paths = Mapping[str | None, str | tuple[str, ...]]
@@ -68,6 +77,28 @@ class Listing(NamedTuple):
     def where(self) -> str:
         """All locations, for a message."""
         return ", ".join(self.paths.values())
+
+
+def is_about_the_data(name: str) -> bool:
+    """Tell whether a file is a README, a licence or the like, which no dataset misses."""
+    return bool(_ABOUT.fullmatch(name.rpartition("/")[2]))
+
+
+def describe(listing: Listing) -> str:
+    """Say what a listing holds, for a refusal: its kinds of file, and its top folders."""
+    names = [file.name for file in listing.files]
+    if not names:
+        return "It holds no files."
+    suffixes = Counter(os.path.splitext(name)[1].lower()[:12] or "no ending" for name in names)
+    kinds = [f"{count:,} {suffix}" for suffix, count in suffixes.most_common(6)]
+    lines = [f"It holds {len(names):,} files: {', '.join(kinds)}{', ...' * (len(suffixes) > 6)}"]
+    depth = os.path.commonprefix(names).count("/")  # noqa: RUF071
+    groups: dict[str, list[str]] = defaultdict(list)
+    for name in names:
+        groups["/".join(name.split("/")[: depth + 1])].append(name)
+    for first, *others in islice(groups.values(), _MOST_SHOWN):
+        lines.append(f"  {brief(first)}" + (f" and {len(others):,} more" if others else ""))
+    return "\n".join(lines + ["  ..."] * (len(groups) > _MOST_SHOWN))
 
 
 def list_input(paths: Paths) -> Listing:

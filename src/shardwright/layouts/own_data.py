@@ -62,6 +62,7 @@ class OwnData(Dataset, BuildHooks):
                 )
         #: As the input gives them. What follows an earlier version starts from these.
         self._found = layout.read(listing, chosen)
+        self.layout = registry.name_of(layout, self._found)
         if chosen.keep_location:
             image_features.keep_locations(self._found.features)
             self.options = {**self.options, "keep_location": True}

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from functools import partial
 from itertools import compress
 from typing import Any
@@ -11,31 +12,67 @@ from shardwright.definition import Example
 from shardwright.errors import SourceError, UsageError, brief
 from shardwright.features import ClassLabel, Text
 from shardwright.layouts import classes, image_features, media, splitting
-from shardwright.layouts.base import Contents, some
-from shardwright.layouts.class_folders.levels import Folder, read_levels
+from shardwright.layouts.base import Contents, UnexplainedError, some
+from shardwright.layouts.class_folders import other_files
+from shardwright.layouts.class_folders.levels import Folder, read_levels, refuse_deeper_folders
+from shardwright.layouts.earlier_splits import with_kept_splits
 from shardwright.layouts.file_units import FileUnits
-from shardwright.layouts.listing import Listing
+from shardwright.layouts.listing import Listing, describe
 from shardwright.layouts.options import Options, nfc
 
 INPUT = "a folder"
-NAMES: tuple[str, ...] = ("split/label", "label", "split", "flat")
+NAMES: tuple[str, ...] = (
+    *("split/label", "label", "split", "flat"),
+    *("label/split", "label/label", "split/label/label"),
+)
 OPTIONS: tuple[str, ...] = ("splits", "classes", "layout")
 
 
 def claims(listing: Listing, options: Options) -> bool:
-    """Claim any folder or archive that holds a media file."""
+    """Claim a folder or archive with media. `read` refuses one that it cannot fully explain."""
     return listing.form != "files" and any(media.kind_of(file.name) for file in listing.files)
 
 
 def read(listing: Listing, options: Options) -> Contents:
     """Make an example of each file of the commonest kind of media, and skip the others."""
-    kinds = media.kinds_in(listing)
+    kinds = [media.kind_of(file.name) for file in listing.files]
     kind = Counter(filter(None, kinds)).most_common(1)[0][0]
     is_wanted = [each == kind for each in kinds]
-    paths = {file.name.rpartition("/")[0] for file in compress(listing.files, is_wanted)}
-    levels, folders = read_levels(listing, paths, options.layout)
-    names, labels, notes = _number_classes(folders.values(), options, listing.where)
+    wanted = [file.name for file in compress(listing.files, is_wanted)]
+    sizes = Counter(name.rpartition("/")[0] for name in wanted)
+    try:
+        if not options.layout:
+            others = [f.name for f, each in zip(listing.files, kinds, strict=True) if each != kind]
+            other_files.refuse_other_files(wanted, others, has_labels=len(sizes) > 1)
+            other_files.refuse_masks(wanted, sizes)
+        levels, folders = read_levels(listing, sizes, options.layout)
+        if not options.layout:
+            refuse_deeper_folders(levels, {folders[path]: n for path, n in sizes.items()})
+        return _read(listing, options, kind, is_wanted, levels, folders)
+    except UnexplainedError as error:
+        raise _refusal(listing, sizes, *error.args) from None
 
+
+def _refusal(listing: Listing, paths: Collection[str], cause: str, advice: str) -> SourceError:
+    levels = "label"
+    with suppress(SourceError):
+        levels = read_levels(listing, paths, None)[0]
+    return SourceError(
+        f"{listing.where} is not read as folders of classes, since {cause}.\n{describe(listing)}\n"
+        f"{advice} To read the media files by their folders all the same, and skip the rest, "
+        f"add --option layout={levels}."
+    )
+
+
+def _read(
+    listing: Listing,
+    options: Options,
+    kind: str,
+    is_wanted: list[bool],
+    levels: str,
+    folders: Mapping[str, Folder],
+) -> Contents:
+    names, labels, notes = _number_classes(folders.values(), options, listing.where)
     rows, splits, skipped = [], [], []
     for file, wanted in zip(listing.files, is_wanted, strict=True):
         path, _, base = file.name.rpartition("/")
@@ -43,20 +80,19 @@ def read(listing: Listing, options: Options) -> Contents:
             skipped.append((file, f"its name is not that of {kind} files"))
         elif not (folder := folders[path]).path and levels != "flat":
             skipped.append((file, f"it lies in no {levels.split('/')[0]} folder"))
+        elif folder.split is None and "split" in levels:
+            skipped.append((file, "it lies in no split folder"))
         else:
             base = nfc(base)
             rows.append((file, folder.key + base, folder.path + base, labels[folder.label]))
             splits.append(folder.split or "train")
     if not rows:
         raise SourceError(f"{listing.where} has no folders for the layout {levels}.")
-    if options.splits is not None:
-        if not isinstance(options.splits, Mapping) or levels.startswith("split"):
-            raise UsageError(
-                f"`splits` does not suit {listing.where}. It takes fractions, such as "
-                "train:0.8,test:0.2, for a folder that has no split folders."
-            )
-        splits = splitting.split_names((row[1] for row in rows), options.splits)
-        splitting.refuse_empty(Counter(splits), options.splits)
+    if not options.layout:
+        other_files.refuse_many_skipped([file.name for file, _ in skipped], len(rows))
+    if fractions := _fractions(listing, options, levels):
+        splits = splitting.split_names((row[1] for row in rows), fractions)
+        splitting.refuse_empty(Counter(splits), fractions)
     files = FileUnits(listing)
     files.add(rows, splits)
     files.skip(skipped)
@@ -65,6 +101,8 @@ def read(listing: Listing, options: Options) -> Contents:
         notes.append(f"other files are skipped ({len(skipped):,}): {first}")
     if unlabelled := sum(row[3] == "-1" for row in rows):
         notes.append(f"files in no class folder get the label -1 ({unlabelled:,})")
+    if listing.outside:
+        notes.append(f"links lead out of the folder to some files ({len(listing.outside):,})")
 
     features: dict[str, Any] = {kind: media.feature_for(kind), "file_name": Text()}
     summary = [(kind, kind, ""), ("file_name", "text", "")]
@@ -74,19 +112,32 @@ def read(listing: Listing, options: Options) -> Contents:
     if names:
         features["label"] = ClassLabel(names=names)
         summary.append(("label", "label", f"{len(names):,}: {some(names)}"))
-    sizes = ", ".join(f"{split} {files.counts[split]:,}" for split in files.splits())
     make = partial(_example, kind)
-    return Contents(
-        features=features,
-        splits=files.splits(),
-        units={split: list(files.units(split, make, kind)) for split in files.counts},
-        settings=names,
-        revisions=files.revisions,
-        supervised_keys=(kind, "label") if names else None,
-        uses_spans=files.uses_spans,
-        summary=[*summary, ("(layout)", "", levels), ("(splits)", "", sizes)],
-        notes=notes,
-    )
+
+    def contents_of(files: FileUnits) -> Contents:
+        sizes = ", ".join(f"{split} {files.counts[split]:,}" for split in files.splits())
+        return Contents(
+            features=features,
+            splits=files.splits(),
+            units={split: list(files.units(split, make, kind)) for split in files.counts},
+            settings=names,
+            revisions=files.revisions,
+            supervised_keys=(kind, "label") if names else None,
+            uses_spans=files.uses_spans,
+            summary=[*summary, ("(layout)", "", levels), ("(splits)", "", sizes)],
+            notes=notes,
+        )
+
+    return with_kept_splits(files, fractions, contents_of)
+
+
+def _fractions(listing: Listing, options: Options, levels: str) -> Mapping[str, float] | None:
+    if isinstance(options.splits, str) or (options.splits and "split" in levels):
+        raise UsageError(
+            f"`splits` does not suit {listing.where}. It takes fractions, such as "
+            "train:0.8,test:0.2, for a folder that has no split folders."
+        )
+    return options.splits
 
 
 def _example(kind: str, content: Any, file_name: bytes, label: str) -> Example:
