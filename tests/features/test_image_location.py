@@ -1,6 +1,9 @@
+import base64
 import io
+import re
 import struct
 import zlib
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -12,6 +15,7 @@ from shardwright.features.base import Context
 from shardwright.features.encoder import Encoder
 from shardwright.stores.span import Span
 from support.pictures import chunk, exif_of, noise, saved, store
+from support.quality_data import built, validated
 
 PIXELS = noise(96, 96, 3)
 REMOVED = "its GPS position was removed"
@@ -131,3 +135,16 @@ def test_a_file_without_a_position_stays_a_span(file_format, tmp_path):
 
 def test_a_record_that_tfds_made_keeps_its_bytes():
     assert store(Image(), FILES["exif"], as_stored=True) == (FILES["exif"], [])
+
+
+@pytest.mark.slow
+def test_a_reports_thumbnails_have_no_position_even_where_it_is_kept(tmp_path):
+    train = {name: {"image": FILES[name]} for name in ("exif", "xmp", "png")}
+    folder = built(tmp_path, {"train": train}, {"image": Image(keep_location=True)})
+    page = Path(validated(folder).html_location).read_bytes()
+    embedded = re.compile(rb"base64,([\w+/=]+)").findall
+    files = [base64.b64decode(text) for text in embedded(page)]
+    files += [base64.b64decode(text) for file in files for text in embedded(file)]
+    thumbnails = [file for file in files if file.startswith(b"\xff\xd8")]
+    assert len(thumbnails) >= 3
+    assert not any(map(shows_position, thumbnails))

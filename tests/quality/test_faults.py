@@ -17,6 +17,7 @@ from shardwright.progress import silent
 from shardwright.quality import hash_sort
 from shardwright.quality.report import markdown
 from shardwright.versions.verdict import read_verdict
+from support.pictures import png_of
 from support.quality_data import built, patches, suite_file, unmet, validated
 from support.toys import stored_examples, tree
 
@@ -169,7 +170,8 @@ def test_near_duplicates_are_found_when_deep(tmp_path):
 def test_an_image_that_is_damaged_inside_blocks_when_deep(tmp_path):
     noise = np.random.default_rng(0).integers(256, size=(32, 32, 3), dtype=np.uint8)
     Image.fromarray(noise).save(file := io.BytesIO(), "PNG")
-    damaged = file.getvalue()[:50] + bytes(500) + file.getvalue()[550:]
+    # Its checksums hold, so a build takes it. Each line names a filter that does not exist.
+    damaged = png_of(32, 32, 8, 2, b"\x09" * 32 * 97)
     train = {"sound": {"image": file.getvalue()}, "damaged": {"image": damaged}}
     folder = built(tmp_path, {"train": train}, {"image": features.Image()})
     assert validated(folder).passed

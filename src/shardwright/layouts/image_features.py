@@ -80,9 +80,8 @@ def describe(feature: Image) -> str:
     if isinstance(feature, LabeledImage):
         return f"class numbers, {feature.dtype.name}"
     colours = {1: "grey", 3: "RGB", 4: "RGBA"}[feature.shape[2] or 3]
-    return (
-        "" if (colours, feature.dtype) == ("RGB", np.uint8) else f"{colours}, {feature.dtype.name}"
-    )
+    words = f"{colours}, {feature.dtype.name}"
+    return "" if words == "RGB, uint8" else words
 
 
 def keep_locations(features: Mapping[str, Any]) -> None:

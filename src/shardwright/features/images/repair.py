@@ -50,6 +50,8 @@ def write(pixels: NDArray[np.uint8], file_format: str) -> bytes:
 
 def position_of(data: bytes, header: Header) -> bytes | None:
     """Give an EXIF block with only a file's GPS position: empty if that is in XMP, else None."""
+    if header.format in ("jpeg", "png") and header.is_whole and not header.may_hold_position:
+        return None
     with suppress(SetAside), other_formats.decoding():
         tags = Image.Exif()
         if header.format == "HEIC":
