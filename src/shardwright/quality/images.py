@@ -11,6 +11,7 @@ from PIL import Image as Pillow
 from shardwright.features.base import Slot
 from shardwright.features.decoder import Decoder
 from shardwright.features.image import Image
+from shardwright.features.images import png_chunks
 from shardwright.formats import example
 from shardwright.progress import Advance, Progress
 from shardwright.quality.profile import Profile
@@ -71,6 +72,8 @@ def _decode(slot: Slot, data: bytes, side: int) -> Pillow.Image:
         values -= values.min()
         grey = (values * 255 / (values.max() or 1)).astype(np.uint8)
         return Pillow.fromarray(grey).convert("RGB")
+    if data.startswith(png_chunks.SIGNATURE):
+        data = png_chunks.without_metadata(data)
     with Pillow.open(io.BytesIO(data)) as image:
         image.draft("RGB", (side, side))
         return (image.convert("RGBA") if image.mode == "P" else image).convert("RGB")
