@@ -46,7 +46,7 @@ def test_a_file_that_no_layout_claims_is_refused(tmp_path, name, content, fix):
 def test_an_option_of_another_layout_is_refused(tmp_path):
     with pytest.raises(UsageError, match="key does not apply to a folder"):
         resolve(pack(tmp_path, PHOTOS, "folder"), key="id")
-    with pytest.raises(UsageError, match="'nested' is none of split/label"):
+    with pytest.raises(UsageError, match=r"'nested' is none of .*split/label"):
         resolve(tmp_path, layout="nested")
 
 

@@ -3,7 +3,7 @@
 from pathlib import PurePosixPath
 
 from shardwright.errors import SourceError
-from shardwright.layouts import class_folders, table
+from shardwright.layouts import class_folders, table, webdataset
 from shardwright.layouts.base import Contents, Layout
 from shardwright.layouts.listing import WORKBOOKS, Listing, describe
 from shardwright.layouts.options import Options
@@ -11,6 +11,7 @@ from shardwright.layouts.options import Options
 #: The first that claims an input reads it, so the more particular ones come first.
 LAYOUTS: tuple[Layout, ...] = (
     table,
+    webdataset,
     class_folders,
 )
 #: The values of the `layout` option.
