@@ -159,6 +159,10 @@ class Options:
     quotes: bool | None = _option(_truth)
     tidy: bool = _option(_truth, True)
     keep_location: bool = _option(_truth, False)
+    #: The annotation files to read, as names or patterns.
+    annotations: tuple[str, ...] | None = _option(_list)
+    #: What annotations were drawn on, for a photo with an EXIF orientation.
+    drawn_on: str | None = _option(partial(one_of, ("stored", "upright")))
 
     def __repr__(self) -> str:
         # Stored stamps hash this text. If it changes, each manifest is built again and compared.

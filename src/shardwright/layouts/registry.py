@@ -3,14 +3,18 @@
 from pathlib import PurePosixPath
 
 from shardwright.errors import SourceError
-from shardwright.layouts import class_folders, table, webdataset
+from shardwright.layouts import class_folders, coco, masks, table, voc, webdataset, yolo
 from shardwright.layouts.base import Contents, Layout
 from shardwright.layouts.listing import WORKBOOKS, Listing, describe
 from shardwright.layouts.options import Options
 
 #: The first that claims an input reads it, so the more particular ones come first.
 LAYOUTS: tuple[Layout, ...] = (
+    coco,
     table,
+    voc,
+    yolo,
+    masks,
     webdataset,
     class_folders,
 )

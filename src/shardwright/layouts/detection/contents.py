@@ -1,0 +1,145 @@
+"""Turn what a layout has collected into a dataset's features, splits and units."""
+
+import marshal
+import os
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from shardwright.definition import Split, Unit
+from shardwright.engine.split_config import digest
+from shardwright.errors import SetAside, Skip
+from shardwright.features import ClassLabel, Image
+from shardwright.features.containers import as_feature
+from shardwright.layouts import image_features
+from shardwright.layouts.base import Contents, some
+from shardwright.layouts.detection.collector import Collector, Index
+from shardwright.layouts.detection.examples import Schema
+from shardwright.layouts.detection.files import Input, is_outside, span_of
+from shardwright.layouts.detection.mask_files import CLASS_MASK, MaskKind
+from shardwright.layouts.detection.spool import Place, Spool, cached, values_in
+from shardwright.layouts.listing import File, location_of
+from shardwright.layouts.options import Options
+from shardwright.sources import archives
+
+#: Raise this when the same input would be collected differently, so that caches are renewed.
+_REVISION = 1
+
+
+def read_with(
+    collect: Callable[[Collector], None], layout: str, files: Input, options: Options
+) -> Contents:
+    """Have `collect` read the annotations, unless they are cached, and describe the dataset."""
+    location, form = files.listing.location, files.listing.form
+    outside = files.chosen([name for name in options.annotations or () if is_outside(name)])
+    stated = (options.splits, options.classes, options.layout, options.annotations)
+    stamp = digest(_REVISION, files.stamp, outside, stated, options.drawn_on, options.encoding)
+
+    def fill(spool: Spool) -> tuple[Any, ...]:
+        collect(collector := Collector(layout, files, options, spool))
+        return tuple(collector.finish())
+
+    is_costly = files.is_costly or any(file.size > 8 << 20 for file in outside)
+    spool, found = cached((layout, location, options.annotations), stamp, fill, is_costly)
+    index = Index(*found)
+    masks = {name: MaskKind(*kind) for name, kind in index.schema["masks"].items()}
+    index.schema["masks"] = masks
+    schema = Schema(**index.schema)
+    units: dict[str, list[Unit]] = {split: [] for split in index.splits}
+    for (split, number), places in sorted(index.places.items()):
+        blocks = _Blocks(spool, places)
+        if form == "stream":
+            name, items = os.path.basename(location), partial(_streamed_items, location, blocks)
+        else:
+            name, items = f"files-{number:02d}", partial(_listed_items, location, form, blocks)
+        units[split].append(
+            Unit(name, items, schema.example, sequential=form == "stream", stamp=stamp)
+        )
+    features = schema.features(Image(shape=index.image[0], dtype=np.dtype(index.image[1])))
+    return Contents(
+        features=features,
+        splits={
+            split: Split(count, None if form == "stream" else size)
+            for split, (count, size) in index.splits.items()
+        },
+        units=units,
+        settings=None,
+        revisions=partial(_revisions, files, outside, index.skipped),
+        supervised_keys=("image", CLASS_MASK) if layout == "masks" else None,
+        uses_spans=form != "stream",
+        summary=_summary(features, layout, index),
+        notes=index.notes,
+    )
+
+
+class _Blocks:
+    """A unit's part of the spool. It is read as the unit is sent: a worker may be remote."""
+
+    def __init__(self, spool: Spool, places: list[Place]) -> None:
+        self._spool, self._places = spool, places
+
+    def __iter__(self) -> Iterator[bytes]:
+        return map(self._spool.read, self._places)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)
+
+
+def _left_out(key: str, kind: str, reason: str) -> tuple[str, Exception]:
+    return key, Skip(reason) if kind == "skipped" else SetAside(reason)
+
+
+def _listed_items(location: str, form: str, blocks: Iterable[bytes]) -> Iterator[tuple[str, Any]]:
+    for record in values_in(blocks):
+        if isinstance(record[1], str):
+            yield _left_out(*record)
+            continue
+        key, file, masks, annotation = record
+        spans = {name: span_of(location, form, mask) for name, mask in masks.items()}
+        yield key, (span_of(location, form, file), spans, annotation)
+
+
+def _streamed_items(location: str, blocks: Iterable[bytes]) -> Iterator[tuple[str, Any]]:
+    """Read an archive in order. Masks may lie anywhere in it, so a first pass spools them."""
+    spool, by_picture, wanted = Spool(), {}, set[str]()
+    for record in values_in(blocks):
+        if isinstance(record[1], str):
+            yield _left_out(*record)
+        else:
+            by_picture[record[1][0]] = spool.add(marshal.dumps(record))
+            wanted.update(mask[0] for mask in record[2].values())
+    members = archives.stream(location) if wanted else ()
+    by_mask = {name: spool.add(data) for name, data in members if name in wanted}
+    for name, data in archives.stream(location):
+        if place := by_picture.pop(name, None):
+            key, _, masks, annotation = marshal.loads(spool.read(place))
+            contents = {feature: spool.read(by_mask[mask[0]]) for feature, mask in masks.items()}
+            yield key, (data, contents, annotation)
+
+
+def _revisions(files: Input, outside: list[File], skipped: set[str]) -> Iterator[tuple[str, int]]:
+    listing = files.listing
+    yield from ((file.name, file.revision) for file in outside)
+    if listing.form != "folder":
+        yield listing.location, listing.files[0].revision
+        return
+    for file in listing.files:
+        if file.size and file.name not in skipped:
+            yield location_of(listing.location, file.name), file.revision
+
+
+def _summary(features: dict[str, Any], layout: str, index: Index) -> list[tuple[str, str, str]]:
+    rows = []
+    for path, leaf, _ in as_feature(features).slots():
+        kind = "image" if isinstance(leaf, Image) else leaf.dtype.name.replace("object", "text")
+        names = getattr(leaf, "names", ())
+        detail = f"{len(names):,}: {some(names)}" if names else ""
+        if isinstance(leaf, Image) and not detail:
+            detail = image_features.describe(leaf)
+        if path == "objects/bbox":
+            kind, detail = "box", f"{index.objects:,}"
+        rows.append((path, "label" if isinstance(leaf, ClassLabel) else kind, detail))
+    sizes = ", ".join(f"{split} {count:,}" for split, (count, _) in index.splits.items())
+    return [*rows, ("(layout)", "", layout), ("(splits)", "", sizes)]
