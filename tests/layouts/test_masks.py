@@ -3,8 +3,12 @@ import pytest
 from PIL import Image
 
 from shardwright.errors import SourceError
+from shardwright.layouts import masks as masks_layout
+from shardwright.layouts.listing import list_input
+from shardwright.layouts.options import Options
 from support.detection import encoded, found, photo, photos
 from support.oracle import stock_examples
+from support.packing import pack
 from support.toys import make, stored_examples
 
 NUMBERS = np.random.default_rng(0).integers(3, size=(20, 40), dtype=np.uint8)
@@ -49,9 +53,9 @@ def test_the_usual_arrangements_are_recognised(tmp_path, pictures, masks, split)
 @pytest.mark.parametrize(
     "classes", [("mask", "no_mask"), ("face", "mask"), ("with_mask", "without")]
 )
-def test_classes_that_speak_of_masks_stay_classes(tmp_path, classes):
+def test_classes_that_speak_of_masks_are_not_claimed(tmp_path, classes):
     files = photos(classes[0] + "/{}.jpg") | photos(classes[1] + "/{}.jpg")
-    assert found(tmp_path, files).features["label"].names == list(classes)
+    assert not masks_layout.claims(list_input({None: pack(tmp_path, files, "folder")}), Options())
 
 
 @pytest.mark.parametrize(

@@ -163,7 +163,14 @@ def test_irregular_samples_are_accounted_for(tmp_path):
             except SetAside as error:
                 found[key] = str(error)
     assert {key.removeprefix("a.tar/"): value for key, value in found.items()} == {
-        "0": 0, "1": 1, "2": 2, "3": 0, "4": 1, "5": -1, "0.#2": 2, "notes": "skipped",
+        "0": 0,
+        "1": 1,
+        "2": 2,
+        "3": 0,
+        "4": 1,
+        "5": -1,
+        "0.#2": 2,
+        "notes": "skipped",
         "6": "it has no 'image' file",
         "7": "cls: it is no whole number",
         "9": "it has two files of one field",

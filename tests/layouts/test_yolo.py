@@ -5,6 +5,9 @@ import pytest
 
 from shardwright import catalog
 from shardwright.errors import SourceError
+from shardwright.layouts import yolo
+from shardwright.layouts.listing import list_input
+from shardwright.layouts.options import Options
 from support.detection import BOXES, Found, each, found, photos, txt
 from support.packing import pack
 
@@ -139,4 +142,4 @@ def test_boxes_in_pixels_are_refused(tmp_path):
 
 def test_captions_beside_class_folders_are_not_labels(tmp_path):
     files = photos("cat/{}.jpg") | photos("dog/{}.jpg") | {"cat/a.txt": b"2 cats on a mat"}
-    assert found(tmp_path, files).features["label"].names == ["cat", "dog"]
+    assert not yolo.claims(list_input({None: pack(tmp_path, files, "folder")}), Options())

@@ -74,7 +74,8 @@ def _holds_coco(files: Input) -> bool:
     documents = files.ending_in("json")
     if not documents or not files.pictures:
         return False
-    if len(documents) > _SAMPLE:  # One that is named after a picture describes only that one.
+    if len(documents) > _SAMPLE or len(documents) >= len(files.pictures):
+        # One that is named after a picture describes only that one.
         stems = {paths.stem_of(file.name) for file in files.pictures}
         documents = [file for file in documents if paths.stem_of(file.name) not in stems]
     return any(is_coco(files, file) for file in sample(documents))
