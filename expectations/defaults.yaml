@@ -28,6 +28,14 @@ expectations:
     kwargs: {column: set_aside, max_value: 0}
     severity: warning
 
+  - name: few_skipped
+    description: Few inputs should be skipped
+    table: dataset
+    type: expect_column_values_to_be_between
+    kwargs: {column: skipped_share, max_value: 25%}
+    severity: warning
+    when: whole
+
   - name: no_outside_files
     description: No file should come from outside the dataset's folder
     table: splits
@@ -47,9 +55,8 @@ expectations:
     description: Splits should barely overlap
     table: splits
     type: expect_column_values_to_be_between
-    kwargs: {column: leaked_share, max_value: 1%}
+    kwargs: {column: copied_share, max_value: 1%}
     severity: critical
-    when: payload
 
   - name: no_leaks
     description: No example should be in two splits
@@ -107,6 +114,14 @@ expectations:
     table: features
     type: expect_column_values_to_be_between
     kwargs: {column: absent_classes, max_value: 0}
+    severity: warning
+    when: whole
+
+  - name: several_classes
+    description: A label should have more than one class
+    table: dataset
+    type: expect_column_values_to_be_between
+    kwargs: {column: one_class_labels, max_value: 0}
     severity: warning
     when: whole
 

@@ -54,6 +54,7 @@ class DgsCorpus(Dataset):
     has_unit_sources = True
     #: None leaves each as the config has it.
     default_options: ClassVar[Mapping[str, Any]] = dict.fromkeys(CorpusOptions._fields)
+    public_options = CorpusOptions._fields
 
     def __init__(self, config: str | None = None, **options: Any) -> None:
         preset, named = parse_config_name(config or "default")

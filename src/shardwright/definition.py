@@ -81,7 +81,7 @@ class Dataset:
     #: Options and their defaults, which `--option NAME=VALUE` changes.
     default_options: ClassVar[Mapping[str, Any]] = {}
     #: Options whose values may be published. Free text in the others is stored as a digest.
-    public_options: ClassVar[Collection[str]] = ()
+    public_options: Collection[str] = ()
 
     def __init__(self, config: str | None = None, **options: Any) -> None:
         if config is not None and config not in self.configs:

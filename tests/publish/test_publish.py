@@ -16,14 +16,16 @@ from shardwright.versions.verdict import write_verdict
 from shardwright.versions.verify import verify
 from shardwright.versions.version import Version
 from support.gcs_publishing import REFERENCE, built, contents, spoil, visible
+from support.packing import put
 
 SHARD = "words-train.tfrecord-00000-of-00001"
 EXTRA_FILES = {"README.md", "croissant.json", "provenance.json"}
 
 
 def test_a_version_is_published_whole(folder, root):
-    Path(folder, "quality/report.html").write_text("<p>report")
-    local = contents(folder)
+    local = contents(folder) | {"quality/report.html": b"<p>report"}
+    Path(folder, "quality/report.html").write_text("<p>report, with names")
+    put(Path(folder, "quality/public/report.html"), b"<p>report")
     Path(folder, "private-notes.txt").write_text("not part of the dataset")
     published = publish(folder, root, silent)
 

@@ -124,7 +124,8 @@ def test_a_rerun_uploads_only_what_is_missing(gcs, builds, one_at_a_time):
 
 
 def test_a_rerun_does_not_commit_an_earlier_attempts_report(gcs, folder, one_at_a_time):
-    report = Path(folder, "quality/report.html")
+    report = Path(folder, "quality/public/report.html")
+    report.parent.mkdir()
     report.write_text("with thumbnails")
     gcs.fail(503, path="rewriteTo.*dataset_info.json")
     with pytest.raises(TransientError):

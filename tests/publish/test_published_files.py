@@ -6,15 +6,26 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from typing import ClassVar
 
+import cloudpickle
 import pytest
 
+from shardwright import Dataset, Download, SetAside, Skip, api
 from shardwright.api import publish
+from shardwright.build.job import Job
+from shardwright.formats.profile import Note
+from shardwright.options import Options
 from shardwright.progress import silent
+from shardwright.quality.public_notes import public_note
 from shardwright.sources.source import SourceRecord
 from shardwright.versions.feature_table import read_feature_table
+from shardwright.versions.verdict import write_verdict
+from shardwright.versions.verify import verify
 from shardwright.versions.version import Version
 from support.gcs_publishing import SIZES, words
+from support.quality_data import CLASSES, built, patch_features, patches, validated
+from support.toys import make
 
 THROUGH_GCSFS = """
 import json, sys
@@ -130,3 +141,92 @@ def test_features_that_stock_tfds_wrote_are_listed(tmp_path):
         "objects/box": "BBoxFeature, float32, (None, 4)",
         "objects/image": "Image, uint8, (None, None, None, 3)",
     }
+
+
+def files_with(root, *texts):
+    files = [path for path in Path(root).rglob("*") if path.is_file()]
+    return [
+        path.name for path in files if any(text.encode() in path.read_bytes() for text in texts)
+    ]
+
+
+def test_nothing_is_named_that_is_not_in_the_dataset(tmp_path):
+    root, examples = str(tmp_path / "bucket"), patches(100, 8)
+    train = examples["train"]
+    train |= {f"gone-{n}": train.pop(f"train-{n}") | {"label": 4} for n in range(8)}
+    first = built(tmp_path, examples, patch_features([*CLASSES, "gone-class"]))
+    validated(first, root)
+    publish(first, root, silent)
+
+    examples["train"] = {key: each for key, each in train.items() if "gone" not in key}
+    examples["train"]["gone-bad"] = SetAside(f"cannot read {tmp_path}/gone-bad")
+    examples["train"] |= {f"gone-{n}.txt": Skip("no picture") for n in range(50)}
+    folder = built(tmp_path, examples, version="2.0.0")
+    assert validated(folder, root, accept=["no_lost_class"]).passed
+    location = publish(folder, root, silent).location
+
+    assert files_with(location, "gone-", str(tmp_path)) == []
+    local = Path(folder, "quality/report.html").read_text()
+    assert all(name in local for name in ("gone-0,", "gone-class", "gone-bad", "gone-1.txt"))
+    assert "1 set aside, 50 skipped" in Path(location, "quality/report.html").read_text()
+    assert Version(location).manifest.fingerprint() == Version(folder).manifest.fingerprint()
+    assert verify(location, silent) == []
+    assert validated(location, root).passed
+    pulled = api.build("listed", Options(data_dir=str(tmp_path / "new"), publish=root), silent)
+    assert (pulled.outcome, verify(pulled.folder, silent)) == ("pulled", [])
+    assert validated(pulled.folder, root).passed
+    again = publish(location, str(tmp_path / "copy"), silent).location
+    assert Path(again, "quality/report.html").exists()
+
+
+@pytest.mark.parametrize(
+    ("reason", "shown"),
+    [
+        ("cannot open '/home/ann/My Photos/a.png': no", "cannot open '…"),
+        ("it is at ~/a, or ../b", "it is at …"),
+        (r"see C:\Users\ann", "see …"),
+        ("from https://ann:pw@host/a", "from …"),
+        ("1/3 of objects/box is image/png", "1/3 of objects/box is image/png"),
+    ],
+)
+def test_a_published_note_has_no_path(reason, shown):
+    assert public_note(Note("repaired", "a.png", "image", reason)).reason == shown
+
+
+class Fetched(Dataset):
+    name = "fetched"
+    default_options: ClassVar = {"token": "", "url": "", "language": "en", "mode": "fast", "n": 1}
+    public_options = ("language",)
+
+    def features(self):
+        return {"n": int}
+
+    def sources(self, split):
+        return {"list": Download(f"{self.options['url']}/{self.options['token']}/list.txt")}
+
+    def examples(self, split, files):
+        yield 0, {"n": self.options["n"]}
+
+
+@pytest.mark.parametrize("as_released", [False, True])
+def test_option_values_are_published_as_digests(tmp_path, file_server, as_released):
+    cloudpickle.register_pickle_by_value(sys.modules[__name__])
+    url = file_server.add("token-1234/list.txt", b"1").removesuffix("/token-1234/list.txt")
+    given = {"token": "token-1234", "url": url.replace("//", "//ann:hunter2@"), "language": "de"}
+    folder = make(dataset := Fetched(**given, n=2), tmp_path).folder
+    if as_released:
+        plain = dataclasses.replace(Version(folder).manifest, settings={"options": dataset.options})
+        Path(folder, "shardwright.json").write_bytes(plain.dump())
+    assert make(dataset, tmp_path).outcome == "reused"
+    write_verdict(folder, True)
+    root = str(tmp_path / "bucket")
+    published = Version(publish(folder, root, silent, definition=dataset).location).manifest
+
+    assert files_with(root, "token-1234", "hunter2") == []
+    assert {"language": "de", "mode": "fast", "n": 2}.items() <= published.settings[
+        "options"
+    ].items()
+    for manifest in (published, Version(folder).manifest):
+        assert Job.create(dataset, Options()).has_options_of(manifest)
+        other = Fetched(**given | {"token": "another"}, n=2)
+        assert not Job.create(other, Options()).has_options_of(manifest)

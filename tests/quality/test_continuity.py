@@ -1,14 +1,17 @@
 """What blocks a new version, and how it is let through."""
 
+import itertools
 import json
 import random
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 import typer
 from typer.testing import CliRunner
 
+from shardwright import Skip
 from shardwright.api import publish
 from shardwright.cli.build import command as build_command
 from shardwright.errors import DefinitionError, GateError, UsageError
@@ -16,10 +19,19 @@ from shardwright.flows.schedule import read_schedule
 from shardwright.progress import silent
 from shardwright.quality import hash_sort
 from shardwright.quality.report import markdown
-from shardwright.versions.verdict import read_verdict
+from shardwright.versions.verdict import is_refused, read_verdict
+from shardwright.versions.version import Version
 from support.commands import shardwright
 from support.pets import Pets
-from support.quality_data import CLASSES, built, patch_features, patches, unmet, validated
+from support.quality_data import (
+    CLASSES,
+    built,
+    patch_features,
+    patches,
+    suite_file,
+    unmet,
+    validated,
+)
 
 
 def published(folder, examples, stated=None):
@@ -192,3 +204,70 @@ def test_build_and_a_yaml_definition_accept(tmp_path):
         build()
     file.write_text("data: photos\naccept: [loss_limit@1.2.0]\n")
     assert "loss_limit accepted" in build()
+
+
+def test_a_failure_stands_until_it_is_mended_or_accepted(tmp_path):
+    folder = built(tmp_path, patches(8, 4))
+    strict = suite_file(tmp_path, "- {name: no_empty_split, kwargs: {min_value: 9}}")
+    assert not validated(folder, suites=[strict]).passed
+    with pytest.raises(UsageError):
+        validated(folder, accept=["nothing"])
+    assert is_refused(Version(folder))
+    assert blocking(validated(folder)) == {"no_empty_split"}
+    assert read_verdict(folder).suites == ["defaults.yaml", "mine.yaml"]
+    assert validated(folder, accept=["no_empty_split"]).passed
+    assert validated(folder).accepted == ["no_empty_split"]
+    mended = suite_file(tmp_path, "- {name: no_empty_split, kwargs: {min_value: 4}}")
+    assert not unmet(validated(folder, suites=[mended]))
+
+
+def test_publish_judges_drift_against_its_own_root_with_the_same_suites(bucket, tmp_path):
+    root = shutil.copytree(bucket, str(tmp_path / "bucket"))
+    folder = built(tmp_path, without_train(10), version="1.2.0")
+    strict = suite_file(tmp_path, "- {name: loss_limit, kwargs: {max_value: 5%}}")
+    assert validated(folder, f"{tmp_path}/another", [strict], thumbnails=False).passed
+    Path(strict).unlink()
+    with pytest.raises(GateError, match="10% in train"):
+        publish(folder, root, silent)
+    assert validated(folder, root, accept=["loss_limit"]).passed
+    assert read_verdict(folder).compared_with["dataset"] == "listed:1.0.0"
+
+    larger = patches(100, 40)
+    larger["extra"] = {"x": edited()["train"]["train-0"]}
+    between = built(tmp_path / "rival", larger, version="1.1.0")
+    validated(between, root)
+    publish(between, root, silent)
+    with pytest.raises(GateError, match="no_lost_split"):
+        publish(folder, root, silent)
+
+
+def reports(train, test, first_id=0, **more):
+    ids = itertools.count(first_id)
+    text = "Report {} says that the road to the coast was closed by snow."
+    return {
+        split: {(n := next(ids)): {"id": f"r-{n}", "text": text.format(t), **more} for t in each}
+        for split, each in (("train", train), ("test", test))
+    }
+
+
+def test_an_id_hides_no_leak(tmp_path):
+    folder = built(tmp_path, reports(range(100), range(90, 110)), {"id": str, "text": str})
+    assert unmet(validated(folder))["leak_limit"].observed == "10% in train, 50% in test"
+
+
+def test_new_ids_and_a_new_column_hide_no_move(tmp_path):
+    stated = {"id": str, "text": str}
+    root = published(tmp_path, reports(range(100), range(100, 120)), stated)
+    examples = reports(range(98), range(98, 120), first_id=500, score=0.5)
+    report = validated(
+        built(tmp_path, examples, stated | {"score": np.float32}, version="2.0.0"), root
+    )
+    assert blocking(report) == {"no_train_in_evaluation"}
+    assert unmet(report)["no_train_in_evaluation"].observed == "2 in test"
+
+
+def test_one_class_and_many_skipped_inputs_are_warned_of(tmp_path):
+    train = {key: example | {"label": 0} for key, example in patches(8, 1)["train"].items()}
+    train |= {f"{n}.txt": Skip("no picture") for n in range(8)}
+    report = validated(built(tmp_path, {"train": train}, patch_features(["only"])))
+    assert unmet(report).keys() == {"several_classes", "few_skipped"}

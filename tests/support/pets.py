@@ -8,6 +8,8 @@ import shardwright
 from shardwright import api
 from shardwright.options import Options
 from shardwright.progress import silent
+from shardwright.quality.baseline import find_baseline, identify
+from shardwright.versions.bucket import Bucket
 from shardwright.versions.verdict import write_verdict
 from support.commands import shardwright as command
 from support.own_data import jpeg
@@ -45,7 +47,9 @@ class Pets:
         return built.info.version, built.outcome
 
     def passed(self, **options):
-        write_verdict((built := self.build(**options)).folder, True)
+        built = self.build(**options)
+        baseline = find_baseline(Bucket(self.root), built.manifest)
+        write_verdict(built.folder, True, compared_with=identify(baseline))
         return built
 
     def publish(self, **options):

@@ -22,7 +22,7 @@ from shardwright.stores.local import TEMPORARY_SUFFIX, sync_folder
 from shardwright.versions.bucket import holds_published, is_published
 from shardwright.versions.files import delete_version, is_own_file
 from shardwright.versions.finder import set_default_config
-from shardwright.versions.manifest import Manifest, SplitRecord
+from shardwright.versions.manifest import Manifest, SplitRecord, option_settings
 from shardwright.versions.verdict import VERDICT
 from shardwright.versions.version import Version
 
@@ -169,7 +169,7 @@ def _describe(
         required_splits=[name for name, split in dataset.splits.items() if split.required],
         splits=records,
         files={name: hash_bytes(data) for name, data in job.feature_files.items()},
-        settings={"deep": deep, "options": job.stored_options},
+        settings={"deep": deep, **option_settings(job.stored_options)},
         partial=partial,
     )
     return info, manifest

@@ -59,7 +59,7 @@ def verify_checksums(
         table = _pins_table(job)
         pins.write_pins(table, records)
         _log.info("Pinned %d files in %s.", len(records), table)
-    return records
+    return list(map(job.without_secrets, records))
 
 
 def should_verify_in_background(plan: Plan, found: Mapping[Source, str]) -> bool:

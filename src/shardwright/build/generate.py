@@ -143,7 +143,7 @@ def generate_splits(
         verifier.wait()
     _check_unchanged(job, stamps, plan.dataset_stamp)
     built = {
-        split: built_split(split, written, [future.result() for future in records])
+        split: built_split(split, written, [job.without_secrets(r.result()) for r in records])
         for split, (written, records) in results.items()
     }
     return built, positions

@@ -1,11 +1,11 @@
 """A definition, and what was asked of it."""
 
 import copy
-import json
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from shardwright import catalog, settings
 from shardwright.catalog import checks, registry
@@ -23,13 +23,16 @@ from shardwright.features.stored import dump_features
 from shardwright.formats import shards, splits
 from shardwright.formats.names import Reference
 from shardwright.formats.splits import Term
-from shardwright.options import Options
-from shardwright.sources.source import SourceDirs
+from shardwright.options import Options, conceal_options, is_free_text
+from shardwright.sources.source import SourceDirs, SourceRecord
 from shardwright.stores import is_remote, store_for
 from shardwright.stores.hashing import hash_bytes
 from shardwright.versions.bucket import Bucket
 from shardwright.versions.data_dir import build_id, incomplete_dir, partial_folder, work_folder
 from shardwright.versions.manifest import Manifest
+
+#: A shorter value may be part of any URL by chance.
+_SHORTEST_SECRET = 6
 
 
 @dataclass(frozen=True)
@@ -96,8 +99,25 @@ class Job:
 
     @property
     def stored_options(self) -> dict[str, Any]:
-        """The definition's options, as they read back from shardwright.json."""
-        return dict(json.loads(json.dumps(self.dataset.options, default=str)))
+        """The definition's options as shardwright.json holds them, with no secret in them."""
+        dataset = self.dataset
+        return conceal_options(dataset.options, dataset.default_options, dataset.public_options)
+
+    def without_secrets(self, source: SourceRecord) -> SourceRecord:
+        """Leave out a source's name and URL where they hold an option's concealed value."""
+        stored = self.stored_options
+        secrets = [
+            text
+            for name, value in self.dataset.options.items()
+            for text in (value if isinstance(value, list | tuple) else [value])
+            if isinstance(text, str) and len(text) >= _SHORTEST_SECRET
+            if not is_free_text(stored[name])
+        ]
+        url = source.url
+        if url and any(secret in unquote(url) or secret in url for secret in secrets):
+            url = None
+        is_secret = any(secret in source.name for secret in secrets)
+        return replace(source, name="source" if is_secret else source.name, url=url)
 
     @cached_property
     def features(self) -> Feature:
@@ -121,7 +141,11 @@ class Job:
     def has_options_of(self, manifest: Manifest) -> bool:
         """Tell whether a stored version agrees on each option that both sides know."""
         theirs = manifest.settings.get("options", {})
-        return all(theirs.get(name, value) == value for name, value in self.stored_options.items())
+        ours = self.stored_options
+        differing = [name for name in ours if theirs.get(name, ours[name]) != ours[name]]
+        # One side may hold the text, and the other its digest.
+        one, other = ({name: side[name] for name in differing} for side in (ours, theirs))
+        return conceal_options(one, {}) == conceal_options(other, {})
 
     @property
     def is_partial(self) -> bool:

@@ -23,6 +23,7 @@ class PublishedDataset(Dataset, BuildHooks):
         self.configs = {info.config_name: info.config_description} if info.config_name else {}
         super().__init__()
         self.options = manifest.settings.get("options", {})
+        self.public_options = tuple(self.options)  # They are as they were published.
         self.description, self.homepage = info.description, info.homepage
         self.citation, self.license = info.citation, info.license
         self.supervised_keys, self.disable_shuffling = info.supervised_keys, info.disable_shuffling

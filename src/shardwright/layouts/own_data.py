@@ -5,7 +5,7 @@ import logging
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -27,6 +27,7 @@ class OwnData(Dataset, BuildHooks):
     """The base of the classes that `definition_for` makes."""
 
     default_options: ClassVar[Mapping[str, Any]] = dict.fromkeys(OPTION_NAMES)
+    public_options: Collection[str] = tuple(name for name in OPTION_NAMES if name != "root")
     #: Locations by split name, or by None when one holds all splits.
     paths: ClassVar[Paths]
     #: The options that a YAML definition states. Those of the command go on top of them.
@@ -74,6 +75,7 @@ class OwnData(Dataset, BuildHooks):
     def _take(self, contents: Contents) -> None:
         self._contents = contents
         self.options = {**self._own_options, **contents.remembered}
+        self.public_options = (*OwnData.public_options, *contents.remembered)
         self.splits = contents.splits
         self.supervised_keys = contents.supervised_keys
         self.uses_spans = contents.uses_spans

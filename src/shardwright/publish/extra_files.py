@@ -13,7 +13,8 @@ from shardwright.formats import documents, names
 from shardwright.formats.documents import Json
 from shardwright.publish.card import dataset_card
 from shardwright.publish.croissant import croissant
-from shardwright.versions.bucket import Bucket
+from shardwright.quality.report import PUBLIC_FOLDER
+from shardwright.versions.bucket import Bucket, is_published
 from shardwright.versions.feature_table import read_feature_table
 from shardwright.versions.manifest import Manifest
 from shardwright.versions.verdict import VERDICT
@@ -22,19 +23,20 @@ from shardwright.versions.version import Version
 FORMAT_VERSION = 1
 PROVENANCE = "provenance.json"
 
-_FROM_THE_GATE = (VERDICT, f"{names.QUALITY}/report.html", f"{names.QUALITY}/report.json")
 #: Those whose release can change the bytes of a build.
 _PACKAGES = ("shardwright", "numpy", "pillow", "simplejpeg", "av", "isal", "pyarrow")
 
 
-def gather(version: Version, bucket: Bucket, given: Mapping[str, Any]) -> dict[str, bytes]:
-    """Make the extra files, by name. `given` is added to provenance.json."""
-    assert version.manifest
-    files = {}
-    for name in _FROM_THE_GATE:
+def gather(
+    version: Version, manifest: Manifest, bucket: Bucket, given: Mapping[str, Any]
+) -> dict[str, bytes]:
+    """Make the extra files, by name. `manifest` is the published one; `given` is provenance."""
+    files = {VERDICT: version.read(VERDICT)}
+    reports = names.QUALITY if is_published(version.folder, version.reference) else PUBLIC_FOLDER
+    for name in ("report.html", "report.json"):
         with suppress(NotFoundError):
-            files[name] = version.read(name)
-    provenance = _provenance(version.manifest, given)
+            files[f"{names.QUALITY}/{name}"] = version.read(f"{reports}/{name}")
+    provenance = _provenance(manifest, given)
     features = read_feature_table(version.folder)
     card = dataset_card(version, features, provenance["sources"], bucket, list(files))
     return files | {

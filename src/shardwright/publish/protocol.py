@@ -20,7 +20,8 @@ from shardwright.errors import (
 from shardwright.formats import documents, names
 from shardwright.progress import Advance, Progress
 from shardwright.publish import claims, extra_files
-from shardwright.publish.publishable import check_publishable
+from shardwright.publish.publishable import check_publishable, judged_against
+from shardwright.publish.redaction import redacted
 from shardwright.publish.staging import StagedFile, Staging
 from shardwright.stores import store_for
 from shardwright.stores.transfer import in_parallel
@@ -72,8 +73,11 @@ def publish_version(
     claims.refuse_withdrawn(bucket, reference, manifest.fingerprint())
     uploaded = None
     if not _is_published(manifest, bucket):
+        version = judged_against(bucket, version, definition, progress)
         try:
-            uploaded = _commit(version, manifest, bucket, progress, provenance)
+            with redacted(version, definition) as (public, hashed):
+                extras = extra_files.gather(version, public, bucket, provenance)
+                uploaded = _commit(version, hashed, extras, bucket, progress)
         except (NotFoundError, StorageError, OSError):
             # A rival that got there first clears the staging, or holds the claim.
             if not _is_published(manifest, bucket):
@@ -114,21 +118,15 @@ def _check_is_intact(manifest: Manifest, bucket: Bucket) -> None:
 
 def _commit(
     version: Version,
-    manifest: Manifest,
+    hashed: dict[str, StagedFile],
+    extras: dict[str, bytes],
     bucket: Bucket,
     progress: Progress,
-    provenance: Mapping[str, Any],
 ) -> int:
     """Claim, stage, place and commit. Return the number of bytes staged."""
-    reference, fingerprint = version.reference, manifest.fingerprint()
+    assert version.manifest
+    reference, fingerprint = version.reference, version.manifest.fingerprint()
     store, target = store_for(bucket.root), bucket.folder(reference)
-    hashed = {
-        name: StagedFile(f"{version.folder}/{name}", record)
-        for name, record in manifest.all_files().items()
-    }
-    assert version.manifest_bytes
-    hashed[names.MANIFEST] = StagedFile.of(version.manifest_bytes)
-    extras = extra_files.gather(version, bucket, provenance)
     files = {name: StagedFile.of(data) for name, data in extras.items()} | hashed
     commit = {names.DATASET_INFO: StagedFile.of(version.info_bytes)}
     staging = Staging(f"{bucket.staging_folder(reference)}/{fingerprint[:16]}", files | commit)

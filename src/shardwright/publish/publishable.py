@@ -1,8 +1,10 @@
 """Whether a built version may be published."""
 
+import logging
 import shlex
+from contextlib import suppress
 
-from shardwright import catalog
+from shardwright import catalog, quality
 from shardwright.catalog import registry
 from shardwright.definition import Dataset, hooks_of
 from shardwright.errors import (
@@ -14,9 +16,15 @@ from shardwright.errors import (
     WithdrawnError,
 )
 from shardwright.formats import names
+from shardwright.options import GateOptions
+from shardwright.progress import Progress
+from shardwright.quality.baseline import find_baseline, identify
+from shardwright.versions.bucket import Bucket
 from shardwright.versions.manifest import Manifest
 from shardwright.versions.verdict import read_verdict
 from shardwright.versions.version import Version
+
+_log = logging.getLogger("shardwright")
 
 
 def check_publishable(version: Version, definition: Dataset | None) -> Manifest:
@@ -32,6 +40,32 @@ def check_publishable(version: Version, definition: Dataset | None) -> Manifest:
         raise DamagedError(f"In {folder}, {problem}. Build again with --overwrite.")
     _require_verdict(folder, manifest)
     return manifest
+
+
+def judged_against(
+    bucket: Bucket, version: Version, definition: Dataset | None, progress: Progress
+) -> Version:
+    """Run the gate again, as it last ran, unless it measured drift from what `bucket` now holds.
+
+    Give the version as it is afterwards.
+    """
+    verdict = read_verdict(version.folder)
+    assert verdict
+    assert version.manifest
+    thumbnails, deep = verdict.thumbnails, verdict.deep
+    if verdict.format_version == 1:  # It tells nothing of how the gate ran, but its report does.
+        with suppress(NotFoundError):
+            thumbnails = b"Labelled samples" in version.read(f"{names.QUALITY}/report.html")
+    elif verdict.compared_with == identify(find_baseline(bucket, version.manifest)):
+        return version
+    _log.info("Validating %s again, against what %s holds now.", version.reference, bucket)
+    options = GateOptions(thumbnails=thumbnails)
+    quality.validate(
+        version.folder, bucket, options, progress, definition=definition, deep=deep, again=True
+    ).raise_if_failed()
+    version = Version(version.folder)
+    check_publishable(version, definition)
+    return version
 
 
 def why_incomplete(version: Version, definition: Dataset | None = None) -> str | None:
@@ -92,7 +126,8 @@ def _require_verdict(folder: str, manifest: Manifest) -> None:
     if not verdict.passed:
         raise GateError(
             f"{manifest.reference} failed the quality gate, so it is not published. See "
-            f"{folder}/{names.QUALITY}/report.html, mend the data or the suite, and validate again."
+            f"{folder}/{names.QUALITY}/report.html. Mend the data or the suite, and validate "
+            "again; `--accept NAME` lets an intended failure through."
         )
 
 

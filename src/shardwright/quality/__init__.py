@@ -36,16 +36,18 @@ def validate(
     definition: Dataset | None = None,
     deep: bool = False,
     statistics: "Statistics | None" = None,
+    again: bool = False,
 ) -> Report:
     """Run the gate, and write the report and the verdict. A failed gate returns its report too.
 
     Without `definition`, the version's copy of the definition's suite applies. `statistics` is
-    what `compute_statistics` returned; without it, they are computed and written here.
+    what `compute_statistics` returned; without it, they are computed and written here. `again`
+    applies the suites that the last validation was given, as is always done after a failure.
     """
     from shardwright.quality.validation import Validation
 
     version, options = Version(location(folder)), options or GateOptions()
-    return Validation(version, bucket, options, progress, definition, deep, statistics).run()
+    return Validation(version, bucket, options, progress, definition, deep, statistics, again).run()
 
 
 def check_suites(locations: Sequence[str]) -> None:

@@ -46,7 +46,7 @@ _DRIFT_COLUMNS = {column for columns in drift.COLUMNS.values() for column in col
 class _Outcome(NamedTuple):
     report: Report
     #: The report that is published, which names nothing that is not in the dataset.
-    public: Report
+    public: Report | None
     baseline: Version | None = None
 
 
@@ -62,7 +62,7 @@ class Validation:
     deep: bool
     statistics: Statistics | None
     #: Apply the suites of the last validation, even if that passed.
-    same_suites: bool = False
+    again: bool = False
 
     def run(self) -> Report:
         """Examine the version, and record the report and the verdict."""
@@ -71,7 +71,7 @@ class Validation:
             scratch = tempfile.mkdtemp(prefix="shardwright-")
             _log.info("A published version never changes, so the report goes to %s.", scratch)
             outcome = self._examine(self._load_rules([], last), last, scratch)
-            return _write(outcome.report, f"{scratch}/{names.QUALITY}")
+            return _write(replace(outcome.report, is_published=True), f"{scratch}/{names.QUALITY}")
         examined = self.version.manifest
         # What was found wrong stays wrong, whichever flags the next run is given.
         failed_before = last is not None and not last.passed
@@ -104,8 +104,8 @@ class Validation:
         if not outcome.report.passed and Version(folder).manifest:
             record()
         report = _write(outcome.report, f"{folder}/{names.QUALITY}")
-        _write(outcome.public, f"{folder}/{PUBLIC_FOLDER}")
-        if report.passed:
+        if report.passed and outcome.public:
+            _write(outcome.public, f"{folder}/{PUBLIC_FOLDER}")
             record()
         return report
 
@@ -136,7 +136,7 @@ class Validation:
             samples = thumbnails(profile) if self.options.thumbnails else []
         except (DamagedError, NotFoundError) as error:
             checks = [_read_back_check(version, problems or [str(error)], keys)]
-            return _Outcome(Report(dataset, checks), Report(dataset, []))
+            return _Outcome(Report(dataset, checks), None)
         for earlier in filter(None, (last, published and _readable_verdict(published))):
             accepted.update(earlier.accepted)
         if self.options.data_docs:
@@ -154,7 +154,8 @@ class Validation:
 
         local_columns = {column for result in results for column in result.local_columns}
         public = report([result.public or result for result in results], local_columns)
-        return _Outcome(report(results, set()), public, baseline)
+        local = replace(report(results, set()), is_published=bool(published))
+        return _Outcome(local, public, baseline)
 
     def _summaries(self, profile: Profile, *, is_intact: bool) -> Summaries:
         statistics = self.statistics
@@ -169,7 +170,7 @@ class Validation:
 
         A suite that is given again under the same file name takes its copy's place.
         """
-        if last and last.passed and not last.accepted and not self.same_suites:
+        if last and last.passed and not last.accepted and not self.again:
             return []
         given = {os.path.basename(suite) for suite in self.options.expectations}
         kept = given_suites.kept(self.version.folder)

@@ -11,6 +11,7 @@ from typing import Any, Literal
 from shardwright.formats import documents, names
 from shardwright.formats.dataset_info import StoredInfo
 from shardwright.formats.documents import typed
+from shardwright.options import is_free_text
 from shardwright.sources.source import SourceRecord
 from shardwright.stores.hashing import FileRecord
 
@@ -110,6 +111,15 @@ class Manifest:
             for text in (*texts, *typed(manifest.required_splits, list), *aliases.values()):
                 typed(text, str)
             return manifest
+
+
+def option_settings(stored: dict[str, Any]) -> dict[str, Any]:
+    """Give the settings that record a definition's options, from `conceal_options`.
+
+    They name the texts that are meant to be public, since release 0.1.0 stored every text.
+    """
+    public = sorted(name for name, value in stored.items() if is_free_text(value))
+    return {"options": stored} | ({"public_options": public} if public else {})
 
 
 def content_fingerprint(files: Mapping[str, FileRecord]) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from shardwright.quality.content import DISTINCT, MEDIA, NO_CONTENT, content_rows
+from shardwright.quality.content import DISTINCT, MEDIA, NO_CONTENT, Content
 from shardwright.quality.hash_sort import Rows, run_bounds, sorted_parts
 from shardwright.quality.profile import MAX_NAMED, Profile
 from shardwright.quality.summary import Summaries
@@ -63,23 +63,24 @@ def renumbered_classes(old: Profile, new: Profile) -> Iterator[str]:
                 yield f"{name} was {numbers[name]} and is {number}"
 
 
-def were_in_train(old: Profile, new: Profile) -> Mapping[str, tuple[int, list[str]]]:
-    """Count and name, by evaluation split, the examples whose content only `old`'s train had.
+def were_in_train(before: Content, after: Content) -> Mapping[str, tuple[int, list[str]]]:
+    """Count and name, by evaluation split, the examples whose content only the old train had.
 
     Short values repeat by chance. They count only when more of them match than the repeats
     within train lead one to expect.
     """
+    old, new = before.profile, after.profile
     trained, judged = (list(filter(kind, old.sizes)) for kind in (is_training, is_evaluation))
     splits = list(filter(is_evaluation, new.sizes))
     if not trained or not splits:
         return {}
     # Group 0 is the old train, 1 the old evaluation splits, and the new ones follow.
-    sides = [(old, s, 0) for s in trained] + [(old, s, 1) for s in judged]
-    sides += [(new, split, group) for group, split in enumerate(splits, 2)]
-    batches = (rows for side in sides for rows in content_rows(*side))
+    sides = [(before, s, 0) for s in trained] + [(before, s, 1) for s in judged]
+    sides += [(after, split, group) for group, split in enumerate(splits, 2)]
+    batches = (rows for side, split, group in sides for rows in side.rows(split, group))
     counts, pairs = Counter[tuple[str, str]](), 0
     named: dict[tuple[str, str], list[int]] = {}
-    for rows in sorted_parts(batches, sum(side.sizes[split] for side, split, _ in sides)):
+    for rows in sorted_parts(batches, sum(side.profile.sizes[split] for side, split, _ in sides)):
         rows = rows[rows["hash"] != NO_CONTENT]
         in_train, is_fresh = _copies(rows, 0), _copies(rows, 1) == 0
         pairs += int(np.count_nonzero((rows["group"] == 0) & (in_train == 2)))
@@ -97,13 +98,13 @@ def were_in_train(old: Profile, new: Profile) -> Mapping[str, tuple[int, list[st
     found = {}
     for split in splits:
         expected = chance * counts[split, "fresh"]
-        counted = ["sure", "short"][: 1 + is_beyond_chance(counts[split, "short"], expected)]
+        counted = ["sure", "short"][: 1 + _is_beyond_chance(counts[split, "short"], expected)]
         first = sorted(row for kind in counted for row in named.get((split, kind), []))
         found[split] = sum(counts[split, kind] for kind in counted), new.first_keys(split, first)
     return found
 
 
-def is_beyond_chance(count: int, expected: float) -> bool:
+def _is_beyond_chance(count: int, expected: float) -> bool:
     """Tell whether a count of rare events is far above the expected one."""
     return count > 2 + 1.5 * expected + 4 * math.sqrt(expected)
 

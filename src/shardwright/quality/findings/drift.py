@@ -2,12 +2,15 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
 from shardwright.errors import DamagedError, NotFoundError
 from shardwright.progress import Advance, Progress, silent
+from shardwright.quality.content import Content, comparable
 from shardwright.quality.distributions import most_shifted, shift, shift_of_numbers
 from shardwright.quality.findings import continuity
 from shardwright.quality.findings.base import Inputs, Result
@@ -176,16 +179,17 @@ def compare(
         for name in new.sizes | old.sizes
         if name not in unbuilt
     }
+    sides = comparable(old, new)
     total = sum(split.before + split.after for split in splits.values())
     with progress(f"Comparing with {old.version.reference}", total, "examples") as advance:
         for name, split in splits.items():
-            split.counts, split.keys = _match(old, new, name, by_key, advance)
+            split.counts, split.keys = _match(sides, name, by_key, advance)
             counts, keys = split.counts, split.keys
             if by_key and counts["removed"]:
-                by_content = _match(old, new, name, False, lambda amount: None)
+                by_content = _match(sides, name, False, lambda amount: None)
                 counts, keys = min(by_content, (counts, keys), key=lambda pair: pair[0]["removed"])
             split.lost, split.lost_keys = counts["removed"], keys["removed"]
-    for name, (count, first) in continuity.were_in_train(old, new).items():
+    for name, (count, first) in continuity.were_in_train(*sides).items():
         splits[name].were_in_train, splits[name].were_in_train_keys = count, first
     before = {name: s for name, s in summarise(old, silent).splits.items() if name in splits}
     for name in before.keys() & summaries.keys():
@@ -202,12 +206,13 @@ def compare(
 
 
 def _match(
-    old: Profile, new: Profile, split: str, by_key: bool, advance: Advance
+    sides: tuple[Content, Content], split: str, by_key: bool, advance: Advance
 ) -> tuple[dict[str, int], dict[str, list[str]]]:
     """Count the examples of a split that were added, removed and changed, and name the first."""
+    old, new = (side.profile for side in sides)
     counts = dict.fromkeys(_CHANGES, 0)
     named: dict[str, list[int]] = {change: [] for change in _CHANGES}
-    batches = _read_rows((old, new), split, by_key, advance)
+    batches = _read_rows(sides, split, by_key, advance)
     for rows in sorted_parts(batches, old.sizes.get(split, 0) + new.sizes.get(split, 0)):
         for change, found in classify(rows).items():
             counts[change] += len(found)
@@ -266,18 +271,22 @@ def _has_partner(rows: Rows, *fields: str) -> np.typing.NDArray[np.bool_]:
 
 
 def _read_rows(
-    sides: tuple[Profile, Profile], split: str, by_key: bool, advance: Advance
+    sides: tuple[Content, Content], split: str, by_key: bool, advance: Advance
 ) -> Iterator[Rows]:
-    columns = ["key" if by_key else "content_hash", "record_hash"]
-    for group, profile in enumerate(sides):
-        for first, table in profile.batches(split, columns) if split in profile.sizes else ():
-            if by_key:
-                keys = table["key"].cast("binary").to_numpy()
-                hashes = np.fromiter(map(xxh3_64_intdigest, keys), np.uint64, len(keys))
-            else:
-                hashes = table["content_hash"].to_numpy()
-            yield make_rows(hashes, table["record_hash"].to_numpy(), first, group)
-            advance(table.num_rows)
+    for group, side in enumerate(sides):
+        if split in side.profile.sizes:
+            batches = (
+                _by_key(side.profile, split) if by_key else side.batches(split, ["record_hash"])
+            )
+            for first, table, hashes in batches:
+                yield make_rows(hashes, table["record_hash"].to_numpy(), first, group)
+                advance(table.num_rows)
+
+
+def _by_key(profile: Profile, split: str) -> Iterator[tuple[int, Any, NDArray[Any]]]:
+    for first, table in profile.batches(split, ["key", "record_hash"]):
+        keys = table["key"].cast("binary").to_numpy()
+        yield first, table, np.fromiter(map(xxh3_64_intdigest, keys), np.uint64, len(keys))
 
 
 def _measure_shifts(drift: SplitDrift, before: SplitSummary, after: SplitSummary) -> None:

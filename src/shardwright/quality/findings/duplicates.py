@@ -8,18 +8,32 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shardwright.progress import Advance
-from shardwright.quality.content import NO_CONTENT
+from shardwright.quality.content import DISTINCT, NO_CONTENT, Content
 from shardwright.quality.findings.base import Inputs, Result
 from shardwright.quality.hash_sort import Rows, make_rows, run_bounds, sorted_parts
 from shardwright.quality.profile import MAX_NAMED, Profile, flatten
 from shardwright.quality.report.blocks import Table, Text
 
-COLUMNS = {"splits": ["duplicates", "duplicates_share", "leaked", "leaked_share", "conflicts"]}
+COLUMNS = {
+    "splits": [
+        "duplicates",
+        "duplicates_share",
+        "leaked",
+        "leaked_share",
+        "copied_share",
+        "conflicts",
+    ]
+}
 REMEDIES = {
     "duplicates": "Keep one example of each set of copies, and build again.",
-    "leaked": "Remove these examples from all splits but one, and build again.",
+    **dict.fromkeys(
+        ("leaked", "copied"), "Remove these examples from all splits but one, and build again."
+    ),
     "conflicts": "Give the copies one label, or remove them, and build again.",
 }
+
+#: A long text that occurs more often is a stock phrase, not a leak.
+_MOST_COPIES = 4
 
 
 class Twins:
@@ -27,7 +41,7 @@ class Twins:
 
     def __init__(self, profile: Profile, column: str, words: str) -> None:
         self._profile, self._column, self._words = profile, column, words
-        self._counts: Counter[str] = Counter()
+        self.counts: Counter[str] = Counter()
         #: By split: the row, and its twin's split and row.
         self._named: dict[str, list[tuple[int, str, int]]] = {split: [] for split in profile.sizes}
 
@@ -36,11 +50,15 @@ class Twins:
         splits = list(self._named)
         for group, (split, named) in enumerate(self._named.items()):
             places = np.flatnonzero(found["group"] == group)
-            self._counts[split] += places.size
+            self.counts[split] += places.size
             named += [
                 (int(found["row"][at]), splits[twins["group"][at]], int(twins["row"][at]))
                 for at in places[: MAX_NAMED - len(named)]
             ]
+
+    def first_keys(self, split: str) -> list[str]:
+        """Give the keys of a split's named examples."""
+        return self._profile.first_keys(split, [row for row, _, _ in self._named[split]])
 
     def add_to(self, result: Result, *, with_share: bool = False) -> None:
         """Add the column, the pairs of keys and a table of the first pairs to a result."""
@@ -54,13 +72,13 @@ class Twins:
         for split, named in self._named.items():
             total = self._profile.sizes[split] if with_share else 0
             offenders = [keys[split][row] for row, _, _ in named]
-            result.add((split,), self._column, self._counts[split], offenders, of=total)
+            result.add((split,), self._column, self.counts[split], offenders, of=total)
             pairs += [(split, keys[split][row], other, keys[other][at]) for row, other, at in named]
         fields = ("kind", "split", "key", "other_split", "other_key")
         rows = result.rows.setdefault("duplicates", [])
         rows += [dict(zip(fields, (self._column, *pair), strict=True)) for pair in pairs]
         if pairs:
-            text = Text(f"Examples {self._words}: {self._counts.total():,}.")
+            text = Text(f"Examples {self._words}: {self.counts.total():,}.")
             result.blocks += [text, Table(("Split", "Key", "Twin's split", "Twin"), pairs[:10])]
 
 
@@ -70,8 +88,9 @@ def find(inputs: Inputs) -> Result:
     leaks = Twins(profile, "leaked", "that are also in another split")
     conflicts = Twins(profile, "conflicts", "with a copy under another label")
     repeats = Twins(profile, "duplicates", "that repeat another in their split")
+    content = Content(profile).without_ids() if len(profile.sizes) > 1 else Content(profile)
     with inputs.progress("Finding duplicates", total, "examples") as advance:
-        for rows in sorted_parts(_read_rows(profile, advance), total):
+        for rows in sorted_parts(_read_rows(content, advance), total):
             first, last = run_bounds(rows["hash"])
             rows = rows[(first != last) & (rows["hash"] != NO_CONTENT)]
             first, _ = run_bounds(rows["hash"], rows["group"])
@@ -83,10 +102,26 @@ def find(inputs: Inputs) -> Result:
     result = Result("Duplicates and leaks")
     if len(profile.sizes) > 1:
         leaks.add_to(result, with_share=True)
+        copies = leaks if content.is_media or not leaks.counts.total() else _long_leaks(content)
+        for split, size in profile.sizes.items():
+            share = copies.counts[split] / max(size, 1)
+            result.add((split,), "copied_share", share, copies.first_keys(split))
     conflicts.add_to(result)
     repeats.add_to(result, with_share=True)
     result.blocks = result.blocks or [Text("No two examples have equal content.")]
     return result
+
+
+def _long_leaks(content: Content) -> Twins:
+    """Find the leaks of texts and rows that are too long and too rare to be equal by chance."""
+    sizes = content.profile.sizes
+    leaks = Twins(content.profile, "copied", "")
+    batches = (rows for group, split in enumerate(sizes) for rows in content.rows(split, group))
+    for rows in sorted_parts(batches, sum(sizes.values())):
+        first, last = run_bounds(rows["hash"])
+        is_sure = (rows["mark"] == DISTINCT) & (last - first < _MOST_COPIES)
+        leaks.add(*_differing(rows[is_sure & (rows["hash"] != NO_CONTENT)], "group"))
+    return leaks
 
 
 def _differing(rows: Rows, field: str) -> tuple[Rows, Rows]:
@@ -97,12 +132,11 @@ def _differing(rows: Rows, field: str) -> tuple[Rows, Rows]:
     return rows[mixed], rows[np.where(values == values[first], last, first)[mixed]]
 
 
-def _read_rows(profile: Profile, advance: Advance) -> Iterator[Rows]:
-    labels = [f"{path}:label" for path in profile.labels]
-    for group, split in enumerate(profile.sizes):
-        for first, table in profile.batches(split, ["content_hash", *labels]):
-            marks = _hash_labels(table, labels)
-            yield make_rows(table["content_hash"].to_numpy(), marks, first, group)
+def _read_rows(content: Content, advance: Advance) -> Iterator[Rows]:
+    labels = [f"{path}:label" for path in content.profile.labels]
+    for group, split in enumerate(content.profile.sizes):
+        for first, table, hashes in content.batches(split, labels):
+            yield make_rows(hashes, _hash_labels(table, labels), first, group)
             advance(table.num_rows)
 
 

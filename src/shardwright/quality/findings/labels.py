@@ -11,10 +11,12 @@ from shardwright.quality.profile import MAX_NAMED
 from shardwright.quality.report import charts
 
 COLUMNS = {
+    "dataset": ["one_class_labels"],
     "features": ["unlabelled", "invalid_labels", "absent_classes", "label_shift"],
     "classes": ["examples", "share"],
 }
 REMEDIES = {
+    "one_class_labels": "Check that the right folders or the right column give the labels.",
     "unlabelled": "Label these examples, or remove them.",
     "invalid_labels": "Restore the list of class names, or correct these labels.",
     "absent_classes": "Add examples of these classes to the split, or remove the classes.",
@@ -26,7 +28,7 @@ _MAX_CHARTS = 3
 
 def find(inputs: Inputs) -> Result:
     """Count the classes of each label feature in each split, and chart them."""
-    result = Result("Classes")
+    result, one_class = Result("Classes"), []
     for path, label in inputs.profile.labels.items():
         counts = {}
         for split, summary in inputs.summaries.items():
@@ -37,9 +39,13 @@ def find(inputs: Inputs) -> Result:
             if feature.classes.any():
                 counts[split] = feature.classes
         if counts:
+            if np.count_nonzero(sum(counts.values())) == 1:
+                one_class.append(path)
             _add_classes(result, path, label.names, counts)
             if len(result.blocks) < _MAX_CHARTS:
                 result.blocks.append(charts.class_chart(path, label.names, counts))
+    if inputs.profile.labels:
+        result.add((), "one_class_labels", len(one_class), one_class)
     return result
 
 

@@ -8,8 +8,12 @@ from shardwright.quality.profile import Profile
 from shardwright.quality.public_notes import public_note
 from shardwright.quality.report.blocks import Table, Text
 
-COLUMNS = {"splits": ["set_aside", "set_aside_share", "repaired", "flagged", "skipped", "outside"]}
+COLUMNS = {
+    "dataset": ["skipped_share"],
+    "splits": ["set_aside", "set_aside_share", "repaired", "flagged", "skipped", "outside"],
+}
 REMEDIES = {
+    "skipped": "Check that these inputs are no examples. The report says why each was skipped.",
     "set_aside": "Mend or remove these inputs, and build again. The report says why.",
     "outside": "Remove the links that lead out of the folder, or copy their files into it.",
 }
@@ -28,12 +32,15 @@ def find(inputs: Inputs) -> Result:
         [(split, shown) for split, note in notes if (shown := public_note(note))],
         "quality/notes-<split>.jsonl lists those that are in the dataset.",
     )
-    result.local_columns = ("set_aside", "set_aside_share", "skipped")
+    result.local_columns = ("set_aside", "set_aside_share", "skipped", "skipped_share")
     for kind in _KINDS:
         for split, size in profile.sizes.items():
             count = profile.manifest.splits[split].notes.get(kind, 0)
             keys = [note.key for where, note in notes if (where, note.kind) == (split, kind)]
             result.add((split,), kind, count, keys, of=size + count if kind == "set_aside" else 0)
+    skipped = sum(split.notes.get("skipped", 0) for split in profile.manifest.splits.values())
+    keys = [note.key for _, note in notes if note.kind == "skipped"]
+    result.add((), "skipped_share", skipped / max(1, skipped + sum(profile.sizes.values())), keys)
     return result
 
 

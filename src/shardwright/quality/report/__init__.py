@@ -48,6 +48,8 @@ class Report:
     #: Rows of plain values, by the name of their list.
     findings: dict[str, list[dict[str, Any]]] = field(default_factory=dict, repr=False)
     html_location: str = ""
+    #: The version was published before this validation.
+    is_published: bool = False
 
     @property
     def passed(self) -> bool:
@@ -60,6 +62,15 @@ class Report:
     @property
     def verdict(self) -> str:
         return "passed" if self.passed else "failed"
+
+    @property
+    def consequence(self) -> str:
+        """What a failure means for the version. Empty after a pass."""
+        if self.passed:
+            return ""
+        if self.is_published:
+            return "It is already published; `shardwright withdraw` takes it back."
+        return "The build is kept, and not published."
 
     @property
     def tally(self) -> str:
@@ -130,7 +141,7 @@ class Report:
         if self.passed:
             return
         failed = self.with_status("failed")
-        lines = [f"{self.dataset} failed the quality gate. The build is kept, and not published."]
+        lines = [f"{self.dataset} failed the quality gate. {self.consequence}"]
         for check in failed[:10]:
             lines += describe(check)
         if named := dict.fromkeys(one_line(check.name) for check in failed if check.name):

@@ -33,8 +33,7 @@ def render(report: Report) -> str:
     mark = _MARKS[report.verdict]
     parts = [
         f"## {mark} {escape(report.dataset)} {report.verdict} the quality gate",
-        f"**{report.tally}.**"
-        + ("" if report.passed else " The build is kept, and not published."),
+        f"**{escape(report.tally)}.** {report.consequence}".strip(),
     ]
     if unmet := report.with_status(*UNMET):
         parts.append(_checks(unmet))
