@@ -221,6 +221,15 @@ def test_a_failure_stands_until_it_is_mended_or_accepted(tmp_path):
     assert not unmet(validated(folder, suites=[mended]))
 
 
+def test_a_suite_that_is_given_again_keeps_its_place(tmp_path):
+    folder, later = built(tmp_path, patches(8, 4)), tmp_path / "later.yaml"
+    entry = "- {name: big, table: splits, type: expect_column_values_to_be_between, kwargs: %s}"
+    first = suite_file(tmp_path, entry % "{column: examples, min_value: 9}")
+    later.write_text("- {name: big, kwargs: {min_value: 5}}")
+    assert not validated(folder, suites=[first, str(later)]).passed
+    assert unmet(validated(folder, suites=[first]))["big"].observed == "4 in test"
+
+
 def test_publish_judges_drift_against_its_own_root_with_the_same_suites(bucket, tmp_path):
     root = shutil.copytree(bucket, str(tmp_path / "bucket"))
     folder = built(tmp_path, without_train(10), version="1.2.0")

@@ -3,7 +3,7 @@
 import logging
 import os
 import tempfile
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -70,7 +70,9 @@ class Validation:
         if is_published(folder, self.version.reference):
             scratch = tempfile.mkdtemp(prefix="shardwright-")
             _log.info("A published version never changes, so the report goes to %s.", scratch)
-            outcome = self._examine(self._load_rules([], last), last, scratch)
+            outcome = self._examine(
+                self._load_rules(self.options.expectations, last), last, scratch
+            )
             return _write(replace(outcome.report, is_published=True), f"{scratch}/{names.QUALITY}")
         examined = self.version.manifest
         # What was found wrong stays wrong, whichever flags the next run is given.
@@ -81,21 +83,21 @@ class Validation:
         try:
             if self.definition is not None:
                 own_suite.keep(folder, self.definition.expectations)
-            standing = self._standing_suites(last)
-            rules = self._load_rules(standing, last)
+            given = self._given_suites(last)
+            rules = self._load_rules(given, last)
             outcome = replace(self, deep=deep)._examine(rules, last, None)
         except BaseException:
             if not failed_before:  # An earlier pass must not stand in for an unfinished gate.
                 store_for(folder).delete(f"{folder}/{VERDICT}")
             raise
-        given_suites.keep(folder, [*standing, *self.options.expectations])
+        given_suites.keep(folder, given)
         record = partial(
             write_verdict,
             folder,
             outcome.report.passed,
             examined,
             compared_with=identify(outcome.baseline),
-            suites=list(dict.fromkeys(rule.suite for rule in rules)),
+            suites=sorted({rule.suite for rule in rules}),
             accepted=outcome.report.accepted,
             deep=deep,
             thumbnails=self.options.thumbnails,
@@ -165,34 +167,33 @@ class Validation:
                 write_statistics(profile, statistics.splits)
         return statistics.splits
 
-    def _standing_suites(self, last: Verdict | None) -> list[str]:
-        """List the copies of suites that still apply: all, until they have been met.
+    def _given_suites(self, last: Verdict | None) -> Sequence[str]:
+        """List this run's suites, after the copies of earlier ones that have yet to be met.
 
         A suite that is given again under the same file name takes its copy's place.
         """
-        if last and last.passed and not last.accepted and not self.again:
-            return []
-        given = {os.path.basename(suite) for suite in self.options.expectations}
+        given = {os.path.basename(suite): suite for suite in self.options.expectations}
         kept = given_suites.kept(self.version.folder)
-        standing = [copy for copy in kept if os.path.basename(copy) not in given]
-        for copy in standing:
-            _log.info("Applying %r again, as the last validation did.", os.path.basename(copy))
-        return standing
+        standing = [name for name in map(os.path.basename, kept) if name not in given]
+        if not standing or (last and last.passed and not last.accepted and not self.again):
+            return self.options.expectations
+        _log.info("Applying %s again, as the last validation did.", ", ".join(map(repr, standing)))
+        earlier = [given.get(os.path.basename(copy), copy) for copy in kept]
+        return list(dict.fromkeys([*earlier, *self.options.expectations]))
 
-    def _load_rules(self, standing: list[str], last: Verdict | None) -> list[suites.Rule]:
+    def _load_rules(self, given: Sequence[str], last: Verdict | None) -> list[suites.Rule]:
         """Load all suites that apply, and raise their mistakes before any data is read."""
         version = self.version
         name = version.manifest.definition if version.manifest else version.reference.name
+        copies = [suite for suite in given if suite not in self.options.expectations]
         if self.definition is not None:
             own = [self.definition.expectations] if self.definition.expectations else []
-            copies = standing
         else:
-            own = own_suite.kept(version.folder)
-            copies = [*own, *standing]
-        rules = suites.load(name, [*own, *standing, *self.options.expectations])
-        for rule in suites.load(name, [*own, *standing]) if copies else ():
-            if rule.suite in map(os.path.basename, copies):
+            copies += (own := own_suite.kept(version.folder))
+        for copy in copies:
+            for rule in suites.read(copy):
                 refuse_code(rule)
+        rules = suites.load(name, [*own, *given])
         for rule in rules:
             engine.make_expectation(rule)
         for suite in sorted({*(last.suites if last else ())} - {rule.suite for rule in rules}):

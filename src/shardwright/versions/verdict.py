@@ -23,7 +23,7 @@ class Verdict:
     fingerprint: str
     #: The `dataset` and `fingerprint` of the published version that drift was measured from.
     compared_with: dict[str, str] | None = None
-    #: The file names of the suites, in the order in which they applied.
+    #: The file names of the suites that applied.
     suites: list[str] = field(default_factory=list)
     #: The expectations that failed, and were let through.
     accepted: list[str] = field(default_factory=list)

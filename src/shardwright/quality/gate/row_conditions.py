@@ -25,5 +25,6 @@ def refuse_code(rule: Rule) -> None:
     if not (is_pandas and text.isprintable() and _COMPARISON.fullmatch(text)):
         raise rule.error(
             "its row_condition does more than compare columns, and code that comes with a dataset "
-            "is never run. If the suite is yours, give `validate` the definition's file."
+            "is never run. If the suite is yours, give `validate` the definition's file, or "
+            "the suite with --expectations."
         )

@@ -129,7 +129,7 @@ def load(definition: str | None, suites: Sequence[str]) -> list[Rule]:
     rules: dict[object, Rule] = {}
     for location in dict.fromkeys(locations):
         named_here = set()
-        for rule in _read(location):
+        for rule in read(location):
             if rule.name and rule.name in named_here:
                 raise rule.error(f"an earlier entry is named {rule.name} too. Rename one.")
             named_here.add(rule.name)
@@ -140,7 +140,8 @@ def load(definition: str | None, suites: Sequence[str]) -> list[Rule]:
     return list(rules.values())
 
 
-def _read(location: str) -> list[Rule]:
+def read(location: str) -> list[Rule]:
+    """Read the entries of one suite, as they are written."""
     try:
         document = yaml_file.parse(store_for(location).read(location), location, typed=True)
     except (NotFoundError, IsADirectoryError):

@@ -151,6 +151,8 @@ class Report:
                 f"Mend the data. If this is intended, let this version through with `{flags}`,",
                 f"or with `accept: [{dated}]` in its schedule or YAML definition.",
             ]
+        if any(check.suite and not check.name for check in failed):
+            lines.append("Only an entry with a `name:` can be accepted: give it one in its suite.")
         raise GateError("\n".join([*lines, f"The report: {self.html_location}"]))
 
 
