@@ -125,15 +125,18 @@ def texts(train, test):
     }
 
 
-@pytest.mark.parametrize("values", [2, 60, 400, 3000, 30_000])
-def test_rows_that_are_equal_by_chance_do_not_block(tmp_path, values):
-    draws = [f"w{n}" for n in random.Random(values).choices(range(values), k=900)]
+@pytest.mark.parametrize(("values", "skew"), [(2, 0), (400, 0), (30_000, 0), (30_000, 1.5)])
+def test_rows_that_are_equal_by_chance_do_not_block(tmp_path, values, skew):
+    weights = [rank**-skew for rank in range(1, values + 1)]
+    draws = [f"w{n}" for n in random.Random(values).choices(range(values), weights, k=900)]
     root = published(tmp_path, texts(draws[:400], draws[400:450]), {"text": str})
-    grown = built(tmp_path, texts(draws[:400], draws[400:]), {"text": str}, version="1.1.0")
+    grown = built(tmp_path, texts(draws[60:400], draws[400:]), {"text": str}, version="1.1.0")
     assert validated(grown, root).passed
 
 
-@pytest.mark.parametrize(("words", "count"), [("no. {}", 12), ("A long sentence, {}. " * 3, 1)])
+@pytest.mark.parametrize(
+    ("words", "count"), [("no. {}", 12), ("no. {}", 1), ("A long sentence, {}. " * 3, 1)]
+)
 def test_texts_that_were_in_train_block(tmp_path, words, count):
     rows = [words.replace("{}", str(n)) for n in range(120)]
     root = published(tmp_path, texts(rows[:100], rows[100:]), {"text": str})

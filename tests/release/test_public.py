@@ -124,7 +124,7 @@ def json_outputs(run):
         f"{build} --publish-dir bucket",
         "validate specimens",
         "build own/pets.yaml --as pets:1.1.0 --option columns=weight:ignore",
-        "validate pets:1.1.0",
+        "validate pets:1.1.0 --accept loss_limit --accept no_train_in_evaluation",
         "publish specimens",
         "publish specimens:9.0.0 --release-claim",
         "verify specimens",

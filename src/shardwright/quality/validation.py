@@ -139,7 +139,7 @@ class Validation:
         except (DamagedError, NotFoundError) as error:
             checks = [_read_back_check(version, problems or [str(error)], keys)]
             return _Outcome(Report(dataset, checks), None)
-        for earlier in filter(None, (last, published and _readable_verdict(published))):
+        for earlier in filter(None, (last, _readable_verdict(published) if published else None)):
             accepted.update(earlier.accepted)
         if self.options.data_docs:
             write_data_docs(dataset, checked, location(self.options.data_docs))

@@ -2,10 +2,11 @@
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
 import numpy as np
+from numpy.typing import NDArray
 
 from shardwright.quality.content import DISTINCT, MEDIA, NO_CONTENT, Content
 from shardwright.quality.hash_sort import Rows, run_bounds, sorted_parts
@@ -15,6 +16,9 @@ from shardwright.quality.summary import Summaries
 _EVALUATION = re.compile(r"test|val|eval|(?<![a-z])dev(?![a-z])|h[oe]ld_?out")
 #: A class that had fewer examples in a split may leave it, if it stays in another.
 _FEW_EXAMPLES = 5
+#: The groups of rows. The new evaluation splits have those from 0 up.
+_OLD_TRAIN, _OLD_EVALUATION, _NEW_TRAIN = -3, -2, -1
+_SURPRISE = 5
 
 
 def is_training(split: str) -> bool:
@@ -70,46 +74,79 @@ def were_in_train(before: Content, after: Content) -> Mapping[str, tuple[int, li
     within train lead one to expect.
     """
     old, new = before.profile, after.profile
-    trained, judged = (list(filter(kind, old.sizes)) for kind in (is_training, is_evaluation))
-    splits = list(filter(is_evaluation, new.sizes))
-    if not trained or not splits:
+    trained = sum(size for split, size in old.sizes.items() if is_training(split))
+    matches = {split: _Matches() for split in new.sizes if is_evaluation(split)}
+    if not trained or not matches:
         return {}
-    # Group 0 is the old train, 1 the old evaluation splits, and the new ones follow.
-    sides = [(before, s, 0) for s in trained] + [(before, s, 1) for s in judged]
-    sides += [(after, split, group) for group, split in enumerate(splits, 2)]
+    sides = [(before, split, _OLD_TRAIN) for split in filter(is_training, old.sizes)]
+    sides += [(before, split, _OLD_EVALUATION) for split in filter(is_evaluation, old.sizes)]
+    sides += [(after, split, _NEW_TRAIN) for split in filter(is_training, new.sizes)]
+    sides += [(after, split, group) for group, split in enumerate(matches)]
     batches = (rows for side, split, group in sides for rows in side.rows(split, group))
-    counts, pairs = Counter[tuple[str, str]](), 0
-    named: dict[tuple[str, str], list[int]] = {}
+    paired = left = single = 0
     for rows in sorted_parts(batches, sum(side.profile.sizes[split] for side, split, _ in sides)):
         rows = rows[rows["hash"] != NO_CONTENT]
-        in_train, is_fresh = _copies(rows, 0), _copies(rows, 1) == 0
-        pairs += int(np.count_nonzero((rows["group"] == 0) & (in_train == 2)))
+        in_train, is_old_train = _copies(rows, _OLD_TRAIN), rows["group"] == _OLD_TRAIN
+        has_left = (in_train == 1) & (_copies(rows, _NEW_TRAIN) == 0)
+        paired += int(np.sum(is_old_train & (in_train == 2)))
+        single += int(np.sum(is_old_train & (in_train == 1)))
+        left += int(np.sum(is_old_train & has_left))
         is_sure = (rows["mark"] == MEDIA) | ((rows["mark"] == DISTINCT) & (in_train <= 2))
-        kinds = {"sure": is_sure & (in_train > 0), "short": ~is_sure & (in_train == 1)}
-        for group, split in enumerate(splits, 2):
-            here = is_fresh & (rows["group"] == group)
-            counts[split, "fresh"] += int(here.sum())
+        in_evaluation = _copies(rows, _OLD_EVALUATION)
+        is_short_match = ~is_sure & (in_train == 1) & (in_evaluation == 0)
+        kinds = {
+            # A common value may have been drawn anew, though the old split had it too.
+            "drawn": (in_evaluation != 1) | (in_train > 0),
+            "sure": is_sure & (in_train > 0) & (in_evaluation == 0),
+            "moved": is_short_match & has_left,
+            "copied": is_short_match & ~has_left,
+        }
+        for group, found in enumerate(matches.values()):
             for kind, mask in kinds.items():
-                counts[split, kind] += int((here & mask).sum())
-                first = named.setdefault((split, kind), [])
-                first += rows["row"][here & mask][: MAX_NAMED - len(first)].tolist()
+                found.add(kind, rows[mask & (rows["group"] == group)])
     # After Good and Turing: a new value equals a single old one as often as old ones are paired.
-    chance = (pairs + 2) / max(1, sum(old.sizes[split] for split in trained))
-    found = {}
-    for split in splits:
-        expected = chance * counts[split, "fresh"]
-        counted = ["sure", "short"][: 1 + _is_beyond_chance(counts[split, "short"], expected)]
-        first = sorted(row for kind in counted for row in named.get((split, kind), []))
-        found[split] = sum(counts[split, kind] for kind in counted), new.first_keys(split, first)
-    return found
+    chance, left_share = (paired + 2) / trained, left / max(single, 1)
+    return {
+        split: found.beyond_chance(chance, left_share, new, split)
+        for split, found in matches.items()
+    }
 
 
-def _is_beyond_chance(count: int, expected: float) -> bool:
-    """Tell whether a count of rare events is far above the expected one."""
-    return count > 2 + 1.5 * expected + 4 * math.sqrt(expected)
+class _Matches:
+    """The examples that are new to an evaluation split, by how they match the old train."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[str] = Counter()
+        self._values: Counter[str] = Counter()
+        self._rows: dict[str, list[int]] = defaultdict(list)
+
+    def add(self, kind: str, rows: Rows) -> None:
+        self._counts[kind] += len(rows)
+        self._values[kind] += len(np.unique(rows["hash"]))
+        self._rows[kind] += rows["row"][: MAX_NAMED - len(self._rows[kind])].tolist()
+
+    def beyond_chance(
+        self, chance: float, left_share: float, profile: Profile, split: str
+    ) -> tuple[int, list[str]]:
+        """Count and name the matches, but for the kinds that are about as frequent as expected."""
+        counts, values, kinds = self._counts, self._values, ["sure"]
+        expected = chance * counts["drawn"]
+        # A value that leaves train as it enters this split is far less likely to be chance.
+        if _surprise(values["moved"], expected * left_share) > _SURPRISE:
+            kinds.append("moved")
+        if values["copied"] > 2 and _surprise(values["copied"], expected) > _SURPRISE:
+            kinds.append("copied")
+        rows = sorted(row for kind in kinds for row in self._rows[kind])
+        return sum(counts[kind] for kind in kinds), profile.first_keys(split, rows)
 
 
-def _copies(rows: Rows, group: int) -> np.typing.NDArray[np.int64]:
+def _surprise(count: int, estimate: float) -> float:
+    """Bound minus the logarithm of the chance of so many rare events, as Chernoff does."""
+    expected = 1.5 * estimate  # The estimate has an error of its own.
+    return count * math.log(count / expected) - count + expected if count > expected > 0 else 0
+
+
+def _copies(rows: Rows, group: int) -> NDArray[np.int64]:
     """Count for each row how many rows of `group` have its hash."""
     first, last = run_bounds(rows["hash"])
     totals = np.concatenate([[0], np.cumsum(rows["group"] == group)])

@@ -6,7 +6,7 @@ from shardwright.formats.profile import Note
 from shardwright.quality.findings.base import Inputs, Result
 from shardwright.quality.profile import Profile
 from shardwright.quality.public_notes import public_note
-from shardwright.quality.report.blocks import Table, Text
+from shardwright.quality.report.blocks import Block, Table, Text
 
 COLUMNS = {
     "dataset": ["skipped_share"],
@@ -54,9 +54,9 @@ def _describe(profile: Profile, notes: list[tuple[str, Note]], where_more: str) 
     text = f"{counts}." if counts else "Nothing was repaired, set aside, flagged or skipped."
     if len(shown) < totals.total():
         text += f" {where_more}"
-    blocks = [Text(text), Table(("What", "Split", "Key", "Why"), shown)]
+    blocks: list[Block] = [Text(text), Table(("What", "Split", "Key", "Why"), shown)]
     rows = [{"split": split, **note._asdict()} for split, note in notes]
-    return Result("Repaired and set aside", [*blocks], {"notes": rows})
+    return Result("Repaired and set aside", blocks, {"notes": rows})
 
 
 def _first_notes(profile: Profile, split: str) -> list[Note]:
