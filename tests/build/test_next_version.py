@@ -70,7 +70,9 @@ def test_a_refused_version_is_built_again_under_its_number(pets, as_name):
     pets.publish()
     pets.add("train/cat/bad.jpg")
     write_verdict(pets.build(as_name=as_name).folder, False)
+    os.utime(pets.photos / "train/cat/bad.jpg", (1, 1))
     assert pets.outcome(as_name=as_name) == ("1.1.0", "reused")
+    assert pets.newest() == "1.0.0"
     (pets.photos / "train/cat/bad.jpg").unlink()
     pets.add("train/cat/good.jpg")
     assert pets.outcome(as_name=as_name) == ("1.1.0", "built")

@@ -132,6 +132,11 @@ def _store_as_next(plan: Plan, made: dict[str, BuiltSplit], progress: Progress) 
 def _store(
     plan: Plan, made: dict[str, BuiltSplit], aliases: dict[str, str] | None = None
 ) -> BuildResult:
+    existing = plan.existing
+    if existing and plan.decision.replaces_refused and holds_the_same(plan, existing, made):
+        # Nothing was mended after all, so the version stays, and its verdict with it.
+        actions, kept = dict.fromkeys(made, Action.COMPARE), list(existing.info.splits)
+        plan = replace(plan, decision=replace(plan.decision, actions=actions, kept=kept))
     job, decision = plan.job, plan.decision
     check_fits_number(plan, made)
     compared = {split: made[split] for split in decision.splits_to(Action.COMPARE)}
@@ -146,8 +151,8 @@ def _store(
     fingerprints.record(job, current | recorded)
     commit.commit(plan, new, compared, aliases)
     fingerprints.record(job, current)
-    if plan.existing and not new:
-        return BuildResult.of(plan.existing.folder, "reused")
+    if existing and not new:
+        return BuildResult.of(existing.folder, "reused")
     return BuildResult.of(job.folder, "pulled" if decision.to_pull else "built")
 
 
