@@ -1,24 +1,35 @@
 """The decorator that makes a flow, and what the server is told about a run."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, ParamSpec, TypeVar
 
 from prefect import Flow
 from prefect.runtime import flow_run
+from prefect.settings import get_current_settings
 
+from shardwright.flows.server.connection import connect
+from shardwright.options import conceal_options
 from shardwright.sources.urls import public_url
 from shardwright.tasks.cancellation import record_cancellation, reraise_interrupt
+from shardwright.tasks.privacy import may_share_examples, original_error, withhold_errors
+from shardwright.tasks.step import wait_until_recorded
 from shardwright.tasks.text import storable
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
+_HIDDEN = "..."
+#: Parameters whose text holds no path, key or secret.
+_PLAIN = ("split", "as_name", "file_format", "memory", "executor", "accept")
+
 
 def flow(function: Callable[P, R]) -> Flow[P, R]:
     """Make a flow that names its runs, hides secrets and records Ctrl-C as Cancelled."""
-    return _Flow(record_cancellation(function), flow_run_name=_run_name, persist_result=False)
+    body = withhold_errors(record_cancellation(function))
+    return _Flow(body, flow_run_name=_run_name, persist_result=False)
 
 
 def dataset_label(parameters: Mapping[str, Any]) -> str:
@@ -41,21 +52,50 @@ def _run_name() -> str:
 
 class _Flow(Flow[P, R]):
     def __call__(self, *args: Any, return_state: bool = False, **kwargs: Any) -> Any:  # type: ignore[override]
-        state = super().__call__(*args, return_state=True, **kwargs)
+        with _server():
+            state = super().__call__(*args, return_state=True, **kwargs)
         reraise_interrupt(state)
-        if return_state:
-            return state
         # On a thread that runs an event loop, as Jupyter's does, `result` gives a coroutine.
         with ThreadPoolExecutor(1) as thread:
-            return thread.submit(state.result).result()
+            if state.is_failed():
+                error = thread.submit(state.result, raise_on_failure=False).result()
+                state = state.model_copy(update={"data": original_error(error)})
+            return state if return_state else thread.submit(state.result).result()
 
     def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
         """Hide secrets from what the server stores. The run itself gets the real values."""
         shown: dict[str, Any] = _to_json(parameters)
-        for name, hide in (("mirror", public_url), ("beam_pipeline_options", _hide_flag_value)):
-            if given := shown.get(name):
-                shown[name] = hide(given) if isinstance(given, str) else list(map(hide, given))
+        for name, value in shown.items():
+            if isinstance(value, dict):
+                shown[name] = conceal_options(value, defaults={})
+            elif isinstance(value, list):
+                shown[name] = [_public_form(name, each) for each in value]
+            else:
+                shown[name] = _public_form(name, value)
         return shown
+
+
+@contextmanager
+def _server() -> Iterator[None]:
+    """Find or start a server if none is set. The one that Prefect would start has no password."""
+    if get_current_settings().api.url:
+        yield
+        return
+    with connect():
+        try:
+            yield
+        finally:
+            wait_until_recorded()
+
+
+def _public_form(parameter: str, value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    if parameter == "beam_pipeline_options":
+        return _hide_flag_value(value)
+    if parameter in _PLAIN or may_share_examples():
+        return public_url(value)
+    return dataset_label({"dataset": value}) if parameter == "dataset" else _HIDDEN
 
 
 def _to_json(value: Any) -> Any:
@@ -68,4 +108,4 @@ def _to_json(value: Any) -> Any:
 
 def _hide_flag_value(flag: str) -> str:
     name, _, value = flag.replace(" ", "=").partition("=")
-    return f"{name}=..." if value else name
+    return f"{name}={_HIDDEN}" if value else name

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 _WELCOME = """\
 Prefect UI: {ui}
-Deployments: {deployments}
+{password}Deployments: {deployments}
 
 Start a run in the UI, or in another terminal:
   export PREFECT_API_URL={api}
@@ -37,6 +37,7 @@ def serve(schedule: str | None, port: int) -> None:
         from prefect.runner import Runner
 
         from shardwright.flows.deployments import deployments
+        from shardwright.flows.server import password
         from shardwright.flows.server.connection import connect
 
         served = deployments(schedule)
@@ -44,8 +45,10 @@ def serve(schedule: str | None, port: int) -> None:
             runner = Runner(name="shardwright")
             for deployment in served:
                 runner.add_deployment(deployment)
+            is_generated = server.is_ours and not password.own_password()
             welcome = _WELCOME.format(
                 ui=public_url(server.ui_url or server.api_url),
+                password=f"Its password is in {password.password_file()}\n" * is_generated,
                 deployments=", ".join(each.full_name for each in served),
                 api=shlex.quote(public_url(server.api_url)),
             )

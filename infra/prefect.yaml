@@ -14,6 +14,9 @@ definitions:
       env:
         DO_NOT_TRACK: "1"
         PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY: "false"
+        # Reports with thumbnails and keys go to the server, wherever it is. With "false", it gets
+        # verdicts and counts only.
+        SHARDWRIGHT_SHARE_EXAMPLES: "true"
   prepare: &prepare
     entrypoint: shardwright.flows.prepare.prepare
     work_pool: *pool

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from prefect.logging.handlers import APILogHandler
 
 from shardwright.errors import ShardwrightError
+from shardwright.tasks.privacy import may_share_examples, shorten_paths
 from shardwright.tasks.text import storable
 
 _log = logging.getLogger("shardwright")
@@ -21,11 +22,13 @@ class _TaskLogHandler(APILogHandler):
     def __init__(self) -> None:
         super().__init__()
         self._context, self._pid = contextvars.copy_context(), os.getpid()
+        # Any line of the library's may name an example.
+        self._is_allowed = may_share_examples()
 
     def emit(self, record: logging.LogRecord) -> None:
         handlers = [each for each in _log.handlers if isinstance(each, _TaskLogHandler)]
         newest = handlers[-1] if handlers else self
-        if os.getpid() == self._pid and _current.get(newest) is self:
+        if self._is_allowed and os.getpid() == self._pid and _current.get(newest) is self:
             self._context.copy().run(super().emit, record)
 
     def format(self, record: logging.LogRecord) -> str:
@@ -46,13 +49,14 @@ def forward_logs() -> Iterator[None]:
         _current.reset(token)
 
 
-def _drop_traceback(record: logging.LogRecord) -> bool:
+def _make_fit_to_send(record: logging.LogRecord) -> bool:
     error = record.exc_info[1] if record.exc_info else None
     if isinstance(error, ShardwrightError):
         record.msg, record.args, record.exc_info = "%s", (str(error),), None
-    record.msg, record.args = storable(record.getMessage()), ()
+    text = storable(record.getMessage())
+    record.msg, record.args = text if may_share_examples() else shorten_paths(text), ()
     return True
 
 
 for _name in ("prefect.flow_runs", "prefect.task_runs"):
-    logging.getLogger(_name).addFilter(_drop_traceback)
+    logging.getLogger(_name).addFilter(_make_fit_to_send)

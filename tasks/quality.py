@@ -9,7 +9,7 @@ from prefect import get_run_logger
 from shardwright import api
 from shardwright.build.job import Job
 from shardwright.options import GateOptions
-from shardwright.quality.report import describe, markdown
+from shardwright.quality.report import describe
 from shardwright.tasks import artifacts
 from shardwright.tasks.progress import progress
 from shardwright.tasks.step import step
@@ -57,9 +57,7 @@ def validate(
     # A slice has a history of its own.
     part = "slice" if built.manifest and built.manifest.partial is not None else None
     key = artifacts.key("quality", reference.name, reference.config, part)
-    for title, rows in report.tables().items():
-        artifacts.post_table(artifacts.key(key, title), rows, f"{reference}: {title}")
-    url = artifacts.post_markdown(key, markdown.render(report), f"Quality report of {reference}")
+    url = artifacts.post_report(key, report, built.sizes)
     for check in report.with_status("accepted", "warning"):
         _log.warning("%s", "\n".join(describe(check)))
     get_run_logger().info("%s The report: %s", report.summary, url or report.html_location)

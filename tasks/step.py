@@ -22,6 +22,7 @@ from prefect.runtime import task_run
 from shardwright.errors import TransientError, UsageError, from_os_error
 from shardwright.tasks.cancellation import RunCancelled, record_cancellation, reraise_interrupt
 from shardwright.tasks.logs import forward_logs
+from shardwright.tasks.privacy import WithheldError, original_error, withhold_errors
 from shardwright.tasks.progress import report_progress, stop_request
 
 P = ParamSpec("P")
@@ -52,7 +53,7 @@ def step(name: str, run_name: str | None = None) -> Callable[[Callable[P, R]], T
 
         delays = _retry_delays()
         return _Task(
-            record_cancellation(run),
+            withhold_errors(record_cancellation(run)),
             name=name,
             task_run_name=run_name or name,
             retries=len(delays),
@@ -109,12 +110,16 @@ def _result(state: State[Any]) -> Any:
     reraise_interrupt(state)
     if state.is_cancelled():
         raise RunCancelled
-    return state.result()
+    try:
+        return state.result()
+    except WithheldError as error:
+        original = error.original
+    raise original
 
 
 def _is_transient(task: Task[..., Any], run: TaskRun, state: State[Any]) -> bool:
-    if transient := isinstance(state.data, TransientError):
-        _log.warning("%s will be tried again: %s", task.name, state.data)
+    if transient := isinstance(error := original_error(state.data), TransientError):
+        _log.warning("%s will be tried again: %s", task.name, error)
     return transient
 
 

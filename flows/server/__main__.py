@@ -7,6 +7,7 @@ import sys
 import threading
 
 from shardwright.engine.tuning import loading_fast
+from shardwright.flows.server.guard import RefuseForeign
 from shardwright.flows.server.retry import RetryWhenBusy
 
 
@@ -25,8 +26,10 @@ def main(descriptor: int, embedded: bool) -> None:
     with loading_fast():
         import uvicorn
         from prefect.server.api.server import create_app
+        from prefect.settings import get_current_settings
 
-        app = RetryWhenBusy(create_app(ephemeral=embedded))
+        origins = get_current_settings().server.api.cors_allowed_origins.split(",")
+        app = RefuseForeign(RetryWhenBusy(create_app(ephemeral=embedded)), origins)
     server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2))
     server.run([socket.socket(fileno=descriptor)])
 

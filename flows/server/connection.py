@@ -9,7 +9,7 @@ import httpx
 from prefect import settings
 
 from shardwright.errors import ShardwrightError
-from shardwright.flows.server import server_file
+from shardwright.flows.server import password, server_file
 from shardwright.flows.server.process import start_server
 from shardwright.sources.urls import public_url
 
@@ -19,6 +19,8 @@ class ServerUrls(NamedTuple):
 
     api_url: str
     ui_url: str | None
+    #: Whether it was started here or by `serve`, and so asks for `password.read_password()`.
+    is_ours: bool
 
 
 @contextmanager
@@ -30,19 +32,20 @@ def connect(
     That one has a UI and keeps schedules if `ui_port` is given. `meanwhile` is called as it loads.
     """
     with ExitStack() as stack:
-        embedded = False
-        if not settings.get_current_settings().api.url:
+        embedded, is_ours = False, not settings.get_current_settings().api.url
+        if is_ours:
             if not (address := server_file.read_address()):
                 embedded = ui_port is None
                 server = start_server(embedded=embedded, port=ui_port or 0, meanwhile=meanwhile)
                 address = stack.enter_context(server)
                 if not embedded:
                     stack.enter_context(server_file.announce(address))
+                    stack.enter_context(password.in_profile(password.read_password()))
             stack.enter_context(settings.temporary_settings(_local_settings(address, embedded)))
         current = settings.get_current_settings()
         api_url = str(current.api.url)
         try:
-            yield ServerUrls(api_url, None if embedded else current.ui_url)
+            yield ServerUrls(api_url, None if embedded else current.ui_url, is_ours)
         except (httpx.HTTPError, RuntimeError) as error:
             # Prefect wraps a failed first contact in a RuntimeError.
             cause = error if isinstance(error, httpx.HTTPError) else error.__cause__
@@ -63,7 +66,11 @@ def _local_settings(address: str, embedded: bool) -> dict[Any, str]:
             # A link without the new UI's prefix opens the old one.
             prefix = httpx.get(f"{address}/ui-settings", trust_env=False).json().get("v2_base_url")
             ui_url += (prefix or "").rstrip("/")
-    return {settings.PREFECT_API_URL: f"{address}/api", settings.PREFECT_UI_URL: ui_url}
+    return {
+        settings.PREFECT_API_URL: f"{address}/api",
+        settings.PREFECT_API_AUTH_STRING: password.read_password(),
+        settings.PREFECT_UI_URL: ui_url,
+    }
 
 
 def _server_error(url: str, cause: BaseException | None) -> ShardwrightError:

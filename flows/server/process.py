@@ -17,6 +17,7 @@ from filelock import FileLock
 from prefect.settings import Settings
 
 from shardwright.errors import ShardwrightError, UsageError
+from shardwright.flows.server.password import read_password
 
 _HOST = "127.0.0.1"
 _SECONDS_TO_STOP = 15
@@ -30,13 +31,13 @@ def start_server(
 ) -> Iterator[str]:
     """Run a server for the block, and give its address. `meanwhile` is called as it loads.
 
-    An embedded server has no UI, starts no scheduled runs and fires no automations.
+    It asks for `read_password()`. An embedded one has no UI, schedules or automations.
     """
     settings = Settings()
     home, database = settings.home, settings.home / "prefect.db"
     url = settings.server.database.connection_url
     uses_home = url is not None and url.get_secret_value().endswith(str(database))
-    home.mkdir(parents=True, exist_ok=True)
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
     with _listen(port) as listener, ExitStack() as stack:
         # Two servers that migrate one database at once would both fail.
         with FileLock(home / "shardwright-migration.lock"):
@@ -82,6 +83,7 @@ def _run(
         # The default is inside the installed package, which may be read-only.
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(home / "ui"),
     }
+    env["PREFECT_SERVER_API_AUTH_STRING"] = read_password()
     arguments = [str(listener.fileno()), "embedded" if embedded else "full"]
     with tempfile.TemporaryFile("w+", errors="replace") as output:
         with listener:

@@ -19,6 +19,8 @@ from support.processes import is_gone
 
 pytestmark = pytest.mark.usefixtures("empty_import_log")
 
+PROFILES = '# Mine.\nactive = "mine"\n[profiles.mine]\nPREFECT_CLIENT_MAX_RETRIES = "7"\n'
+
 
 def held(strings, environment):
     """A `prepare` that stays in its generate task until `hold` is removed."""
@@ -82,7 +84,11 @@ def test_the_demo_runs_twice_and_serve_shows_both_runs(own_home, strings, tmp_pa
     assert Path(first.partition("The report: ")[2].splitlines()[0]).is_file()
 
     (schedule := tmp_path / "schedule.yaml").write_text('audit: "0 0 1 1 *"\ndatasets: [puppet]')
-    with serving(Path(own_home["PREFECT_HOME"]), environment, "--schedule", schedule) as server:
+    (profiles := Path(own_home["PREFECT_HOME"], "profiles.toml")).write_text(PROFILES)
+    with serving(profiles.parent, environment, "--schedule", schedule) as server:
+        assert server.password in profiles.read_text()
+        assert 'PREFECT_CLIENT_MAX_RETRIES = "7"' in profiles.read_text()
+        assert profiles.stat().st_mode & 0o777 == 0o600
         second = shardwright("demo", env=environment)
         assert "Already published" in second.stdout
         assert f"In the Prefect UI: {server.address}" in second.stdout
@@ -99,6 +105,7 @@ def test_the_demo_runs_twice_and_serve_shows_both_runs(own_home, strings, tmp_pa
         (strings / "hold").touch()
         server.start("prepare/puppet", option={"strings": strings}, publish=tmp_path / "bucket")
         until((strings / "begun").exists, "a run for Ctrl-C to cancel")
+    assert profiles.read_text() == PROFILES
     assert states(server.home, "flow_run")["puppet"] == "CANCELLED"
     tracebacks = (server.home / "serve.log").read_text().split("Traceback")[1:]
     # Prefect's server logs one whenever its database is busy.
@@ -129,6 +136,7 @@ def test_json_is_all_that_goes_to_stdout_and_a_profile_can_name_the_server(
 ):
     url = prefect_server.environment["PREFECT_API_URL"]
     profiles = f'active = "team"\n[profiles.team]\nPREFECT_API_URL = "{url}"\n'
+    profiles += f'PREFECT_API_AUTH_STRING = "{prefect_server.password}"\n'
     Path(own_home["PREFECT_HOME"], "profiles.toml").write_text(profiles)
 
     result = shardwright("prepare", "puppet", "--split", "train[:5]", "--json", env=own_home)
@@ -190,14 +198,18 @@ def test_a_run_survives_a_restart_of_the_server(own_home, strings, monkeypatch):
 
     with ExitStack() as stack:
         with start_server(embedded=True) as address:
-            process = stack.enter_context(held(strings, {"PREFECT_API_URL": f"{address}/api"}))
+            server = Server(address, Path(own_home["PREFECT_HOME"]), {})
+            client = {
+                "PREFECT_API_URL": f"{address}/api",
+                "PREFECT_API_AUTH_STRING": server.password,
+            }
+            process = stack.enter_context(held(strings, client))
             wait_until_held(process, strings)
         (strings / "hold").unlink()
         until(version.exists, "the build to end while there is no server")
         with start_server(embedded=True, port=int(address.rpartition(":")[2])):
             assert process.wait() == 0, (strings / "log").read_text()
 
-            server = Server(address, None, {})
             (run,) = server.flow_runs()
             assert run["state_type"] == "COMPLETED"
             assert "quality-puppet" in {each["key"] for each in server.artifacts(run["id"])}

@@ -33,7 +33,10 @@ def test_a_schedule_publishes_despite_a_fault_and_then_rests(
     monkeypatch.setenv("PREFECT_WORKER_QUERY_SECONDS", "1")
 
     with start_server(embedded=False) as address:
-        server = Server(address, tmp_path, {"PREFECT_API_URL": f"{address}/api"})
+        server = Server(
+            address, Path(own_home["PREFECT_HOME"]), {"PREFECT_API_URL": f"{address}/api"}
+        )
+        server.environment["PREFECT_API_AUTH_STRING"] = server.password
         start = ["prefect", "worker", "start", "--pool", "shardwright", "--type", "process"]
         log = tmp_path / "worker.log"
         with running([*start, "--limit", 1], server.environment, log, tmp_path) as worker:

@@ -16,6 +16,7 @@ def pytest_configure(config):
         del os.environ[name]
     home = os.environ["PREFECT_HOME"] = tempfile.mkdtemp(prefix="prefect-home-")
     config.add_cleanup(lambda: shutil.rmtree(home, ignore_errors=True))
+    os.environ.pop("SHARDWRIGHT_SHARE_EXAMPLES", None)
     os.environ["SHARDWRIGHT_RETRY_DELAYS"] = "0.1,0.1"
 
 
@@ -45,7 +46,11 @@ def in_prefect(prefect_server, monkeypatch):
 
     name = "SHARDWRIGHT_DEFINITIONS"
     monkeypatch.setenv(name, prefect_server.environment[name])
-    with settings.temporary_settings({settings.PREFECT_API_URL: f"{prefect_server.address}/api"}):
+    server = {
+        settings.PREFECT_API_URL: f"{prefect_server.address}/api",
+        settings.PREFECT_API_AUTH_STRING: prefect_server.password,
+    }
+    with settings.temporary_settings(server):
         yield prefect_server
 
 

@@ -1,5 +1,6 @@
 """Real Prefect servers and Prefect's own command, on loopback."""
 
+import base64
 import json
 import os
 import re
@@ -60,11 +61,16 @@ class Server:
     #: What a process needs to use this server.
     environment: dict
 
+    @property
+    def password(self):
+        return (self.home / "shardwright-password").read_text().strip()
+
     def post(self, path, body=None):
+        credentials = base64.b64encode(self.password.encode()).decode()
         request = urllib.request.Request(
             f"{self.address}/api/{path}",
             json.dumps(body or {}).encode(),
-            {"Content-Type": "application/json"},
+            {"Content-Type": "application/json", "Authorization": f"Basic {credentials}"},
         )
         with urllib.request.urlopen(request) as reply:
             return json.load(reply)
