@@ -2,7 +2,7 @@
 
 from shardwright import settings
 from shardwright.flows.base import dataset_label, flow
-from shardwright.flows.results import Outcome, Outcomes
+from shardwright.flows.results import WITHDRAWN, Outcome, Outcomes
 from shardwright.flows.schedule import read_schedule
 from shardwright.options import Options
 from shardwright.tasks import scheduled
@@ -23,12 +23,19 @@ def audit(schedule: str) -> list[Outcome]:
     ]
     for bucket in map(Bucket, dict.fromkeys(roots)):
         with outcomes.catch_failure(bucket.root):
-            for reference in scheduled.list_published(bucket):
-                with outcomes.catch_failure(folder := bucket.folder(reference)):
-                    scheduled.verify_published(reference.path, folder)
-                    outcomes.add(folder, "intact")
+            _verify_all(bucket, outcomes)
     for run in entries.runs:
         with outcomes.catch_failure(name := dataset_label(run)):
             scheduled.check_sources(name, run["dataset"], Options.from_parameters(run))
             outcomes.add(name, "sources reachable")
     return outcomes.report(entries.notify)
+
+
+def _verify_all(bucket: Bucket, outcomes: Outcomes) -> None:
+    for reference, withdrawal in scheduled.list_published(bucket).items():
+        with outcomes.catch_failure(folder := bucket.folder(reference)):
+            if withdrawal:  # It may be in the middle of being erased.
+                outcomes.add(folder, WITHDRAWN, str(withdrawal))
+            else:
+                scheduled.verify_published(reference.path, folder)
+                outcomes.add(folder, "intact")

@@ -30,6 +30,8 @@ class Prepared:
     published: str | None
     message: str
     flow_run_id: str
+    #: A line for each of the gate's warnings, and each failure that was accepted.
+    warnings: tuple[str, ...] = ()
 
 
 @flow
@@ -67,4 +69,5 @@ def prepare(dataset: str, **parameters: Any) -> Prepared:
         published=publication.location,
         message=publication.message,
         flow_run_id=flow_run.id,
+        warnings=tuple(validated.warnings),
     )

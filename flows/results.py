@@ -1,17 +1,19 @@
-"""How a scheduled flow ends: a table in the UI, and a notification if anything failed."""
+"""How a scheduled flow ends: a table in the UI, and a notification of failures and warnings."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 from prefect.runtime import flow_run
 
 from shardwright.errors import ShardwrightError
+from shardwright.quality.report.blocks import plural
 from shardwright.tasks import artifacts, scheduled
 from shardwright.tasks.cancellation import RunCancelled
+from shardwright.tasks.privacy import WITHHELD, may_share_examples, shorten_paths
 from shardwright.tasks.text import escape_markdown
 
-FAILED = "failed"
+FAILED, WITHDRAWN = "failed", "withdrawn"
 _MAX_DETAIL = 2000
 
 
@@ -22,14 +24,18 @@ class Outcome:
     subject: str
     result: str
     detail: str = ""
+    #: What the gate warned of, in a version that this run published.
+    warnings: Sequence[str] = ()
 
 
 class Outcomes(list[Outcome]):
     """The outcomes of one run."""
 
-    def add(self, subject: str, result: str, detail: str = "") -> None:
+    def add(
+        self, subject: str, result: str, detail: str = "", warnings: Sequence[str] = ()
+    ) -> None:
         """Record an outcome."""
-        self.append(Outcome(subject, result, detail[:_MAX_DETAIL]))
+        self.append(Outcome(subject, result, detail[:_MAX_DETAIL], tuple(warnings)))
 
     @contextmanager
     def catch_failure(self, subject: str) -> Iterator[None]:
@@ -43,22 +49,32 @@ class Outcomes(list[Outcome]):
             self.add(subject, FAILED, str(error) if is_ours else f"{type(error).__name__}: {error}")
 
     def report(self, notify: str | None) -> list[Outcome]:
-        """Post the table. If anything failed, notify the block named `notify`, and raise."""
+        """Post the table. Notify of failures and warnings, and raise if anything failed."""
         name = str(flow_run.flow_name)
         failures = self._failures()
-        verdict = f"{len(failures)} of {len(self)} failed" if failures else "all is well"
+        warnings = [f"{each.subject}: {warning}" for each in self for warning in each.warnings]
+        counts = [f"{len(failures)} of {len(self)} failed"] if failures else []
+        counts += [plural(len(warnings), "warning")] if warnings else []
+        verdict = ", ".join(counts) or "all is well"
         title = f"{name.capitalize()}: {verdict}"
         lines = [f"# {title}", "", "| Dataset | Result | Detail |", "|---|---|---|"]
         for each in sorted(self, key=lambda each: each.result != FAILED):
-            cells = map(escape_markdown, (each.subject, each.result, each.detail))
+            cells = (escape_markdown(shorten_paths(cell)) for cell in _cells(each))
             lines.append(f"| {' | '.join(cells)} |")
         artifacts.post_markdown(name, "\n".join(lines), title)
-        if not failures:
-            return list(self)
-        if notify:
+        if notify and (failures or warnings):
             with self.catch_failure("Nobody was notified"):
-                scheduled.notify(notify, f"Shardwright {name}: {verdict}", failures)
-        raise ShardwrightError("\n".join([f"{title}.", *self._failures()]))
+                scheduled.notify(notify, f"Shardwright {name}: {verdict}", failures + warnings)
+        if failures := self._failures():
+            raise ShardwrightError("\n".join([f"{title}.", *failures]))
+        return list(self)
 
     def _failures(self) -> list[str]:
         return [f"{each.subject}: {each.detail}" for each in self if each.result == FAILED]
+
+
+def _cells(outcome: Outcome) -> list[str]:
+    detail = " ".join([outcome.detail, *outcome.warnings])
+    may_name_examples = outcome.result in (FAILED, WITHDRAWN) or outcome.warnings
+    is_withheld = may_name_examples and not may_share_examples()
+    return [outcome.subject, outcome.result, WITHHELD if is_withheld else detail]

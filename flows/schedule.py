@@ -43,7 +43,8 @@ _FIELDS: dict[str, Any] = {
     for name, parameter in inspect.signature(prepare.fn).parameters.items()
     if name not in _NOT_SCHEDULABLE
 }
-_Defaults = pydantic.create_model("Defaults", __base__=_Parameters, **_FIELDS)
+_Keep = Annotated[int, pydantic.Field(ge=1)]
+_Defaults = pydantic.create_model("Defaults", __base__=_Parameters, keep=(_Keep, None), **_FIELDS)
 _Dataset = pydantic.create_model("Dataset", __base__=_Defaults, dataset=(str, ...))
 _BARE_NAME = pydantic.BeforeValidator(lambda v: {"dataset": v} if isinstance(v, str) else v)
 
@@ -57,12 +58,22 @@ class Schedule(yaml_file.Model, str_strip_whitespace=True):
     refresh: str | None = None
     audit: str | None = None
     notify: str | None = None
+    #: How many versions of each dataset stay in the data dir, unless its entry says otherwise.
+    keep: _Keep | None = None
     defaults: _Defaults = _Defaults()  # type: ignore[valid-type]
     datasets: list[Annotated[_Dataset, _BARE_NAME]]  # type: ignore[valid-type]
 
     @property
     def runs(self) -> list[dict[str, Any]]:
         """For each dataset, the parameters of `prepare`."""
+        return [{k: v for k, v in entry.items() if k != "keep"} for entry in self._entries()]
+
+    @property
+    def keeps(self) -> list[int | None]:
+        """For each dataset, how many versions stay in the data dir. None keeps them all."""
+        return [entry.get("keep", self.keep) for entry in self._entries()]
+
+    def _entries(self) -> list[dict[str, Any]]:
         written = self.model_dump(exclude_unset=True)
         return [written.get("defaults", {}) | dataset for dataset in written["datasets"]]
 

@@ -5,6 +5,7 @@ timezone: UTC
 refresh: "0 3 * * *"
 audit: "0 5 * * 0"
 # notify: slack-webhook/data-team
+# keep: 3    # versions of each dataset that stay in the data dir
 
 # For every dataset. Without `publish`, the root is $SHARDWRIGHT_BUCKET.
 # defaults:

@@ -29,7 +29,9 @@ def make_plan(dataset: str, options: Options, suites: Sequence[str]) -> Plan:
     _log.info("%s", plan_text.describe(plan, needs))
     own = plan.job.dataset.expectations
     quality.check_suites([own, *suites] if own else suites)  # The user's amend the definition's.
-    check_can_publish(plan.job.bucket)
+    # What cannot be published needs no more than read access to the bucket.
+    if not (plan.job.is_partial or (plan.job.is_incomplete and plan.knows_splits)):
+        check_can_publish(plan.job.bucket)
     return plan
 
 

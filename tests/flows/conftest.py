@@ -1,3 +1,7 @@
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
 import pytest
 
 
@@ -23,3 +27,27 @@ def own_home(prefect_server, tmp_path):
     environment = dict(prefect_server.environment)
     del environment["PREFECT_API_URL"]
     return environment | {"PREFECT_HOME": str(prefect_server.copy_home(tmp_path / "home"))}
+
+
+@pytest.fixture
+def inbox(in_prefect):
+    """What the notification block custom-webhook/inbox delivers."""
+    from prefect.blocks.notifications import CustomWebhookNotificationBlock
+
+    messages = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            messages.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(204)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        CustomWebhookNotificationBlock(
+            name="inbox",
+            url=f"http://127.0.0.1:{server.server_port}/",
+            json_data={"subject": "{{subject}}", "body": "{{body}}"},
+        ).save("inbox", overwrite=True)
+        yield messages
+        server.shutdown()

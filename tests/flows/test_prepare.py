@@ -12,9 +12,11 @@ from pathlib import Path
 import pytest
 
 import shardwright
+from shardwright import api
 from shardwright.errors import GateError, TransientError, UsageError
 from shardwright.options import Options
 from support.file_server import Fault
+from support.pets import Pets
 
 pytestmark = pytest.mark.slow
 
@@ -176,6 +178,40 @@ def test_a_mirrors_credentials_reach_only_the_mirror(
     shutil.rmtree(tmp_path / "data")
     _, again = prepare("fetched", publish=gcs.root)
     assert (again.outcome, again.message.split()[0]) == ("pulled", "Already")
+
+
+def test_the_loser_of_a_race_for_a_number_takes_the_next(in_prefect, tmp_path, monkeypatch):
+    from shardwright.flows.prepare import prepare
+
+    pets = Pets(tmp_path)
+    pets.publish()
+    rival = pets.on_another_machine()
+    pets.add("train/cat/early.jpg")
+    winner = rival.passed()
+    pets.add("train/dog/late.jpg")
+    publish = api.publish
+
+    def just_too_late(*args, **kwargs):
+        publish(winner.folder, pets.root)
+        return publish(*args, **kwargs)
+
+    monkeypatch.setattr(api, "publish", just_too_late)
+    prepared = prepare(str(pets.photos), data_dir=str(pets.data), **pets.options)
+
+    assert prepared.published == f"{pets.root}/datasets/pets/1.2.0"
+    for number, size in (("1.1.0", 9), ("1.2.0", 10)):
+        info = shardwright.dataset_info(f"pets:{number}", data_dir=f"{pets.root}/datasets")
+        assert info.splits["train"].num_examples == size
+
+
+def test_only_a_whole_build_needs_to_write_to_the_bucket(prepare, tmp_path):
+    (bucket := tmp_path / "bucket").mkdir()
+    (bucket / "staging").touch()  # Permissions would not stop root.
+
+    for part in ({"split": "train[:5]"}, {"max_examples_per_split": 5}):
+        _, prepared = prepare("puppet", publish=str(bucket), **part)
+        assert prepared.message.startswith("Nothing was published")
+    assert "Cannot publish to" in str(prepare("puppet", publish=str(bucket))[1])
 
 
 def test_the_flow_runs_on_beam(prepare, in_prefect):

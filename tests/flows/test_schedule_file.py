@@ -70,6 +70,12 @@ def test_an_empty_entry_at_the_top_counts_as_absent(read):
     assert read("timezone:\nrefresh:\ndefaults:\ndatasets: [mnist]") == read("datasets: [mnist]")
 
 
+def test_a_dataset_may_keep_another_number_of_versions(read):
+    schedule = read("keep: 3\ndatasets: [mnist, {dataset: fashion_mnist, keep: 1}]")
+    assert schedule.keeps == [3, 1]
+    assert schedule.runs == [{"dataset": "mnist"}, {"dataset": "fashion_mnist"}]
+
+
 def test_a_secret_can_come_from_the_environment(read, monkeypatch):
     monkeypatch.setenv("MIRROR", "https://ada:secret@example.org")
     schedule = read("datasets:\n- dataset: mnist\n  mirror: ${MIRROR}/mnist")
@@ -91,6 +97,7 @@ def test_a_secret_can_come_from_the_environment(read, monkeypatch):
         ("dataset: ./fotos", "deep: true", "entry 2 of `datasets`: `dataset` is missing"),
         ("- mnist", "- [mnist]", "entry 1 of `datasets`: it takes `name: value`"),
         ("gs://one", "${UNSET_IN_TESTS}", "line 5.*UNSET_IN_TESTS is not set"),
+        ("timezone:", "keep: 0\ntimezone:", "line 1.*`keep`.*1"),
         ("timezone:", "format_version: 2\ntimezone:", "upgrade Shardwright"),
         (CLEAN, "datasets: []", "at least one dataset"),
         (CLEAN, "", "`datasets` is missing"),

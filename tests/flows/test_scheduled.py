@@ -2,12 +2,13 @@
 
 import json
 import shutil
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from shardwright.errors import ShardwrightError
+from shardwright.formats.names import Reference
+from shardwright.publish.withdraw import withdraw
+from shardwright.versions.bucket import Bucket
 
 pytestmark = pytest.mark.slow
 
@@ -29,30 +30,6 @@ def run(in_prefect, tmp_path):
         return state.result(raise_on_failure=False), started
 
     return run
-
-
-@pytest.fixture
-def inbox(in_prefect):
-    """What the notification block custom-webhook/inbox delivers."""
-    from prefect.blocks.notifications import CustomWebhookNotificationBlock
-
-    messages = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            messages.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(204)
-            self.end_headers()
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        CustomWebhookNotificationBlock(
-            name="inbox",
-            url=f"http://127.0.0.1:{server.server_port}/",
-            json_data={"subject": "{{subject}}", "body": "{{body}}"},
-        ).save("inbox", overwrite=True)
-        yield messages
-        server.shutdown()
 
 
 def test_one_failure_does_not_stop_the_others_and_is_notified(run, inbox, tmp_path):
@@ -81,9 +58,9 @@ def test_a_missing_block_does_not_hide_the_failure(run):
     assert "no notification block slack-webhook/absent" in str(error)
 
 
-def test_changed_input_asks_for_a_version_and_is_published_under_it(run, tmp_path):
+def test_a_stated_version_never_moves(run, tmp_path):
     (table := tmp_path / "words.csv").write_text("word\nred\ngreen\n")
-    entry = {"dataset": "words.csv", "as": "words"}
+    entry = {"dataset": "words.csv", "as": "words:1.0.0"}
     assert run("refresh", [entry])[0][0].result == "published"
     assert run("refresh", [entry])[1] == []
 
@@ -94,6 +71,41 @@ def test_changed_input_asks_for_a_version_and_is_published_under_it(run, tmp_pat
 
     outcomes, _ = run("refresh", [entry | {"as": "words:1.1.0"}])
     assert outcomes[0].detail == f"Published at {tmp_path}/bucket/datasets/words/1.1.0"
+
+
+def test_a_refusal_is_repeated_until_the_suite_changes(run, tmp_path):
+    (tmp_path / "words.csv").write_text("word\nred\ngreen\n")
+    rule = "expectations: [{type: expect_table_row_count_to_be_between, kwargs: {min_value: %d}}]"
+    (suite := tmp_path / "suite.yaml").write_text(rule % 3)
+    datasets = [{"dataset": "words.csv", "as": "words", "expectations": "suite.yaml"}]
+    first, started = run("refresh", datasets)
+    assert started == ["words.csv as words"]
+
+    second, started = run("refresh", datasets)
+    assert started == []
+    assert str(first).partition("words: ")[2] in str(second)
+
+    suite.write_text(rule % 2)
+    assert run("refresh", datasets)[0][0].detail.endswith("words/1.0.0")
+
+
+def test_withdrawn_and_erased_versions_fail_neither_flow(run, tmp_path):
+    (tmp_path / "words.csv").write_text("word\nred\ngreen\n")
+    datasets = [{"dataset": "words.csv", "as": "words"}]
+    run("refresh", datasets)
+    places = Bucket(str(tmp_path / "bucket")), str(tmp_path / "data")
+
+    withdraw(Reference.parse("words:1.0.0"), "No consent", *places)
+    assert [each.result for each in run("audit", datasets)[0]] == ["withdrawn", "sources reachable"]
+
+    withdraw(Reference.parse("words:1.0.0"), "No consent", *places, erase=True)
+    assert [each.result for each in run("audit", datasets)[0]] == ["sources reachable"]
+    # Only a build can tell that the input still gives the erased content, and one is enough.
+    for builds in (1, 0):
+        (outcome,), started = run("refresh", datasets)
+        assert (outcome.result, len(started)) == ("withdrawn", builds)
+        assert "No consent" in outcome.detail
+    assert not list(tmp_path.rglob("*.tfrecord-*"))
 
 
 def test_an_audit_finds_damage_and_lost_sources(run, file_server, in_prefect, tmp_path):
