@@ -12,7 +12,7 @@ import shardwright
 #: Libraries that take long to import, or are optional. Only these may be put off until needed.
 HEAVY = {
     "apache_beam", "array_record", "av", "charset_normalizer", "cloudpickle", "filelock", "google",
-    "great_expectations", "pi_heif",
+    "great_expectations", "openpyxl", "pi_heif",
     "httpx", "jinja2", "pandas", "PIL", "prefect", "psutil", "pyarrow", "pydantic", "simplejpeg",
     "tensorflow", "tensorflow_datasets", "tensorflow_metadata", "tqdm", "uvicorn", "yaml",
 }  # fmt: skip

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from shardwright.errors import DefinitionError, UsageError
 from shardwright.formats.names import Reference
 from shardwright.formats.sharding import Key
-from shardwright.sources.source import Download, Source, SourceDirs
+from shardwright.sources.source import Download, Source, SourceDirs, SourceRecord
 
 if TYPE_CHECKING:
     from shardwright.versions.version import Version
@@ -177,6 +177,10 @@ class BuildHooks:
     def input_paths(self) -> Iterable[str]:
         """List the files and folders that are read outside `sources`, which a build must spare."""
         return ()
+
+    def source_records(self, split: str) -> list[SourceRecord]:
+        """Describe the files that a split was read from outside `sources`, for its provenance."""
+        return []
 
     def changed_file(self) -> str | None:
         """Name an input file that has changed since the definition was resolved."""

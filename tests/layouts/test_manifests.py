@@ -13,7 +13,9 @@ from shardwright.errors import DefinitionError, SetAside, SourceError, UsageErro
 from shardwright.layouts import splitting
 from shardwright.layouts.options import Options
 from shardwright.layouts.table import chunks, parquet
+from shardwright.layouts.table.files import TableFile
 from shardwright.layouts.table.row_content import content_of_rows
+from shardwright.stores.span import Span
 from support.oracle import plain, stock_examples
 from support.own_data import column, examples, jpeg, manifest, resolve, wav
 from support.packing import pack, put
@@ -192,7 +194,8 @@ def test_the_hashed_text_of_a_row_never_changes(tmp_path):
     row = {"b": True, "day": date(2024, 3, 1), "gap": None, "n": -1200.5, "z": 0}
     row["nested"] = {"y": [1, 20], "x": "e\N{COMBINING ACUTE ACCENT}"}
     pq.write_table(pa.Table.from_pylist([row]), path := tmp_path / "rows.parquet")
-    ((_, block),) = parquet.Parquet(str(path), Options()).blocks()
+    file = TableFile(str(path), path.name, Span.of(path))
+    ((_, block),) = parquet.Parquet(file, Options()).blocks()
     assert content_of_rows(block, row) == [
         "b=true\0day=2024-03-01\0n=-12005\0nested=x=é\0y=1,2\0\0z=0\0"
     ]
@@ -266,7 +269,6 @@ def test_yaml_states_what_would_be_inferred(tmp_path):
         ("colums: {}", "line 2, in `colums`: .* Did you mean `columns`"),
         ("columns: {v: number}", "line 2, .*'number' is none of text"),
         ("splits: {train: 0.8, test: 0.3}", "add up to 1.1"),
-        ("layout: flat", "does not apply to a manifest"),
         ("data: rows.csv", "line 2: .* twice"),
         ("format_version: 2", "reads format 1"),
         ("key: [", "is not valid YAML"),
@@ -276,6 +278,11 @@ def test_mistakes_in_yaml(tmp_path, entry, message):
     put(tmp_path / "rows.csv", b"v\n1\n")
     with pytest.raises(DefinitionError, match=message):
         manifest(tmp_path, f"data: rows.csv\n{entry}\n", "mine.yaml")
+
+
+def test_a_layout_of_folders_is_refused_for_a_table(tmp_path):
+    with pytest.raises(SourceError, match="does not have the layout flat"):
+        manifest(tmp_path, "v\n1\n", layout="flat")
 
 
 def test_a_folder_cannot_be_given_for_one_split(tmp_path):

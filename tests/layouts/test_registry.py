@@ -34,8 +34,8 @@ def test_the_first_layout_that_claims_a_listing_reads_it_unless_another_is_state
 @pytest.mark.parametrize(
     ("name", "content", "fix"),
     [
-        ("a.xlsx", b"PK\x03\x04", "Save the sheet"),
-        ("a.csv.gz", b"\x1f\x8b\x08", "Unpack it"),
+        ("a.ods", b"PK\x03\x04", "Save the sheet"),
+        ("a.csv.zip", b"PK\x03\x04", "Unpack it"),
     ],
 )
 def test_a_file_that_no_layout_claims_is_refused(tmp_path, name, content, fix):

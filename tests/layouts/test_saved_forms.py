@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shardwright.errors import SourceError
+from shardwright.errors import Skip, SourceError
 from shardwright.layouts.table import chunks
 from support.own_data import column, examples, manifest
 
@@ -48,6 +48,7 @@ FORMS = {
     "decomposed": unicodedata.normalize("NFD", CLEAN),
     "joined files": CLEAN.replace("3,Tom", "\ufeffid,name,weight,label\n3,Tom"),
 }
+SKIPPED_LINES = {"dashes between rows": 4, "dashes for units": 2, "joined files": 4}
 
 
 @pytest.mark.parametrize("chunk", [16, 1 << 20])
@@ -55,7 +56,10 @@ FORMS = {
 def test_saved_forms(tmp_path, monkeypatch, form, chunk):
     monkeypatch.setattr(chunks, "CHUNK_BYTES", chunk)
     dataset = manifest(tmp_path, FORMS[form])
-    assert examples(dataset) == {"train": EXPECTED}
+    found = examples(dataset)
+    if line := SKIPPED_LINES.get(form):
+        assert isinstance(found["train"].pop(f"rows.csv, line {line}"), Skip)
+    assert found == {"train": EXPECTED}
     assert dataset.features()["label"].names == ["cat", "chèvre"]
 
 
@@ -88,6 +92,8 @@ def test_saved_forms(tmp_path, monkeypatch, form, chunk):
         ("v\ntrue\nfalse\nture\n", "line 4: the column v holds mostly true and false"),
         ("v\n0.5\n1\n2\n9007199254740993\n", "line 5: the column v holds mostly numbers"),
         ("id,name\n", "holds no rows"),
+        ("Fine film,pos\nDull,neg\nGreat,pos\nBad,neg\n", "line 1, should name .* 'pos'"),
+        ("a.jpg 1 5\nb.jpg 2 3\n", "line 1, should name the columns"),
     ],
 )
 def test_what_is_ambiguous_is_refused_with_its_line(tmp_path, content, message):
@@ -119,7 +125,6 @@ def test_what_is_ambiguous_is_refused_with_its_line(tmp_path, content, message):
         ('w\tv\na\t"if x:\n\ty"\n', {"quotes": "true"}, ["if x:\n\ty"]),
         ('w\tv\na\t"two\nlines"\n', {}, ["two\nlines"]),
         ("v,pos\nwell,ADV\n-,-\nknown,VERB\n-,-\n", {}, ["well", "-", "known", "-"]),
-        ("v,pos\n-,-\nwell,ADV\n", {}, ["well"]),
         ('v   w\n"a  b"   1\n', {"separator": "space"}, ["a  b"]),
         ("v;w\n\u22121 200,5;a\n+3;b\n1e+2;c\n", {}, [-1200.5, 3.0, 100.0]),
         ("v\n1e999\n1\n", {}, ["1e999", "1"]),
@@ -132,6 +137,12 @@ def test_what_is_ambiguous_is_refused_with_its_line(tmp_path, content, message):
 )
 def test_no_value_is_retyped_or_lost(tmp_path, content, options, expected):
     assert repr(column(manifest(tmp_path, content, **options), "v")) == repr(expected)
+
+
+def test_dashes_that_underline_the_header_are_skipped(tmp_path):
+    found = examples(manifest(tmp_path, "v,pos\n-,-\nwell,ADV\n"))["train"]
+    assert isinstance(found.pop("rows.csv, line 2"), Skip)
+    assert found == {0: {"v": "well", "pos": "ADV"}}
 
 
 def test_a_late_row_counts_as_much_as_the_first(tmp_path, monkeypatch):

@@ -141,9 +141,12 @@ def generate_splits(
                 located |= inputs.fetch_all(job, own, progress)
                 results[split] = written, [verifier.start(*pair) for pair in located.items()]
         verifier.wait()
+    read = {split: job.hooks.source_records(split) for split in results}
     _check_unchanged(job, stamps, plan.dataset_stamp)
     built = {
-        split: built_split(split, written, [job.without_secrets(r.result()) for r in records])
+        split: built_split(
+            split, written, [job.without_secrets(r.result()) for r in records] + read[split]
+        )
         for split, (written, records) in results.items()
     }
     return built, positions

@@ -8,6 +8,7 @@ from shardwright.engine.split_config import digest
 from shardwright.errors import brief
 from shardwright.layouts.listing import Listing
 from shardwright.layouts.options import Options
+from shardwright.sources.source import SourceRecord
 from shardwright.versions.version import Version
 
 
@@ -31,6 +32,8 @@ class Contents(NamedTuple):
     keeping_splits_of: Callable[[Version], "Contents | None"] | None = None
     #: Kept among the version's options, for `keeping_splits_of` of the next one.
     remembered: Mapping[str, Any] = {}
+    #: Gives what is published about the files that a split was read from.
+    source_records: Callable[[str], list[SourceRecord]] = lambda split: []
 
     def stamp(self) -> str:
         """Give a text that changes when the input does."""

@@ -18,11 +18,14 @@ from shardwright.formats.splits import split_name_problem
 from shardwright.stores import is_remote
 
 MEDIA = ("image", "audio", "video")
-TYPES = ("text", "int", "float", "float32", "bool", "label", *MEDIA, "json", "ignore")
+TYPES = ("text", "int", "float", "float32", "bool", "label", "labels", *MEDIA, "json", "ignore")
 
 _SYNONYMS = {"str": "text", "string": "text", "integer": "int", "int64": "int", "float64": "float"}
 _SYNONYMS |= {"boolean": "bool", "yes": "true", "on": "true", "no": "false", "off": "false"}
 _MARKS = {"comma": ",", "point": ".", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
+#: Other options are in a stamp only when they are stated, so that a new one changes no stamp.
+_ALWAYS_STAMPED = {"splits", "classes", "layout", "root", "key", "group", "label", "columns"}
+_ALWAYS_STAMPED |= {"header", "separator", "encoding", "decimal", "quotes", "tidy"}
 
 
 def nfc(text: str) -> str:
@@ -154,6 +157,7 @@ class Options:
     #: The header's line, or the columns' names for a file without one.
     header: int | tuple[str, ...] | None = _option(_header)
     separator: str | None = _option(partial(_mark, ",;\t|: ^~"))
+    sheet: str | None = _option(text)
     encoding: str | None = _option(_encoding)
     decimal: str | None = _option(partial(_mark, ".,"))
     quotes: bool | None = _option(_truth)
@@ -166,7 +170,12 @@ class Options:
 
     def __repr__(self) -> str:
         # Stored stamps hash this text. If it changes, each manifest is built again and compared.
-        return f"Choices({', '.join(f'{name}={value!r}' for name, value in vars(self).items())})"
+        shown = (
+            f"{option.name}={getattr(self, option.name)!r}"
+            for option in fields(self)
+            if option.name in _ALWAYS_STAMPED or getattr(self, option.name) != option.default
+        )
+        return f"Choices({', '.join(shown)})"
 
 
 _PARSERS = {option.name: option.metadata["parser"] for option in fields(Options)}

@@ -16,6 +16,7 @@ from shardwright.layouts.base import Contents
 from shardwright.layouts.class_numbers import keep_class_numbers
 from shardwright.layouts.listing import Paths, list_input
 from shardwright.layouts.options import OPTION_NAMES, Options, one_of, parse
+from shardwright.sources.source import SourceRecord
 from shardwright.stores import is_remote, store_for
 from shardwright.versions.version import Version
 
@@ -108,6 +109,9 @@ class OwnData(Dataset, BuildHooks):
     def input_paths(self) -> Iterable[str]:
         paths = (*self._inputs, self._options.root)
         return [path for path in paths if path and not is_remote(path)]
+
+    def source_records(self, split: str) -> list[SourceRecord]:
+        return self._contents.source_records(split)
 
     def changed_file(self) -> str | None:
         for location, revision in self._contents.revisions():

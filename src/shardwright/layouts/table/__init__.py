@@ -3,25 +3,24 @@
 from shardwright.layouts.base import Contents
 from shardwright.layouts.listing import Listing
 from shardwright.layouts.options import Options
+from shardwright.layouts.table import files
 
 INPUT = "a manifest"
 NAMES: tuple[str, ...] = ()
 OPTIONS: tuple[str, ...] = (
     *("splits", "classes", "root", "key", "group", "label", "columns"),
-    *("header", "separator", "encoding", "decimal", "quotes", "tidy"),
+    *("header", "separator", "sheet", "encoding", "decimal", "quotes", "tidy"),
 )
-
-_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".jsonl", ".ndjson", ".json", ".parquet", ".pq")
 
 
 def is_table(location: str) -> bool:
     """Say whether a file's name is that of a table."""
-    return location.lower().endswith(_SUFFIXES)
+    return files.format_of(location) is not None
 
 
 def claims(listing: Listing, options: Options) -> bool:
-    """Claim a table, or a table for each split."""
-    return listing.form == "files" and all(is_table(file.name) for file in listing.files)
+    """Claim tables, a folder that holds only tables, or media with a `metadata` table."""
+    return bool(files.tables_in(listing))
 
 
 def read(listing: Listing, options: Options) -> Contents:

@@ -2,13 +2,21 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import compress
 from typing import Any, NamedTuple
 
-from shardwright.errors import SourceError, brief
+from xxhash import xxh3_128
+
+from shardwright.errors import SetAside, Skip, SourceError, brief
 from shardwright.formats.arrow_columns import arrow_array, arrow_type, buffers_of
 from shardwright.layouts.options import Options, column_name, nfc
+from shardwright.layouts.table import limits
+from shardwright.layouts.table.files import TableFile
+
+#: What a column's values stand for, in lists or not: class names, a kind of media, nothing
+#: special, or one of these for each field.
+Meaning = tuple[str, ...] | str | dict[str, Any] | None
 
 
 class Block(NamedTuple):
@@ -19,6 +27,8 @@ class Block(NamedTuple):
     #: Arrow arrays of strings if `is_text`, else lists of any values.
     columns: dict[str, Any]
     is_text: bool = False
+    #: The lines that are no examples, and why. They are not among `lines`.
+    left_out: Sequence[tuple[int, Skip | SetAside]] = ()
 
     def values(self, name: str) -> list[Any]:
         """Give the cells as they are."""
@@ -56,7 +66,15 @@ class Block(NamedTuple):
             columns = {name: cells.filter(mask) for name, cells in self.columns.items()}
         else:
             columns = {name: list(compress(cells, wanted)) for name, cells in self.columns.items()}
-        return Block(list(compress(self.lines, wanted)), columns, self.is_text)
+        return Block(list(compress(self.lines, wanted)), columns, self.is_text, self.left_out)
+
+    def without(self, reasons: Mapping[int, Skip | SetAside | None]) -> "Block":
+        """Leave rows out, by index. One with no reason is a blank line, and is not counted."""
+        if not reasons:
+            return self
+        left_out = [(self.lines[at], why) for at, why in sorted(reasons.items()) if why]
+        kept = self.where([at not in reasons for at in range(len(self.lines))])
+        return kept._replace(left_out=left_out)
 
 
 #: Reads a block again. It is small and picklable.
@@ -70,15 +88,19 @@ class Table:
     is_typed = True
     separator = ""
     row_word = "line"
-    #: Changes when the file does.
-    stamp = ""
 
-    def __init__(self, location: str, options: Options) -> None:
-        self.location = location
+    def __init__(self, file: TableFile, options: Options) -> None:
+        self.file, self.location, self.options = file, file.location, options
+        #: The columns whose values no message may show.
+        self.ignored = frozenset(n for n, kind in options.columns.items() if kind == "ignore")
+        #: Changes when the file does.
+        self.stamp = self._stamp()
         #: What was done to read it, for the user to see.
         self.notes: list[str] = []
         #: The NumPy type of the numbers in a column, where the file states one.
         self.dtypes: dict[str, str] = {}
+        #: What a column means, where the file states that.
+        self.declared: dict[str, Meaning] = {}
 
     def blocks(self) -> Iterator[tuple[ReadBlock, Block]]:
         """Read the file from start to end."""
@@ -87,6 +109,11 @@ class Table:
     def at(self, line: int) -> str:
         """Name a row's place for a message, as in `labels.csv, line 7`."""
         return f"{self.location}, {self.row_word} {line}"
+
+    def _stamp(self) -> str:
+        digest = xxh3_128()
+        self.file.hashed(digest.update)
+        return digest.hexdigest()
 
 
 class Column(NamedTuple):
@@ -102,10 +129,13 @@ class Column(NamedTuple):
     detail: str = ""
     #: If it names files, the features for their content and for their path.
     file_features: tuple[str, str] | None = None
+    #: Each cell names a list of files.
+    names_several: bool = False
 
 
 def column_names(written: Sequence[str], where: str) -> list[str]:
     """Turn headings into names, which must differ."""
+    limits.check_columns(len(written), where)
     names = [column_name(name) or f"column_{n}" for n, name in enumerate(written, 1)]
     for name, count in Counter(names).items():
         if count > 1:

@@ -2,40 +2,47 @@
 
 import math
 import re
-from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Callable
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from shardwright.errors import SourceError, brief
-from shardwright.features import ClassLabel, Scalar, Tensor, Text
-from shardwright.layouts import classes, media
+from shardwright.features import ClassLabel, Scalar, Sequence, Tensor, Text
+from shardwright.layouts import image_features, media
 from shardwright.layouts.base import some
 from shardwright.layouts.options import MEDIA, Options
-from shardwright.layouts.table.blocks import Block, Column, json_of, without_zero_fraction
-from shardwright.layouts.table.nested import IrregularError
+from shardwright.layouts.table import media_cells
+from shardwright.layouts.table.blocks import Block, Column, Meaning, json_of
+from shardwright.layouts.table.labels import holds_classes, label_column, several_labels
+from shardwright.layouts.table.nested import IrregularError, conformed
 from shardwright.layouts.table.number_columns import number_column, numbers_or_text
 from shardwright.layouts.table.numbers import ABSENT, ABSENT_WORDS, BOOL, EMPTY, WORD
 from shardwright.layouts.table.stats import ColumnStats, TableStats
+from shardwright.stores.span import Span
+
+#: Finds the file that a cell names.
+Locate = Callable[[str], Span | None]
 
 _TRUTH = dict.fromkeys(("true", "yes", "y", "t", "1"), True)
 _TRUTH |= dict.fromkeys(("false", "no", "n", "f", "0"), False)
-_MAGIC = re.compile(
-    rb"(?P<image>\xff\xd8\xff|\x89PNG|GIF8|RIFF....WEBP)|(?P<audio>RIFF....WAVE|fLaC|OggS|ID3)",
-    re.DOTALL,
-)
 
 
-def infer_column(column: ColumnStats, stats: TableStats, options: Options) -> Column:
+def infer_column(
+    column: ColumnStats, stats: TableStats, options: Options, locate: Locate
+) -> Column:
     """Decide how a column is stored, or refuse it if that is ambiguous."""
     name, stated = column.name, column.stated
     if name == stats.label and options.classes:
         stated = options.classes
-    if isinstance(stated, tuple) or stated == "label":
-        return _label(column, stats, list(stated) if isinstance(stated, tuple) else None)
-    if stated in MEDIA or (stated is None and (stated := _media_kind(column))):
-        convert = _read_contents if _holds_contents(column) else None
-        return Column(name, stated, media.feature_for(stated), convert)
+    may_be_declared = stated in (None, "label", "labels", *MEDIA)
+    if may_be_declared and stats.is_typed and (found := _classes_or_media(column, stats)):
+        return found
+    if isinstance(stated, tuple) or stated in ("label", "labels"):
+        names = list(stated) if isinstance(stated, tuple) else None
+        return label_column(column, stats, names, several_labels(column, stats, options, names))
+    if stated in MEDIA or (stated is None and (stated := media_cells.kind_named(column.sample))):
+        return _paths(column, stated, locate)
     if stated == "json" and stats.is_typed:
         return Column(name, "json", Text(), _read_json)
     if stated in ("text", "json"):
@@ -44,18 +51,68 @@ def infer_column(column: ColumnStats, stats: TableStats, options: Options) -> Co
         return _bool(column, stats)
     if stated:
         return number_column(column, stats, options)
+    if name == stats.label and (items := several_labels(column, stats, options, None)):
+        return label_column(column, stats, None, items)
     inferred = _typed(column, stats) if stats.is_typed else _untyped(column, stats, options)
-    is_label = name == stats.label and _holds_classes(column, inferred.kind)
-    return _label(column, stats, None) if is_label else inferred
+    # A column named `labels` often holds sentences, for a model that writes them.
+    is_label = name == stats.label != "labels" and holds_classes(column, inferred.kind)
+    return label_column(column, stats, None, None) if is_label else inferred
 
 
-def _holds_classes(column: ColumnStats, kind: str) -> bool:
-    found = set(filter(None, _class_names(column.distinct or {}).values()))
-    if kind in ("int", "float"):
-        return len(found) > 1 and found == set(map(str, range(len(found))))
-    # A `target` is as often a sentence or a quantity as it is a class.
-    is_repeated = column.name != "target" or 2 * len(found) <= column.rows
-    return kind == "text" and bool(found) and is_repeated
+def _paths(column: ColumnStats, kind: str, locate: Locate) -> Column:
+    paths = list(chain.from_iterable(map(media_cells.paths_in, column.sample)))
+    feature, detail = _media_feature(kind, column.name, paths, locate)
+    is_list = list in column.types.found or column.may_list_files
+    feature = Sequence(feature) if is_list else feature
+    return Column(column.name, kind, feature, None, detail, names_several=is_list)
+
+
+def _media_feature(kind: str, name: str, sample: list[Any], locate: Locate) -> tuple[Any, str]:
+    if kind != "image":
+        return media.feature_for(kind), ""
+    feature = image_features.for_column(name, sample, locate)
+    return feature, image_features.describe(feature)
+
+
+def _classes_or_media(column: ColumnStats, stats: TableStats) -> Column | None:
+    """Store the classes that a file names, and the media that it holds, at any depth."""
+    name, details = column.name, []
+
+    def media_at(kind: str, path: str) -> Any:
+        contents = media_cells.contents_at(column.sample, path.split("/")[1:])
+        feature, detail = _media_feature(kind, path, contents, lambda _: None)
+        details.append(detail)
+        return feature
+
+    meaning = _merged(column.declared, media_cells.kinds_held(column.sample))
+    meaning = column.stated if column.stated in MEDIA else meaning
+    try:
+        if not (leaves := column.types.leaves_for(meaning, name, media_at)):
+            return None
+        feature = column.types.feature(stats.rows, None, leaves)
+    except ValueError as error:
+        plain = "int" if int in column.types.found else "json"
+        raise SourceError(
+            f"In {stats.where}, {error}. Save it with the right features, or keep the values as "
+            f"they are with --option columns={name}:{plain}."
+        ) from None
+    except IrregularError:
+        return None
+    convert = partial(_read_conformed, feature)
+    if isinstance(leaves, ClassLabel):
+        kind = "label" if feature is leaves else "labels"
+        return Column(name, kind, feature, convert, f"{leaves.num_classes:,}: {some(leaves.names)}")
+    if isinstance(meaning, str):
+        return Column(
+            name, meaning, feature, convert, details[0] if feature is leaves else "a list"
+        )
+    return Column(name, "nested", feature, convert, repr(feature))
+
+
+def _merged(declared: Meaning, found: Meaning) -> Meaning:
+    if isinstance(declared, dict) and isinstance(found, dict):
+        return found | {name: _merged(each, found.get(name)) for name, each in declared.items()}
+    return declared or found
 
 
 def _untyped(column: ColumnStats, stats: TableStats, options: Options) -> Column:
@@ -113,66 +170,8 @@ def _bool(column: ColumnStats, stats: TableStats) -> Column:
     return Column(column.name, "bool", Scalar(bool, optional=optional), _read_bools)
 
 
-def _label(column: ColumnStats, stats: TableStats, stated: list[str] | None) -> Column:
-    places = {value: at for value, at in (column.distinct or {}).items() if value.strip()}
-    if column.distinct is None or column.types.found & {list, dict} or not (places or stated):
-        raise SourceError(
-            f"The column {column.name} of {stats.where} cannot be a label: it is empty, or holds "
-            "lists or too many different values. State another type for it."
-        )
-    meant = _class_names(places)
-    names = stated or classes.in_order(meant.values())
-    known = classes.numbers_of({*places, *meant.values()}, names)
-    numbers = {v: known[v] if known[v] is not None else known[meant[v]] for v in places}
-    place_of = {meant[value]: at for value, at in reversed(places.items())}
-    for one, other in classes.look_alikes(() if stated else names):
-        fix = "classes" if column.name == stats.label else "its classes in a YAML definition"
-        raise SourceError(
-            f"The labels {brief(one)} ({place_of[one]}) and {brief(other)} ({place_of[other]}) "
-            f"may be one class. Mend one, or state {fix}, as in --option classes=cat,dog: other "
-            "spellings then count as those."
-        )
-    for value, number in numbers.items():
-        if number is None:
-            raise SourceError(
-                f"{places[value]}: {brief(value)} is none of the classes of {column.name} "
-                f"({some(names)}). Mend it, or add it to the classes."
-            )
-    blanks = {value: -1 for value in ("", *column.distinct) if not value.strip()}
-    has_blanks = len(places) < len(column.distinct) or column.rows < stats.rows
-    detail = f"{len(names):,}: {some(names)}" + "; -1 where it is empty" * has_blanks
-    convert = partial(_read_labels, numbers | blanks)
-    return Column(column.name, "label", ClassLabel(names=names), convert, detail)
-
-
-def _class_names(values: Collection[str]) -> dict[str, str]:
-    names = list(map(classes.tidy, values))
-    if all(re.fullmatch(r"(-?\d+([.,]0)?)?", name) for name in names):
-        names = list(map(without_zero_fraction, names))
-    return dict(zip(values, names, strict=True))
-
-
-def _holds_contents(column: ColumnStats) -> bool:
-    return column.types.found == {bytes} or column.types.fields.keys() == {"bytes", "path"}
-
-
-def _content(cell: Any) -> bytes:
-    """Give a file's bytes. Hugging Face's Parquet files hold a dict of them and its path."""
-    return (cell["bytes"] if isinstance(cell, dict) else cell) or b""
-
-
-def _media_kind(column: ColumnStats) -> str | None:
-    if _holds_contents(column):
-        found = [_MAGIC.match(_content(cell)) for cell in column.sample]
-        kinds = Counter(match and match.lastgroup for match in found)
-    else:
-        paths = [value if isinstance(value, str) else "" for value in column.sample]
-        kinds = Counter(None if "://" in path else media.kind_of(path.strip()) for path in paths)
-    return kinds.most_common(1)[0][0] if kinds else None
-
-
-def _read_contents(block: Block, name: str) -> list[bytes]:
-    return list(map(_content, block.values(name)))
+def _read_conformed(feature: Any, block: Block, name: str) -> list[Any]:
+    return [conformed(feature, cell) for cell in block.values(name)]
 
 
 def _read_json(block: Block, name: str) -> list[str]:
@@ -185,7 +184,3 @@ def _read_with_nan(block: Block, name: str) -> list[float]:
 
 def _read_bools(block: Block, name: str) -> list[bool | None]:
     return [_TRUTH.get(cell.strip().lower()) for cell in block.texts(name)]
-
-
-def _read_labels(numbers: Mapping[str, Any], block: Block, name: str) -> list[int]:
-    return list(map(numbers.__getitem__, block.texts(name)))

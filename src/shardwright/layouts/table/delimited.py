@@ -10,15 +10,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from shardwright.errors import SourceError, brief
-from shardwright.layouts.options import Options, nfc
+from shardwright.errors import Skip, SourceError, brief
+from shardwright.layouts.options import nfc
+from shardwright.layouts.table import limits
 from shardwright.layouts.table.blocks import Block, ReadBlock, Table, to_arrow
-from shardwright.layouts.table.chunks import Chunk, content_hash, start_of
-from shardwright.layouts.table.dialect import Dialect, find_dialect
+from shardwright.layouts.table.chunks import Chunk, TextFile
+from shardwright.layouts.table.dialect import Dialect, find_dialect, with_tabs
 
 _QUOTED = r'"(?:[^"]++|"")*+"'
 _is_total = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|totale|totaal):?").fullmatch
-_LONGEST_ROW = 64 << 20
 _UNLESS = "(--option tidy=false keeps them as they are)"
 _IF_PLAIN = "if quotes are plain text in this file, add --option quotes=false"
 
@@ -32,28 +32,33 @@ class Delimited(Table):
 
     is_typed = False
 
-    def __init__(self, location: str, options: Options) -> None:
-        super().__init__(location, options)
-        self.stamp = content_hash(location)
-        self._start = start_of(location, options.encoding)
-        self._dialect, self.notes = find_dialect(location, self._start.next(1 << 18)[1], options)
-        self.separator = self._dialect.separator
-
     def blocks(self) -> Iterator[tuple[ReadBlock, Block]]:
-        done, size = self._start, None
+        file = self._text_file()
+        self._dialect, self.notes = self._find_dialect(file.lines(file.start, 1 << 18)[1])
+        self.separator = self._dialect.separator
+        done, size = file.start, None
         while not done.is_last:
-            chunk, text = done.next(size)
+            chunk, text = file.lines(done, size)
             try:
                 block = _parse(text, chunk, self._dialect, self.notes)
-            except _OpenQuoteError:
-                if chunk.is_last or chunk.length > _LONGEST_ROW:
+            except _OpenQuoteError as error:
+                if chunk.is_last:
                     raise
-                size = 2 * max(size or 0, chunk.length)
+                if max(size or 0, chunk.length) >= limits.LONGEST_ROW:
+                    too_long = limits.too_long("If it is closed later, its row")
+                    raise SourceError(f"{error} {too_long}") from None
+                size = min(2 * max(size or 0, chunk.length), limits.LONGEST_ROW)
                 continue
             if chunk.is_last and block.lines and self._dialect.tidy:
                 self._refuse_totals(block)
             yield partial(_read, chunk, self._dialect), block
             done, size = chunk, None
+
+    def _text_file(self) -> TextFile:
+        return TextFile(self.file, self.options.encoding)
+
+    def _find_dialect(self, text: str) -> tuple[Dialect, list[str]]:
+        return find_dialect(self.location, text, self.options)
 
     def _refuse_totals(self, block: Block) -> None:
         last_row = [cells[-1].as_py() for cells in block.columns.values()]
@@ -76,27 +81,36 @@ def _parse(text: str, chunk: Chunk, dialect: Dialect, notes: list[str]) -> Block
     if dialect.tidy and (composed := nfc(text)) != text:
         notes.append(f"accents are joined to their letters, as Unicode's NFC does {_UNLESS}")
         text = composed
+    if dialect.is_list:
+        text = with_tabs(text)
     lines, columns = _split(text, chunk.location, chunk.first_line + above, dialect)
     if dialect.tidy:
         untrimmed, columns = columns, list(map(pc.utf8_trim_whitespace, columns))
         if untrimmed != columns:
             notes.append(f"spaces around values are dropped {_UNLESS}")
     block = Block(lines, dict(zip(dialect.names, columns, strict=True)), is_text=True)
-    left_out = _find_rows(columns, [[""]] * len(columns))
-    if dialect.dashes_are_blank:
-        dashes = _find_rows(columns, [["", "-"]] * len(columns)) - left_out
-        if dashes:
-            notes.append(f"line {lines[min(dashes)]} holds only dashes, and is left out")
-        left_out |= dashes
-    if dialect.header and (headers := _find_rows(columns, [[cell] for cell in dialect.header])):
-        notes.append(f"line {lines[min(headers)]} repeats the header, and is left out")
-        left_out |= headers
-    if left_out:
-        block = block.where([at not in left_out for at in range(len(lines))])
+    block = block.without(_find_left_out(columns, lines, dialect, notes))
     for name, written in zip(dialect.names, dialect.header, strict=False):
         if not written and not any(block.texts(name)):
             del block.columns[name]
     return block
+
+
+def _find_left_out(
+    columns: list[Any], lines: Sequence[int], dialect: Dialect, notes: list[str]
+) -> dict[int, Skip | None]:
+    """Find the rows that are no examples: blank ones, dashes, and the header again."""
+    blanks = _find_rows(columns, [[""]] * len(columns))
+    dashes = {lines.index(dialect.underline)} if dialect.underline in lines else set()
+    if dialect.dashes_are_blank:
+        dashes |= _find_rows(columns, [["", "-"]] * len(columns)) - blanks
+    headers = _find_rows(columns, [[cell] for cell in dialect.header]) if dialect.header else set()
+    found: dict[int, Skip | None] = dict.fromkeys(blanks)
+    for rows, what in ((dashes, "holds only dashes"), (headers, "repeats the header")):
+        if rows:
+            notes.append(f"line {lines[min(rows)]} {what}, and is skipped")
+            found |= dict.fromkeys(rows, Skip(f"the row {what}"))
+    return found
 
 
 def _find_rows(columns: list[Any], allowed: Sequence[list[str]]) -> set[int]:
@@ -196,10 +210,10 @@ def _fit(row: str, count: int, dialect: Dialect, where: str) -> str:
         fix = f"Put values that hold {separator!r} in double quotes"
     else:
         is_blank = all(cell.strip() in ("", '""') for cell in row.split(separator))
-        if is_blank or not any((dialect.header or dialect.names)[count:]):
+        if is_blank or dialect.pads or not any((dialect.header or dialect.names)[count:]):
             return f"{row}{separator * (width - count)}\n"
         fix = "Complete the line, with separators for empty values, or remove it"
+    shown = "" if dialect.has_secrets else f": {brief(row)}"
     raise SourceError(
-        f"{where} has {count} value{'s' * (count > 1)}, but the header names {width}: "
-        f"{brief(row)}. {fix}."
+        f"{where} has {count} value{'s' * (count > 1)}, but the header names {width}{shown}. {fix}."
     )

@@ -10,11 +10,17 @@ from typing import NamedTuple
 from shardwright.errors import SourceError, brief
 from shardwright.layouts import media
 from shardwright.layouts.options import Options, nfc
+from shardwright.layouts.table import limits
 from shardwright.layouts.table.blocks import column_names
+from shardwright.layouts.table.files import suffix_of
 
 _SAMPLE = 200
 _is_number = re.compile(r"[-+]?[\d.,]*\d").fullmatch
 _is_plain_name = re.compile(r"[^\W\d][\w-]*").fullmatch
+_is_usual_name = re.compile(
+    r"(?i)(.*[ _])?(id|key|text|label|class|name|sentence|word|token|file|path|split|type|tag)s?"
+).fullmatch
+_ENDING = re.compile(r"\.\w+(?= |$)")
 
 
 class Dialect(NamedTuple):
@@ -30,6 +36,14 @@ class Dialect(NamedTuple):
     dashes_are_blank: bool = False
     #: Many TSV files quote nothing, and a sentence in one may start with a quote.
     may_have_plain_quotes: bool = False
+    #: The line of the dashes that underline the header.
+    underline: int = 0
+    #: Each line is a path, a space and the rest. Both may hold more spaces.
+    is_list: bool = False
+    #: Empty cells at the end of a row may be absent.
+    pads: bool = False
+    #: A column is ignored, so no message may show a whole row.
+    has_secrets: bool = False
 
 
 class _Row(NamedTuple):
@@ -46,45 +60,120 @@ class _Row(NamedTuple):
         return sum(map(bool, self.cells))
 
 
-def find_dialect(path: str, text: str, options: Options) -> tuple[Dialect, list[str]]:
+def find_dialect(
+    path: str, text: str, options: Options, *, is_sheet: bool = False
+) -> tuple[Dialect, list[str]]:
     """Find the dialect from the start of a file, and give notes on what is passed over."""
     announced = re.match(r'"?sep=(.)"?.*\n', text)
     if announced:
         text = text[announced.end() - 1 :]
-    stated = options.separator or (announced and announced[1])
-    is_csv = path.lower().endswith(".csv")
-    marks = ";,\t|" if is_csv else "\t;,|"
-    dialects = [Dialect(m, options.quotes is not False, options.tidy) for m in stated or marks]
-    first_line = options.header if isinstance(options.header, int) else 0
-    samples = {dialect: _sample(dialect, text, first_line) for dialect in dialects}
-    dialect = max(dialects, key=lambda each: _regularity(samples[each]))
-    if not stated and not any(_regularity(samples[dialect])):
-        dialect = dialect._replace(separator="," if is_csv else "\t")
-    rows = samples[dialect]
+    has_secrets = "ignore" in options.columns.values()
+    quotes = is_sheet or options.quotes is not False
+    plain = Dialect("\t", quotes, options.tidy, pads=is_sheet, has_secrets=has_secrets)
+    stated = "," if is_sheet else options.separator or (announced and announced[1])
+    dialect, rows = _find_separator(path, text, options, plain, stated)
     if not rows:
         raise SourceError(f"{path} holds no rows. Check that it was saved whole.")
+    limits.check_columns(len(rows[0].cells), f"{path}, line {rows[0].first_line}")
     notes = []
-    if isinstance(options.header, tuple):
-        names = tuple(column_names(options.header, "In the stated header"))
+    given = options.header or _names_without_header(path, rows, dialect)
+    if isinstance(given, tuple):
+        names = tuple(column_names(given, "In the stated header"))
         dialect = dialect._replace(names=names, header_end=int(bool(announced)))
+        if not options.header:
+            notes.append(f"there is no header, so the columns are named {', '.join(names)}")
     else:
-        header = rows[0] if first_line else _find_header(path, rows)
+        header = rows[0] if given else _find_header(path, rows, has_secrets)
         names = tuple(column_names(header.cells, f"{path}, line {header.first_line}"))
         cells = tuple(map(nfc, header.cells) if options.tidy else header.cells)
         dialect = dialect._replace(header=cells, names=names, header_end=header.last_line)
         notes = [
-            f"line {row.first_line}, above the header, is left out: {brief(' '.join(row.cells))}"
+            f"line {row.first_line}, above the header, is left out"
+            + f": {brief(' '.join(row.cells))}" * (not has_secrets)
             for row in rows[: rows.index(header)]
         ]
-        rows = rows[rows.index(header) + 1 :]
+        rows = [row for row in rows[rows.index(header) :] if row.cells != header.cells]
     if options.tidy and len(names) > 1:
         dialect = dialect._replace(dashes_are_blank=_has_data_column(rows))
         dashes = [row for row in rows if set(row.cells) <= {"", "-"}]
-        if dashes and dashes == rows[:1] and dialect.header:  # It underlines the header.
-            notes.append(f"line {dashes[0].first_line} holds only dashes, and is left out")
-            dialect = dialect._replace(header_end=dashes[0].last_line)
+        if dashes and dashes == rows[:1] and dialect.header:
+            dialect = dialect._replace(underline=dashes[0].first_line)
     is_undecided = dialect.separator == "\t" and options.quotes is None
     return dialect._replace(may_have_plain_quotes=is_undecided), notes
+
+
+def with_tabs(text: str) -> str:
+    """Put a tab after the path that starts each line of a list file."""
+    return "\n".join(line and _with_tab(line) for line in text.split("\n"))
+
+
+def _with_tab(line: str) -> str:
+    endings = (match.end() for match in _ENDING.finditer(line) if media.kind_of(match[0]))
+    end = next(endings, None) or len(line.partition(" ")[0])
+    return f"{line[:end]}\t{line[end:].lstrip(' ')}"
+
+
+def _find_separator(
+    path: str, text: str, options: Options, plain: Dialect, stated: str | None
+) -> tuple[Dialect, list[_Row]]:
+    """Choose the separator that gives the most regular rows, and give those."""
+    first_line = options.header if isinstance(options.header, int) else 0
+    if not stated and not first_line and _is_list_file(text):
+        dialect = plain._replace(is_list=True, quotes=False)
+        return dialect, _sample(dialect, with_tabs(text), 0)
+    is_csv = suffix_of(path) == ".csv"
+    marks = stated or (";,\t|" if is_csv else "\t;,|")
+    dialects = [plain._replace(separator=mark) for mark in marks]
+    samples = {dialect: _sample(dialect, text, first_line) for dialect in dialects}
+    dialect = max(dialects, key=lambda each: _regularity(samples[each]))
+    if not stated and not any(_regularity(samples[dialect])):
+        dialect = plain._replace(separator="," if is_csv else "\t")
+    rows = samples[dialect]
+    if not stated and not options.header and _is_prose(path, text, rows):
+        dialect = plain._replace(quotes=False, names=("text",))
+        return dialect, _sample(dialect, text, 0)
+    return dialect, rows
+
+
+def _is_list_file(text: str) -> bool:
+    """Recognise lines such as `cat/1.jpg 0`, from the first on."""
+    lines = list(islice(filter(str.strip, io.StringIO(text)), _SAMPLE))
+    pairs = [_with_tab(line.strip()).split("\t") for line in lines]
+    is_listed = (
+        len(pair) == 2 and media.kind_of(pair[0]) and not re.search("[,;|]", pair[0])
+        for pair in pairs
+    )
+    return all(is_listed) and any(pair[1] for pair in pairs)
+
+
+def _is_prose(path: str, text: str, rows: list[_Row]) -> bool:
+    """Recognise a .txt file with a sentence on each line."""
+    if suffix_of(path) != ".txt" or "\t" in text or not rows:
+        return False
+    is_even = len({len(row.cells) for row in rows}) == 1 and len(rows[0].cells) > 1
+    is_table = is_even or any(_are_names(row) and row.filled > 1 for row in rows[:5])
+    first_lines = (" ".join(row.cells) for row in rows[:2])
+    return not is_table and all(len(line.split()) > 2 for line in first_lines)
+
+
+def _names_without_header(path: str, rows: list[_Row], dialect: Dialect) -> tuple[str, ...] | None:
+    """Name the columns of a file that has no header, where what they hold settles it."""
+    if dialect.names:
+        return dialect.names
+    is_file = [bool(media.kind_of(cell)) for cell in rows[0].cells]
+    if is_file == [True]:
+        return ("file",)
+    if sorted(is_file) != [False, True] or any(len(row.cells) != 2 for row in rows):
+        return None
+    values = [row.cells[is_file.index(False)] for row in rows]
+    is_numbers = [all(map(_is_number, re.split("[ ,]+", value))) for value in values]
+    if all(is_numbers) and any(" " in value for value in values):
+        return None  # They may be several labels, a box or a one-hot row.
+    are_sentences = 2 * sum(len(value.split()) > 2 for value in values) > len(values)
+    if all(is_numbers) and not is_file[0] and len(set(values)) == len(values) > 10:
+        return "id", "file"
+    other = "text" if are_sentences else "label"
+    return ("file", other) if is_file[0] else (other, "file")
 
 
 def _has_data_column(rows: list[_Row]) -> bool:
@@ -121,7 +210,7 @@ def _regularity(rows: list[_Row]) -> tuple[int, int]:
     return (count, width) if width > 1 else (0, 0)
 
 
-def _find_header(path: str, rows: list[_Row]) -> _Row:
+def _find_header(path: str, rows: list[_Row], has_secrets: bool) -> _Row:
     _, width = _commonest([row.width for row in rows])
     is_full = (row.width >= width and 2 * row.filled >= width for row in rows)
     index = next((at for at, full in enumerate(is_full) if full), 0)
@@ -136,16 +225,26 @@ def _find_header(path: str, rows: list[_Row]) -> _Row:
     data_follows = any(_is_data(cell) for row in rows[index + 1 :][:1] for cell in row.cells)
     if may_be_header and (not _are_names(rows[index]) or (above.filled > 1 and not data_follows)):
         return above
-    for cell in rows[index].cells:
-        if _is_data(cell):
-            line = rows[index].first_line
-            raise SourceError(
-                f"{path}, line {line}, should name the columns, but {brief(cell)} looks like "
-                "data. If the file has no header, name its columns, as in "
-                f"--option header=file,label; else give the header's line, as in "
-                f"--option header={line}."
-            )
-    return rows[index]
+    header, below = rows[index], rows[index + 1 :]
+    if cell := next(filter(_is_data, header.cells), None) or _find_class(header, below):
+        line, shown = header.first_line, "it" if has_secrets else brief(cell)
+        raise SourceError(
+            f"{path}, line {line}, should name the columns, but {shown} looks like data. If the "
+            "file has no header, name its columns, as in --option header=file,label; else give "
+            f"the header's line, as in --option header={line}."
+        )
+    return header
+
+
+def _find_class(header: _Row, rows: list[_Row]) -> str | None:
+    """Find a heading that is one of the few values below it, as when there is no header."""
+    if any(map(_is_usual_name, header.cells)):
+        return None
+    others = (row.cells for row in rows if row.cells != header.cells)
+    for heading, cells in zip(header.cells, zip_longest(*others, fillvalue=""), strict=False):
+        if heading and heading in cells and len(set(cells)) < len(cells):
+            return heading
+    return None
 
 
 def _is_data(cell: str) -> bool:

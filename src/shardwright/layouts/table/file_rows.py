@@ -3,21 +3,31 @@
 import pickle
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
-from operator import itemgetter
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
-from shardwright.definition import Unit
+from shardwright.definition import Example, Unit
 from shardwright.engine.split_config import digest
 from shardwright.errors import SetAside, brief
-from shardwright.layouts import splitting
-from shardwright.layouts.table.blocks import Column
+from shardwright.layouts import links, splitting
+from shardwright.layouts.table.blocks import Block, Column, Table
 from shardwright.layouts.table.locator import LocatedFile, Locator
+from shardwright.layouts.table.media_cells import path_of, paths_in
+from shardwright.layouts.table.other_files import OtherFiles
 from shardwright.layouts.table.split_assignment import SplitRule
+from shardwright.layouts.table.spool import Piece, Spool
 from shardwright.layouts.table.stats import Part, TableStats
 
-_PATH_NAME = re.compile(r"(?:(.+?)_)??(?:file_?name|file_?path|file|path)")
+_PATH_NAME = re.compile(r"(?:(.+?)_)??(?:file_?name|file_?path|file|path)(s?)")
+
+
+class _Item(NamedTuple):
+    example: dict[str, Any]
+    #: The location and revision of each of its files.
+    revisions: list[tuple[str, int]]
+    is_outside: bool
 
 
 def with_file_features(columns: list[Column], column_names: Iterable[str]) -> list[Column]:
@@ -25,8 +35,9 @@ def with_file_features(columns: list[Column], column_names: Iterable[str]) -> li
     taken, named = set(column_names), []
     for column in columns:
         if column.convert is None:
-            match = _PATH_NAME.fullmatch(column.name)
-            content, path = (match[1] or column.kind) if match else column.name, column.name
+            content = path = column.name
+            if (match := _PATH_NAME.fullmatch(path)) and (column.names_several or not match[2]):
+                content = match[1] or column.kind + match[2]
             if content in taken:
                 content, path = column.name, f"{column.name}_path"
                 while path in taken:
@@ -38,55 +49,52 @@ def with_file_features(columns: list[Column], column_names: Iterable[str]) -> li
 
 
 class FileRows:
-    """Every row with the spans of its files, pickled to save memory."""
+    """Every row with the spans of its files. The rows wait in a spool."""
 
     def __init__(
         self,
         stats: TableStats,
         columns: list[Column],
         rule: SplitRule,
-        locators: Mapping[str | None, Locator],
+        locator_for: Callable[[Table], Locator],
+        others: OtherFiles,
     ) -> None:
-        self._columns, self._rule = columns, rule
-        self._features = {c.name: c.file_features for c in columns if c.file_features}
+        self._columns, self._rule, self._others = columns, rule, others
+        self._file_columns = [column for column in columns if column.file_features]
         self.counts: Counter[str] = Counter()
         self.sizes: Counter[str] = Counter()
         self.missing = 0
-        self._packed: dict[tuple[str, int], list[bytes]] = defaultdict(list)
+        self._spool = Spool()
+        self._pieces: dict[tuple[str, int], list[Piece]] = defaultdict(list)
         self._stamps: dict[tuple[str, int], str] = defaultdict(str)
-        for name in self._features:
-            sample = list(map(str, stats.columns[name].sample))
-            locators[stats.parts[0].split].check_root(name, sample)
-        repeats: Counter[int] = Counter()
         for part in stats.parts:
-            self._add(part, locators[part.split], repeats)
+            self._add(part, locator_for(part.table))
         splitting.refuse_empty(self.counts, rule.fractions)
 
     def units(self, split: str) -> Iterator[Unit]:
         """Give the units of a split."""
-        for unit in sorted(self._packed):
+        for unit in sorted(self._pieces):
             if unit[0] == split:
-                items, stamp = partial(_unpack, self._packed[unit]), self._stamps[unit]
-                yield Unit(f"rows-{unit[1]:02d}", items, itemgetter(0), stamp=stamp, reusable=True)
+                items, stamp = partial(_items, self._pieces[unit]), self._stamps[unit]
+                yield Unit(f"rows-{unit[1]:02d}", items, _example, stamp=stamp, reusable=True)
 
     def revisions(self) -> Iterator[tuple[str, int]]:
         """Give the location and revision of each file that a row names."""
-        for packed in self._packed.values():
-            for _, item in _unpack(packed):
+        for pieces in self._pieces.values():
+            for _, item in _items(pieces):
                 if not isinstance(item, SetAside):
-                    spans = (item[0][content] for content, _ in self._features.values())
-                    yield from zip((span.location for span in spans), item[1], strict=True)
+                    yield from _Item(*item).revisions
 
-    def _add(self, part: Part, locator: Locator, repeats: Counter[int]) -> None:
+    def _add(self, part: Part, locator: Locator) -> None:
         block, rule = part.read(), self._rule
-        files = {name: list(map(locator.find, block.texts(name))) for name in self._features}
+        files = {c.name: _locate(block, c, locator) for c in self._file_columns}
+        for file in chain.from_iterable(chain(*files.values())):
+            if file.span:
+                self._others.use(file.span)
         values = {c.name: c.convert(block, c.name) for c in self._columns if c.convert}
-        paths = [file.name for file in next(iter(files.values()))]
-        splits = rule.splits_of(block, self._columns, paths) or [part.split or "train"] * len(paths)
-        if rule.key:
-            keys = block.keys(rule.key)
-        else:
-            keys = [_path_key(*pair, repeats) for pair in zip(paths, splits, strict=True)]
+        paths = [each[0].identity for each in files[rule.path]] if rule.path else None
+        splits = rule.splits_of(block, paths) or [part.split or "train"] * len(block.lines)
+        keys = self._keys(part, block, files)
         units = defaultdict(list)
         for at, unit in enumerate(zip(splits, splitting.buckets(keys), strict=True)):
             example = {name: column[at] for name, column in values.items()}
@@ -95,29 +103,67 @@ class FileRows:
             units[unit].append((keys[at], self._item(example, found, where, unit[0])))
         self.counts.update(splits)
         for unit, rows in units.items():
-            self._packed[unit].append(pickle.dumps(rows, 5))
+            self._pieces[unit].append(self._spool.add(pickle.dumps(rows, 5)))
             self._stamps[unit] = digest(self._stamps[unit], rows)
 
+    def _keys(
+        self, part: Part, block: Block, files: Mapping[str, list[list[LocatedFile]]]
+    ) -> list[str]:
+        key = self._rule.key
+        first = next((c.name for c in self._file_columns if not c.names_several), None)
+        if key and key in files:  # As it is written, unless that would publish a local path.
+            pairs = zip(block.keys(key), files[key], strict=True)
+            return [each[0].name if each and each[0].is_absolute else k for k, each in pairs]
+        if key:
+            return block.keys(key)
+        if first:
+            return [each[0].name for each in files[first]]
+        return list(map(str, range(part.start, part.start + part.rows)))
+
     def _item(
-        self, example: dict[str, Any], files: Mapping[str, LocatedFile], where: str, split: str
+        self,
+        example: dict[str, Any],
+        files: Mapping[str, list[LocatedFile]],
+        where: str,
+        split: str,
     ) -> Any:
-        for column, file in files.items():
-            if file.span is None:
-                self.missing += 1
-                problem = f"there is no file {brief(file.name)}" if file.name else "it is empty"
-                return SetAside(f"{column}, {where}: {problem}")
-            content, path = self._features[column]
-            example[content], example[path] = file.span, file.name.encode(errors="replace")
-            self.sizes[split] += file.span.length
-        return example, [file.revision for file in files.values()]
+        revisions, is_outside = [], False
+        for column in self._file_columns:
+            assert column.file_features
+            spans, names = [], []
+            for file in files[column.name]:
+                if file.span is None:
+                    self.missing += 1
+                    problem = f"there is no file {brief(file.name)}" if file.name else "it is empty"
+                    return SetAside(f"{column.name}, {where}: {problem}")
+                spans.append(file.span)
+                names.append(file.name.encode(errors="replace"))
+                revisions.append((file.span.location, file.revision))
+                is_outside |= file.is_outside
+                self.sizes[split] += file.span.length
+            stored = (spans, names) if column.names_several else (spans[0], names[0])
+            example.update(zip(column.file_features, stored, strict=True))
+        # Each item is pickled to be recognised later, and a plain tuple is quick to pickle.
+        return tuple(_Item(example, revisions, is_outside))
 
 
-def _path_key(path: str, split: str, repeats: Counter[int]) -> str:
-    """Make a key of a path. It is numbered when several rows name the file, as captions do."""
-    repeats[identity := hash((split, path))] += 1
-    return path if path and repeats[identity] == 1 else f"{path}#{repeats[identity]}"
+def _locate(block: Block, column: Column, locator: Locator) -> list[list[LocatedFile]]:
+    """Find the files of each cell."""
+    cells = block.values(column.name)
+    if column.names_several:
+        return [list(map(locator.find, paths_in(cell))) for cell in cells]
+    return [[locator.find(path_of(cell))] for cell in cells]
 
 
-def _unpack(packed: list[bytes]) -> Iterator[tuple[str, Any]]:
-    for rows in packed:
-        yield from pickle.loads(rows)
+def _items(pieces: list[Piece]) -> Iterator[tuple[str, Any]]:
+    """Give a unit's rows. A key is numbered when several rows name one file, as captions do."""
+    repeats: Counter[str] = Counter()
+    for piece in pieces:
+        for key, item in pickle.loads(piece.read()):
+            repeats[key] += 1
+            yield key if key and repeats[key] == 1 else f"{key}#{repeats[key]}", item
+
+
+def _example(item: tuple[Any, ...]) -> Example:
+    example, _, is_outside = _Item(*item)
+    return links.noted_as_outside(example) if is_outside else example

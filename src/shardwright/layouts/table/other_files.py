@@ -1,0 +1,40 @@
+"""The files of a folder or archive that are neither its tables nor named by them."""
+
+import posixpath
+from collections.abc import Sequence
+
+from shardwright.errors import Skip
+from shardwright.layouts.listing import Listing
+from shardwright.layouts.options import nfc
+from shardwright.layouts.table.blocks import Table
+from shardwright.layouts.table.files import split_in
+from shardwright.layouts.table.stats import LeftOut
+from shardwright.stores.span import Span
+
+
+class OtherFiles:
+    """The listed files that nothing has used so far."""
+
+    def __init__(self, listing: Listing, tables: Sequence[Table]) -> None:
+        self._is_tar = listing.form == "tar"
+        self._splits = {table.file.split for table in tables}
+        used = {table.file.name for table in tables}
+        self._names: dict[object, str] = {}
+        for file in listing.files if listing.form != "files" else ():
+            if (name := nfc(file.name)) not in used:
+                span = Span(f"{listing.location}/{file.name}", file.offset, file.size)
+                self._names[self._identity(span)] = name
+
+    def use(self, span: Span) -> None:
+        """Note that a row names a file."""
+        if self._names:
+            self._names.pop(self._identity(span), None)
+
+    def skipped(self) -> list[LeftOut]:
+        """Account for each unused file, in the split that its folder names."""
+        reason = Skip("it is not among the tables, and no row names it")
+        homes = ((split_in(posixpath.dirname(name)), name) for name in self._names.values())
+        return [LeftOut(s if s in self._splits else None, name, reason) for s, name in homes]
+
+    def _identity(self, span: Span) -> object:
+        return span.offset if self._is_tar else posixpath.normpath(span.location)
