@@ -1,12 +1,13 @@
 """Small definitions, and ways to look at what they build."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import cloudpickle
 import numpy as np
 
-from shardwright import Dataset, SetAside, Split, Unit, features
+from shardwright import Dataset, Download, SetAside, Split, Unit, features
 from shardwright.api import build
 from shardwright.features.decoder import Decoder
 from shardwright.features.stored import read_features
@@ -17,6 +18,8 @@ from shardwright.stores import store_for
 from shardwright.versions.version import Version
 
 cloudpickle.register_pickle_by_value(__import__("sys").modules[__name__])
+
+THIS_FILE = __file__
 
 
 class Numbers(Dataset):
@@ -63,6 +66,26 @@ class PlainNumbers(Numbers):
     def examples(self, split, files):
         for number in range(self.sizes[split]):
             yield number, SetAside("bad") if number in self.bad else self.example(split, number)
+
+
+class SwappedLabels(Numbers):
+    """Records of the same sizes, with the labels swapped."""
+
+    def example(self, split, number):
+        return super().example(split, number) | {"label": 1 - number % 2}
+
+
+class WithUnitSources(Numbers):
+    """Each unit has a file of its own, so no slice may check the other units."""
+
+    has_unit_sources = True
+
+    def units(self, split, files):
+        for unit in super().units(split, files):
+            yield replace(unit, sources={"file": Download(THIS_FILE)})
+
+    def example(self, split, number, file=None):
+        return super().example(split, number)
 
 
 def make(dataset, data_dir, **options):

@@ -12,6 +12,7 @@ from shardwright.read.iterator import ExampleIterator, IterableSplit
 from shardwright.read.pipeline import Pipeline, SplitName
 from shardwright.read.records.cache import BlockCache
 from shardwright.read.records.pieces import Piece
+from shardwright.read.records.pin import BuildPin
 from shardwright.read.records.reader import Records
 from shardwright.read.selection import SKIP, select
 from shardwright.read.splits import describe, for_each_split
@@ -89,8 +90,10 @@ def open_data_source(
     selection = select(info.features, arguments.features, arguments.decoders)
     decoder = None if arguments.is_raw else ColumnDecoder(selection)
 
-    def source(pieces: list[Piece], record_bytes: int, name: SplitName) -> DataSource:
-        pipeline = Pipeline(name, Records(pieces, cache), decoder, record_bytes, _STORED_ORDER)
+    def source(
+        pieces: list[Piece], pin: BuildPin | None, record_bytes: int, name: SplitName
+    ) -> DataSource:
+        pipeline = Pipeline(name, Records(pieces, cache, pin), decoder, record_bytes, _STORED_ORDER)
         return DataSource(pipeline, info)
 
     return for_each_split(version, stored, split, source)

@@ -13,6 +13,7 @@ from shardwright.read.numpy import Examples
 from shardwright.read.pipeline import Pipeline, SplitName
 from shardwright.read.records.cache import BlockCache
 from shardwright.read.records.pieces import Piece
+from shardwright.read.records.pin import BuildPin
 from shardwright.read.records.reader import Records
 from shardwright.read.selection import SKIP, Selection, map_nested, select
 from shardwright.read.splits import describe, for_each_split
@@ -66,8 +67,10 @@ def open_examples(
     decoder = ColumnDecoder(selection if framework == "numpy" else _for_estimates(selection))
     whole_sizes = []
 
-    def dataset(pieces: list[Piece], record_bytes: int, name: SplitName) -> Any:
-        records = Records(_pieces_of_worker(pieces, config.input_context), cache)
+    def dataset(
+        pieces: list[Piece], pin: BuildPin | None, record_bytes: int, name: SplitName
+    ) -> Any:
+        records = Records(_pieces_of_worker(pieces, config.input_context), cache, pin)
         size = len(records) if arguments.batch_size == WHOLE else arguments.batch_size
         pipeline = Pipeline(name, records, decoder, record_bytes, config, size)
         if arguments.batch_size == WHOLE:

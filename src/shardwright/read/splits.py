@@ -13,15 +13,19 @@ from shardwright.read.info import DatasetInfo, Splits
 from shardwright.read.pipeline import SplitName
 from shardwright.read.records.cache import BlockCache
 from shardwright.read.records.pieces import Piece, pieces_of
+from shardwright.read.records.pin import BuildPin
 from shardwright.read.selection import map_nested
 from shardwright.sizes import parse_size
 from shardwright.stores import is_remote
+from shardwright.versions.bucket import PublishedVersion
 from shardwright.versions.version import Version
 
 
 def describe(version: Version, file_format: str | None) -> tuple[StoredInfo, DatasetInfo]:
     """Give a version's stored and public metadata, for reading it in `file_format`."""
     stored = version.info
+    if _may_be_replaced(version):
+        _ = version.manifest_bytes  # Before the features, so that the pin covers them too.
     if file_format not in (None, stored.file_format):
         if file_format not in stored.other.get("alternativeFileFormats", ()):
             raise UsageError(
@@ -37,9 +41,9 @@ def for_each_split(
     version: Version,
     stored: StoredInfo,
     split: Any,
-    make: Callable[[list[Piece], int, SplitName], Any],
+    make: Callable[[list[Piece], BuildPin | None, int, SplitName], Any],
 ) -> Any:
-    """Call `make` with each split's pieces, mean record size and title, in the shape of `split`."""
+    """Call `make` with each split's pieces, pin, mean record size and name, nested as `split`."""
     known = Splits(stored, version.folder)
 
     def one(given: Any) -> Any:
@@ -52,9 +56,15 @@ def for_each_split(
                 f"The split {asked!r} of {stored.reference} holds no example. Widen it."
             )
         record_bytes = known[spec].num_bytes // known[spec].num_examples
-        return make(pieces, record_bytes, SplitName(str(stored.reference), repr(asked)))
+        read = {piece.shard.split for piece in pieces}
+        pin = BuildPin(version, read) if _may_be_replaced(version) else None
+        return make(pieces, pin, record_bytes, SplitName(str(stored.reference), repr(asked)))
 
     return map_nested(one, {name: name for name in stored.splits} if split is None else split)
+
+
+def _may_be_replaced(version: Version) -> bool:
+    return not isinstance(version, PublishedVersion)
 
 
 def block_cache(folder: settings.Pathish | None, size: str | int) -> BlockCache | None:

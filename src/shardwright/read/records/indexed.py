@@ -35,9 +35,10 @@ class IndexedShard:
         self._held.close()
 
     def _open(self, stack: ExitStack) -> IndexedReader:
-        location, length, file_format, _ = self._shard
+        location, length, file_format, *_ = self._shard
         file = stack.enter_context(self._file.open())
         reader = stack.enter_context(closing(shards.indexed_reader(file_format, file, location)))
+        self._file.check_build()  # The reader may have opened the file again, by its name.
         if len(reader) != length:
             raise damage.miscounted(location, len(reader), length)
         return reader

@@ -16,6 +16,7 @@ class Shard(NamedTuple):
     file_format: str
     #: Where its offset index would be. TFDS writes none.
     index_location: str
+    split: str
 
 
 class Piece(NamedTuple):
@@ -59,5 +60,5 @@ def _whole_shards(folder: str, info: StoredInfo, split: str) -> Iterator[Piece]:
     lengths = info.splits[split].shard_lengths
     for number, (name, length) in enumerate(zip(info.shard_names(split), lengths, strict=True)):
         index = names.offsets_name(info.name, split, number, len(lengths))
-        shard = Shard(f"{folder}/{name}", length, info.file_format, f"{folder}/{index}")
+        shard = Shard(f"{folder}/{name}", length, info.file_format, f"{folder}/{index}", split)
         yield Piece(shard, 0, length)

@@ -14,6 +14,7 @@ from shardwright.read.records.cache import BlockCache
 from shardwright.read.records.files import FIRST_REQUEST, LARGEST_REQUEST, ShardFile
 from shardwright.read.records.indexed import IndexedShard
 from shardwright.read.records.pieces import Piece, Shard
+from shardwright.read.records.pin import BuildPin
 from shardwright.read.records.tfrecords import TFRecordShard
 from shardwright.stores import is_remote
 
@@ -33,15 +34,17 @@ class Run(NamedTuple):
 class Records:
     """The records of a split. It can be pickled, and reopens its files after a fork."""
 
-    def __init__(self, pieces: Sequence[Piece], cache: BlockCache | None = None) -> None:
-        self.pieces = pieces
+    def __init__(
+        self, pieces: Sequence[Piece], cache: BlockCache | None = None, pin: BuildPin | None = None
+    ) -> None:
+        self.pieces, self.pin = pieces, pin
         self.is_remote = is_remote(pieces[0].shard.location)
         self._cache = cache
         self._starts = list(accumulate((piece.size for piece in pieces), initial=0))
         self._reset()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Records, (self.pieces, self._cache)
+        return Records, (self.pieces, self._cache, self.pin)
 
     def __len__(self) -> int:
         return self._starts[-1]
@@ -87,7 +90,7 @@ class Records:
     def open(self, shard: Shard) -> TFRecordShard | IndexedShard:
         """Make a reader for a shard's format."""
         kind = TFRecordShard if shard.file_format == "tfrecord" else IndexedShard
-        return kind(shard, ShardFile(shard.location, self._cache))
+        return kind(shard, ShardFile(shard.location, self._cache, self.pin))
 
     def _reset(self) -> None:
         self._lock = threading.Lock()

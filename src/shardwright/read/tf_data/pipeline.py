@@ -16,6 +16,7 @@ from shardwright.read.records.files import ShardFile
 from shardwright.read.records.pieces import Piece
 from shardwright.read.selection import SKIP, Selection
 from shardwright.read.tf_data.decoding import record_decoder
+from shardwright.read.tf_data.pin import checked, checked_end, expectations
 from shardwright.versions.version import Version
 
 _LARGEST_CACHED = 250 << 20
@@ -54,13 +55,20 @@ def as_tf_data(pipeline: Pipeline, selection: Selection, *, shuffle_files: bool)
 
 
 def _from_tfrecord_dataset(pipeline: Pipeline, shuffle_files: bool) -> Any:
-    pieces, config = pipeline.records.pieces, pipeline.config
+    pieces, pin, config = pipeline.records.pieces, pipeline.records.pin, pipeline.config
+    if pin:
+        pin.check()
     if config.assert_cardinality:
         _check_sizes(pieces)
 
-    def read(location: Any, name: Any, start: Any, count: Any) -> Any:
-        data = tf.data.TFRecordDataset(location, buffer_size=config.override_buffer_size)
-        data = data.skip(start).take(count)
+    def read(location: Any, name: Any, start: Any, count: Any, expected: Any) -> Any:
+        path = checked(pin, expected, location) if pin else location
+        data = tf.data.TFRecordDataset(path, buffer_size=config.override_buffer_size)
+        if any(piece.size != piece.shard.length for piece in pieces):
+            data = data.skip(start).take(count)
+        if pin:
+            # The shard is opened after the first check, so a second follows its last record.
+            data = data.concatenate(checked_end(pin, expected))
 
         def with_id(number: Any, record: Any) -> Any:
             return record, tf.strings.join([name, tf.as_string(number)], "__")
@@ -74,6 +82,7 @@ def _from_tfrecord_dataset(pipeline: Pipeline, shuffle_files: bool) -> Any:
             np.array([piece.start for piece in pieces], np.int64),
             # Reading a shard to its end lets the cardinality check notice records too many.
             np.array([-1 if p.stop == p.shard.length else p.size for p in pieces], np.int64),
+            expectations(pin, pieces) if pin else (),
         )
     )
     if shuffle_files:
