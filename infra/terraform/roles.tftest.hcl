@@ -34,3 +34,21 @@ run "only_staging_can_be_deleted" {
     error_message = "The root is not the bucket and its prefix."
   }
 }
+
+run "builders_reach_only_the_work_bucket" {
+  command = plan
+
+  variables {
+    builders = ["serviceAccount:dataflow@example.iam.gserviceaccount.com"]
+  }
+
+  assert {
+    condition     = [for each in google_storage_bucket_iam_member.build : each.bucket] == ["example-data-work"]
+    error_message = "A builder may write outside the work bucket."
+  }
+
+  assert {
+    condition     = length(setintersection(keys(google_storage_bucket_iam_member.read), var.builders)) == 0
+    error_message = "A builder has a role on the published bucket."
+  }
+}

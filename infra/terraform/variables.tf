@@ -37,6 +37,12 @@ variable "readers" {
   default     = []
 }
 
+variable "builders" {
+  description = "Who builds in the work bucket: Dataflow's workers, and whoever starts them. With none, it is not made."
+  type        = set(string)
+  default     = []
+}
+
 variable "staging_days" {
   description = "How long an interrupted upload can be resumed before it is cleared away."
   type        = number

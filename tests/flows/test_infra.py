@@ -46,6 +46,15 @@ def test_the_roles_cover_each_folder_that_a_publish_writes():
     assert f"${{local.objects}}{to.staging.split('/')[1]}/" in roles
 
 
+def test_an_image_takes_only_the_package_and_no_secret():
+    lines = (INFRA.parent / ".dockerignore").read_text().splitlines()
+    rules = [line for line in lines if not line.startswith("#")]
+    allowed = [Path(rule[1:]) for rule in rules if rule.startswith("!")]
+    assert rules[0] == "*"
+    assert all((INFRA.parent / path).exists() for path in allowed)
+    assert not any(Path("infra/.env").is_relative_to(path) for path in allowed)
+
+
 def validate(*command, cwd=INFRA):
     # CHECKPOINT_DISABLE keeps Terraform from asking for its newest release.
     settings = {"PREFECT_AUTH": "a:b", "POSTGRES_PASSWORD": "c", "CHECKPOINT_DISABLE": "1"}
