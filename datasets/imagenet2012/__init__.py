@@ -5,9 +5,11 @@ from typing import Any
 
 from shardwright.datasets.imagenet2012 import labels
 from shardwright.datasets.imagenet2012.image import ImagenetImage
+from shardwright.datasets.imagenet2012.official import check_folder_is_official
 from shardwright.datasets.imagenet2012.units import list_units
 from shardwright.definition import BuildHooks, Dataset, Files, Split, Unit
 from shardwright.features import ClassLabel, Text
+from shardwright.sources.archives.folders import is_folder
 from shardwright.sources.source import Manual
 
 
@@ -86,4 +88,6 @@ class Imagenet2012(Dataset, BuildHooks):
         return {"images": _SOURCES[split]}
 
     def units(self, split: str, files: Files) -> Iterator[Unit]:
+        if self.official and is_folder(files["images"]):
+            check_folder_is_official(split, files["images"], self.splits[split])
         return list_units(split, files["images"])

@@ -137,6 +137,10 @@ class Outline:
     #: Empty while they are not known.
     splits: Sequence[str] = ()
     downloads: Sequence[Download] = ()
+    #: If the builder reads the manual dir: the names at its top when the builder last ran.
+    manual_names: Sequence[str] = ()
+    #: Changes with the files there. None when none of those names is left.
+    manual_stamp: str | None = ""
 
 
 class BuildHooks:

@@ -1,13 +1,16 @@
+from itertools import pairwise
+
 import pytest
 from hypothesis import Phase, assume, given, settings
 from hypothesis import strategies as st
 
+from shardwright import load as shardwright_load
 from shardwright.errors import UsageError
 from shardwright.formats import splits
 from shardwright.versions.version import Version
 from support.commands import shardwright
 from support.oracle import stock_builder
-from support.toys import Numbers, PlainNumbers, make, stored_examples
+from support.toys import Numbers, PlainNumbers, WithUnitSources, make, stored_examples
 
 pytestmark = pytest.mark.slow
 
@@ -75,6 +78,33 @@ def test_examples_set_aside_inside_a_slice_are_made_up_for(tmp_path):
     part = make(Numbers(SIZES, bad=[first[1], first[5]]), tmp_path / "b", split=["train[:5]"])
     ids = [example["id"] for example in stored_examples(part.folder, "train")]
     assert ids == [first[index] for index in (0, 2, 3, 4, 6)]
+
+
+def ids_of(dataset, data_dir, spec):
+    part = make(dataset, data_dir, split=[spec])
+    read = shardwright_load(part.folder, split=part.split_for(spec))
+    return [int(example["id"]) for example in read]
+
+
+@pytest.mark.parametrize(
+    ("kind", "bad_places", "cuts"),
+    [
+        (Numbers, range(170, 180), ["", "80%", ""]),
+        (Numbers, range(20, 30), ["", "80%", ""]),
+        (Numbers, range(100, 140), ["", "5%", "8%", ""]),
+        (Numbers, [9, *range(100, 140)], ["", "5%", ""]),
+        (WithUnitSources, [3, 170, 171, 172], ["", "80%", ""]),
+    ],
+)
+def test_slices_built_apart_share_and_lose_nothing(tmp_path, kind, bad_places, cuts):
+    sizes = {"train": 200}
+    order = [e["id"] for e in stored_examples(make(Numbers(sizes), tmp_path).folder, "train")]
+    dataset = kind(sizes, bad=[order[place] for place in bad_places])
+    parts = [ids_of(dataset, tmp_path / "apart", f"train[{a}:{b}]") for a, b in pairwise(cuts)]
+    sound = [number for number in order if number not in dataset.bad]
+    assert [number for part in parts for number in part] == sound
+    if kind is Numbers and "80%" in cuts:
+        assert len(parts[0]) == round(0.8 * len(sound))
 
 
 def test_with_deep_examples_set_aside_outside_a_slice_move_it_too(tmp_path):

@@ -1,11 +1,13 @@
 import io
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
+from shardwright import Split
 from shardwright.api import build
 from shardwright.datasets.imagenet2012 import Imagenet2012, labels, units
 from shardwright.errors import ShardwrightError, SourceError
@@ -176,3 +178,28 @@ def test_missing_and_unofficial_tars_are_explained(tmp_path):
     put(tmp_path / "manual" / VAL, tar_bytes({"a": b"a"}))
     with pytest.raises(ShardwrightError, match=r"(?s)6,744,924,160.*--as NAME"):
         ours(tmp_path / "manual", as_name=None)
+
+
+@pytest.mark.parametrize(("fewer", "smaller"), [(1, 1.0), (0, 1.5)])
+def test_a_folder_needs_the_official_count_and_size(images, tmp_path, monkeypatch, fewer, smaller):
+    val = images["validation"]
+    stated = Split(len(val) + fewer, int(sum(map(len, val.values())) * smaller))
+    monkeypatch.setitem(Imagenet2012.splits, "validation", stated)
+    pack(tmp_path / "manual/val", val, "folder")
+    with pytest.raises(SourceError, match=rf"not ImageNet's.* {len(val)} images.*--as NAME"):
+        ours(tmp_path / "manual", as_name=None)
+
+
+def test_a_change_to_an_official_folder_is_noticed(images, tmp_path, monkeypatch):
+    val, manual = images["validation"], tmp_path / "manual"
+    stated = Split(len(val), sum(map(len, val.values())))
+    monkeypatch.setitem(Imagenet2012.splits, "validation", stated)
+    pack(manual / "val", val, "folder")
+    folder = ours(manual, as_name=None)
+    first, second = sorted(val)[:2]
+    put(manual / "val" / first, val[second])
+    put(manual / "val" / second, val[first])
+    with pytest.raises(ShardwrightError, match="content of validation would now differ"):
+        ours(manual, as_name=None)
+    shutil.rmtree(manual)
+    assert ours(manual, as_name=None, split=["validation"]) == folder

@@ -1,5 +1,6 @@
 import json
 import os
+import pickle
 import subprocess
 import threading
 
@@ -7,11 +8,16 @@ import psutil
 import pytest
 from google.api_core import exceptions
 
+from shardwright import Manual
+from shardwright.build.preflight import preflight
+from shardwright.build.run import plan
 from shardwright.engine.executors import Task
-from shardwright.engine.executors.beam import BeamExecutor
+from shardwright.engine.executors.beam import BeamExecutor, _run_stored_task
 from shardwright.errors import ShardwrightError, TransientError, UsageError
+from shardwright.options import Options
+from shardwright.stores import store_for
 from support.commands import BIN, shardwright
-from support.toys import tree
+from support.toys import Numbers, tree
 from support.traced_fixtures import PAYLOADS, eventually
 
 pytestmark = pytest.mark.slow
@@ -177,3 +183,51 @@ def test_a_refused_submission_is_not_repeated(
     with pytest.raises(ShardwrightError) as error:
         run_as(job, tmp_path, monkeypatch)
     assert (error.type, job.started) == (kind, submissions)
+
+
+@pytest.mark.parametrize(
+    ("options", "is_refused"),
+    [
+        ("runner=DataflowRunner", True),
+        ("--runner DataflowRunner --project p", True),
+        ("runner=FlinkRunner,flink_master=10.0.0.1:8081", True),
+        ("runner=PortableRunner", True),
+        ("runner=FlinkRunner,flink_master=10.0.0.1:8081,environment_type=EXTERNAL", False),
+        ("runner=SparkRunner,spark_master_url=local[4]", False),
+        ("runner=DaskRunner", False),
+    ],
+)
+def test_the_plan_refuses_files_that_workers_cannot_reach(gcs, tmp_path, options, is_refused):
+    def problems(data_dir, manual_dir):
+        given = Options(
+            data_dir=data_dir,
+            manual_dir=manual_dir,
+            download_dir=str(tmp_path / "downloads"),
+            executor="beam",
+            beam_pipeline_options=[options],
+        )
+        return " ".join(preflight(plan(FromAFile(), given)).problems)
+
+    for folder in (str(tmp_path), gcs.root):
+        store_for(folder).write(f"{folder}/rows.txt", b"1")
+    remote = f"{gcs.root}/data"
+    assert ("local --data-dir" in problems(str(tmp_path / "data"), gcs.root)) == is_refused
+    assert (f"cannot read {tmp_path}/rows.txt" in problems(remote, str(tmp_path))) == is_refused
+    assert problems(remote, gcs.root) == ""
+
+
+class FromAFile(Numbers):
+    def sources(self, split):
+        return {"rows": Manual("rows.txt")}
+
+
+def test_only_what_this_run_wrote_is_unpickled(tmp_path, monkeypatch):
+    def replace_files():
+        for task in [path for path in tmp_path.iterdir() if not path.suffix]:
+            task.with_suffix(".outcome").write_bytes(b"worker\n" + pickle.dumps("not ours"))
+            task.write_bytes(pickle.dumps(Task("not ours", int)))
+            with pytest.raises(ShardwrightError, match="was changed"):
+                _run_stored_task(str(task), bytes(32))
+
+    with pytest.raises(TransientError, match="1 tasks undone"):
+        run_as(Job("FAILED", RuntimeError()), tmp_path, monkeypatch, replace_files)

@@ -1,9 +1,14 @@
+import enum
+import marshal
 import os
+import pickle
 from contextlib import contextmanager
 
+import numpy as np
 import pytest
 
 from shardwright.api import build
+from shardwright.engine import plain
 from shardwright.options import Options
 from support.toys import Numbers, make, tree
 
@@ -75,3 +80,19 @@ def test_a_splits_spills_go_before_the_next_split_is_written(tmp_path):
     work = stopped_after("Scanning test", tmp_path)
     assert list(work.glob("test.*/chunks/*.spill"))
     assert not list(work.glob("train.*/chunks/*"))
+
+
+def test_resuming_unpickles_nothing_from_the_data_dir(tmp_path, expected, monkeypatch):
+    work = stopped_after("Scanning train", tmp_path)
+    spills = [path.read_bytes() for path in work.glob("train.*/chunks/*.spill")]
+    assert spills
+    assert not any(pickle.dumps([], 5)[:2] + pickle.FRAME in spill for spill in spills)
+    monkeypatch.setattr(pickle, "load", lambda file: pytest.fail("a work file was unpickled"))
+    assert tree(make(Numbers(), tmp_path, num_shards=4).folder) == expected
+
+
+def test_work_files_keep_numpy_values_and_enums():
+    label, name = enum.IntEnum("Label", "a").a, enum.Enum("Name", {"b": "c"}, type=str).b
+    row = [np.float32(0.5), np.int64(3), [np.uint8(1), (np.True_,)], np.arange(2), label, name]
+    stored = marshal.loads(plain.dumps(plain.builtins_of(row)))
+    assert stored == [0.5, 3, [1, (True,)], [0, 1], 1, "c"]

@@ -14,6 +14,7 @@ from shardwright.sources import cache
 from shardwright.sources.download import download_all
 from shardwright.sources.source import Download
 from shardwright.stores import store_for
+from shardwright.stores.lease import Lease
 from shardwright.versions import data_dir
 from support.commands import shardwright
 from support.file_server import Fault
@@ -89,12 +90,15 @@ def test_a_running_download_is_kept(data):
     assert os.path.exists(entry.partial)
 
 
-def test_work_in_a_bucket_may_be_another_machines(gcs, tmp_path):
+def test_work_in_a_bucket_stays_while_another_machine_builds(gcs, tmp_path):
     spill = data_dir.work_folder(gcs.root, "other@1.0.0") + "/spill"
     store_for(spill).write(spill, b"x")
-    collect(gcs.root, str(tmp_path), free=True)
-    assert store_for(spill).stat(spill)
+    elsewhere = Lease(f"{gcs.root}/.shardwright/locks/other@1.0.0")
+    assert elsewhere.take()
     collect(gcs.root, str(tmp_path), free=True, everything=True)
+    elsewhere.release()
+    assert store_for(spill).stat(spill)
+    collect(gcs.root, str(tmp_path), free=True)
     assert not store_for(spill).stat(spill)
 
 

@@ -12,7 +12,7 @@ from shardwright.api import build
 from shardwright.build import fetch, plan_text, run
 from shardwright.build.decide import Action
 from shardwright.build.preflight import preflight
-from shardwright.errors import NotFoundError, SourceError, UsageError
+from shardwright.errors import NotFoundError, SourceError, StorageError, UsageError
 from shardwright.options import Options
 from support import oracle, tfds_sources
 from support.tfds_oracle import assert_same_build, prepare_with_tfds, shards, small_files
@@ -166,3 +166,16 @@ def test_without_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "tensorflow_datasets", None)
     with pytest.raises(UsageError, match=r"pip install 'shardwright\[tfds\]'"):
         build("tfds:cifar10", Options(offline=True))
+
+
+def test_edited_manual_files_are_noticed(tmp_path):
+    inside = str(tmp_path / "sources" / "data")  # What a build writes there is no edit.
+    options = options_for("media_sum", tmp_path, as_name=None, data_dir=inside)
+    assert [build("tfds:media_sum", options).outcome for _ in range(2)] == ["built", "reused"]
+    file = tmp_path / "sources" / "news_dialogue.json"
+    file.write_text(file.read_text().replace('"A"', '"B"'))
+    with pytest.raises(StorageError, match="would now differ"):
+        build("tfds:media_sum", options)
+    for each in file.parent.glob("*.json"):
+        each.unlink()
+    assert build("tfds:media_sum", options).outcome == "reused"

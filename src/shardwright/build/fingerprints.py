@@ -14,7 +14,11 @@ from shardwright.engine import checkpoints
 from shardwright.engine.split_config import digest
 from shardwright.features import ClassLabel
 from shardwright.sources import checksums
+from shardwright.sources.source import Source
 from shardwright.versions.data_dir import fingerprints_file
+
+#: Starts the input fingerprint of a split whose pinned file had a stand-in, such as a folder.
+_STOOD_IN = "unpinned "
 
 
 def of_definition(job: Job) -> str:
@@ -31,15 +35,29 @@ def of_definition(job: Job) -> str:
 
 def of_input(job: Job, split: str, dataset_stamp: str) -> str | None:
     """Compute a split's input fingerprint, or None when one of its sources is no longer there."""
-    stamps = []
+    stamps, mark = [], ""
+    if (outline := job.hooks.outline) and outline.manual_names:
+        if outline.manual_stamp is None:
+            return None
+        stamps.append(outline.manual_stamp)
     for source in inputs.sources_of(job, split).values():
         if inputs.can_change(job, source) or not job.dataset.official:
             if (location := inputs.local_path(job, source)) is None:
                 return None
             stamps.append(checksums.stamp(location))
+            if source.sha256 or checksums.content_pin(source):
+                mark = _STOOD_IN
+        elif _has_lost_stand_in(job, split, source):
+            return None
         else:
             stamps.append(f"{source.sha256} {checksums.content_pin(source)}")
-    return digest(stamps, dataset_stamp, of_definition(job))
+    return mark + digest(stamps, dataset_stamp, of_definition(job))
+
+
+def _has_lost_stand_in(job: Job, split: str, source: Source) -> bool:
+    if not source.alternatives or inputs.local_path(job, source):
+        return False
+    return recorded(job.data_dir, job.build_id).get(split, "").startswith(_STOOD_IN)
 
 
 def recorded(data_dir: str, build_id: str) -> dict[str, str]:

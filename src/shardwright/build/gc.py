@@ -8,15 +8,14 @@ from typing import Literal, NamedTuple
 from shardwright.errors import ShardwrightError
 from shardwright.sources import cache
 from shardwright.sources.cache_guard import claiming
-from shardwright.stores import is_remote, store_for
+from shardwright.stores import store_for
 from shardwright.versions import finder
 from shardwright.versions.bucket import Bucket, is_published
 from shardwright.versions.data_dir import (
+    BuildLock,
     build_id,
-    lock_of,
     partial_builds,
     partial_folder,
-    try_lock,
     unfinished_builds,
     work_folder,
 )
@@ -62,8 +61,6 @@ def collect(
         with _claimed(data_dir, build) as idle:
             if not idle:
                 verdict = False, "its build is running"
-            elif is_remote(data_dir):
-                verdict = everything, "its build has stopped, or runs on another machine"
             else:
                 verdict = True, "its build stopped, and would resume from here"
             in_use |= not verdict[0]
@@ -137,9 +134,9 @@ def _is_in_bucket(version: Version, published: Version) -> bool:
 
 @contextmanager
 def _claimed(data_dir: str, build: str) -> Iterator[bool]:
-    lock = lock_of(data_dir, build)
+    lock = BuildLock(data_dir, build)
     try:
-        yield try_lock(lock)
+        yield lock.acquire()
     finally:
         lock.release()
 

@@ -12,6 +12,7 @@ from shardwright.engine.user_errors import wrap_user_errors
 from shardwright.errors import DefinitionError, brief
 from shardwright.progress import Progress
 from shardwright.sources import checksums, pins
+from shardwright.sources.archives.folders import is_folder
 from shardwright.sources.download import download_all, locate_download
 from shardwright.sources.manual import locate_manual, require_manual
 from shardwright.sources.source import Download, Manual, Source, as_found
@@ -92,7 +93,7 @@ def unit_sources(job: Job, picks: Iterable[UnitSelection]) -> list[Source]:
 
 
 def likely_unit_sources(job: Job, split: str, files: Files) -> list[Source]:
-    """Give the units' sources that a slice needs, unless examples set aside move its bounds."""
+    """Give the units' sources that a slice needs."""
     if not job.dataset.has_unit_sources:
         return []
     picks = select_units(job, split, files)
@@ -103,8 +104,10 @@ def likely_unit_sources(job: Job, split: str, files: Files) -> list[Source]:
 
 def can_change(job: Job, source: Source) -> bool:
     """Tell whether a source may change. A pinned or remote file is taken not to."""
-    if isinstance(source, Manual) and source.unpinned_names:
-        source = as_found(source, local_path(job, source) or "")
+    if source.alternatives and (location := local_path(job, source)):
+        if is_folder(location):  # No pin applies to it.
+            return True
+        source = as_found(source, location)
     is_pinned = source.sha256 or checksums.content_pin(source)
     return not is_pinned and (isinstance(source, Manual) or not is_fetched(source.url))
 

@@ -8,11 +8,12 @@ from shardwright.build.disks import Mount, Need
 from shardwright.build.estimates import Estimate, estimate
 from shardwright.build.job import Job
 from shardwright.build.plan import Plan
-from shardwright.errors import ShardwrightError, SourceError, StorageError
+from shardwright.engine.executors.beam import isolated_runner
+from shardwright.errors import ShardwrightError, SourceError, StorageError, UsageError
 from shardwright.features import Image
 from shardwright.sizes import format_size
 from shardwright.sources.download import locate_download
-from shardwright.sources.manual import require_manual
+from shardwright.sources.manual import copies_in, require_manual
 from shardwright.sources.source import Download, Manual, Source
 from shardwright.sources.urls import is_fetched
 from shardwright.stores import is_remote, store_for
@@ -148,6 +149,7 @@ def _problems(job: Job, needs: Preflight, sources: list[Source]) -> list[str]:
     for check in (
         lambda: require_manual([s for s in sources if isinstance(s, Manual)], job.source_dirs),
         lambda: commit.check_target_is_safe(job),
+        lambda: _check_workers_reach(job, needs, sources),
     ):
         try:
             check()
@@ -181,3 +183,27 @@ def _problems(job: Job, needs: Preflight, sources: list[Source]) -> list[str]:
                 "name another --data-dir or --download-dir, or build a slice with --split."
             )
     return problems
+
+
+def _check_workers_reach(job: Job, needs: Preflight, sources: list[Source]) -> None:
+    """Refuse local files where Beam's workers would look for them in containers of their own."""
+    if (runner := isolated_runner(job.options.beam_pipeline_options)) is None:
+        return
+    if not is_remote(job.data_dir):
+        raise UsageError(f"The workers of {runner} cannot reach a local --data-dir. Use gs://.")
+    if job.hooks.outline:  # A TFDS builder reads its sources on this machine.
+        return
+    manual_dir = job.source_dirs.manual_dir
+    local = [str(path) for path in job.hooks.input_paths() if not is_remote(str(path))]
+    for source, planned in zip(sources, needs.sources, strict=True):
+        if planned.state == "here" and not is_remote(planned.where):
+            local.append(planned.where)
+        elif planned.state == "fetch" and not (
+            is_remote(manual_dir) and any(copies_in(manual_dir, source))
+        ):
+            local.append(f"{planned.name}, which would be downloaded to this machine")
+    if local:
+        raise UsageError(
+            f"The workers of {runner} cannot read {local[0]}. Copy the sources to a bucket, and "
+            "name them by gs:// or with --manual-dir gs://BUCKET/FOLDER; or build locally."
+        )

@@ -23,7 +23,7 @@ from shardwright.formats.names import version_order
 from shardwright.options import Options
 from shardwright.progress import Progress, console
 from shardwright.stores import store_for
-from shardwright.versions.data_dir import locked
+from shardwright.versions.data_dir import BuildLock, locked
 from shardwright.versions.files import delete_version
 
 _log = logging.getLogger("shardwright")
@@ -73,20 +73,20 @@ def run(plan: Plan, progress: Progress) -> BuildResult:
 
 
 def _run_under_lock(job: Job, progress: Progress) -> BuildResult:
-    with locked(job.data_dir, job.build_id, progress):
+    with locked(job.data_dir, job.build_id, progress) as lock:
         plan = make_plan(job)  # Another build may have done the work, or taken the number.
         if plan.existing and plan.decision.is_done and plan.job.build_id == job.build_id:
             commit.commit(plan, {}, {})
             return BuildResult.of(plan.existing.folder, "reused")
         if plan.job.build_id == job.build_id:
             commit.check_target_is_safe(plan.job)
-            result = _make_splits(plan, progress)
+            result = _make_splits(plan, lock, progress)
             store_for(job.work_folder).delete_tree(job.work_folder)
             return result
     return _run_under_lock(plan.job, progress)
 
 
-def _make_splits(plan: Plan, progress: Progress) -> BuildResult:
+def _make_splits(plan: Plan, lock: BuildLock, progress: Progress) -> BuildResult:
     if plan.decision.to_pull:
         made, positions = pull_splits(plan, progress)
     else:
@@ -97,6 +97,7 @@ def _make_splits(plan: Plan, progress: Progress) -> BuildResult:
         if earlier and not plan.job.is_partial:
             made = {s: reuse_equivalent(plan, earlier, s, made[s], progress) for s in made}
     job = plan.job
+    lock.check()
     try:
         if not made:
             raise UsageError(f"{' and '.join(job.asked)} holds no examples. Ask for a wider slice.")

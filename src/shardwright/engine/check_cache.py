@@ -1,11 +1,12 @@
 """A cache of checked examples, so that a dataset's next version checks only what changed."""
 
+import marshal
 import pickle
 from typing import Any
 
 import xxhash
 
-from shardwright.engine import checkpoints
+from shardwright.engine import checkpoints, plain
 from shardwright.engine.spill import SpillEntry
 from shardwright.engine.split_config import SplitConfig, digest
 
@@ -23,7 +24,7 @@ class CheckCache:
         self._identity = config.check_cache_key
         found = checkpoints.load(self._location) if config.reuse_checks else None
         is_current = found and found[0]["identity"] == self._identity
-        self._earlier: dict[bytes, Any] = pickle.loads(found[1]) if found and is_current else {}
+        self._earlier: dict[bytes, Any] = marshal.loads(found[1]) if found and is_current else {}
         self._current: dict[bytes, Any] = {}
         self.hits = 0
 
@@ -38,13 +39,17 @@ class CheckCache:
     def put(self, item: object, entry: SpillEntry, notes: Notes) -> None:
         """Cache an item's entry and notes, if the entry is a recipe."""
         if not entry.record:
-            self._current[_token(item)] = entry.metadata, entry.size, list(notes)
+            self._current[_token(item)] = (
+                entry.metadata,
+                int(entry.size),
+                plain.builtins_of([*notes]),
+            )
 
     def save(self) -> None:
         """Replace the stored cache with this build's items, if they differ."""
         if self._current.keys() != self._earlier.keys():
             header = {"identity": self._identity}
-            checkpoints.save(self._location, header, pickle.dumps(self._current, 5))
+            checkpoints.save(self._location, header, plain.dumps(self._current))
 
 
 def _token(item: object) -> bytes:

@@ -1,18 +1,22 @@
 """Finding the examples of a slice, which are a range of the sorted keys."""
 
-from bisect import bisect_right
+import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from shardwright.engine import order
-from shardwright.engine.chunks import Chunk, Rows, rank_bytes
+from shardwright.engine.chunks import Chunk, Rows, rank_bytes, read_chunk
 from shardwright.engine.items import LEFT_OUT, selected_items
 from shardwright.engine.split_config import RankRanges, SplitConfig, UnitSelection
 from shardwright.engine.write import planned_lengths
 from shardwright.formats.sharding import key_text
 from shardwright.formats.splits import Range, Term
+
+#: The widest prefix, in percent, that is built without a look at the examples after it.
+_QUICK_PERCENT = 10
 
 
 @dataclass(frozen=True)
@@ -25,22 +29,59 @@ class SlicePlan:
     positions: list[tuple[int, int]]
 
 
+def is_quick(term: Term) -> bool:
+    """Tell whether a term is a prefix that can be built without checking the other examples."""
+    widest = {"": math.inf, "%": _QUICK_PERCENT}.get(term.unit, -1)
+    return not term.start and term.stop is not None and 0 <= term.stop <= widest
+
+
+def ranges_of(config: SplitConfig, listed: Sequence[Chunk], terms: Sequence[Term]) -> list[Range]:
+    """Resolve the terms against the examples in the index."""
+    lengths = planned_lengths(config, listed)
+    return [term.resolve(lengths) for term in terms]
+
+
+def ranges_beside_quick(
+    config: SplitConfig, checked: Sequence[Chunk], terms: Sequence[Term]
+) -> list[Range]:
+    """Resolve the terms after a check, so that they neither overlap nor skip a quick prefix.
+
+    A quick prefix with nothing set aside in it takes its percentage of all the listed keys, and so
+    may end a little later than in the whole build. A bound in that stretch moves with it.
+    """
+    exact = ranges_of(config, checked, terms)
+    dropped = [rank for chunk in checked for rank in chunk.dropped]
+    if not dropped:
+        return exact
+    first_dropped = np.array(bytes.fromhex(min(dropped)), "S16")
+    sound = sum(int((read_chunk(config, c)[1]["rank"] < first_dropped).sum()) for c in checked)
+    keys = [sum(chunk.examples for chunk in checked) + len(dropped)]
+    reach = min(sound, Term(config.split, None, _QUICK_PERCENT, "%").resolve(keys).stop)
+
+    def moved(term: Term, part: Range) -> Range:
+        if term.unit != "%":
+            return part
+        quick = term.resolve(keys)
+        start, stop = min(quick.start, reach), min(quick.stop, reach)
+        return Range(part.split, max(part.start, start), max(part.stop, stop))
+
+    return list(map(moved, terms, exact))
+
+
 def plan_slice(
     config: SplitConfig,
     selections: Sequence[UnitSelection],
     listed: Sequence[Chunk],
-    terms: Sequence[Term],
-    dropped: Collection[str],
+    requested: Sequence[Range],
+    dropped: Collection[str] = (),
 ) -> SlicePlan:
-    """Find the ranges of ranks that the terms cover, and the units that hold them.
+    """Find the ranks that the requested ranges cover, and the units that hold them.
 
-    `listed` is the index of the whole split. `dropped` are the ranks in it that give no example.
+    `listed` is the index of the whole split. `dropped` are ranks in the slice that give no example.
     """
-    lengths = planned_lengths(config, listed)
-    lengths[-1] -= len(dropped)
-    requested = [term.resolve(lengths) for term in terms]
     intervals = merged(requested)
     absent = np.array([bytes.fromhex(rank) for rank in dropped], "S16")
+    gaps: list[int] = []
     bounds: list[list[bytes]] = [[] for _ in intervals]
     chunk_numbers: set[int] = set()
 
@@ -52,7 +93,8 @@ def plan_slice(
 
     position = 0
     for rows in order.sorted_rows(config, listed, key_of):
-        rows = rows[~np.isin(rows["rank"], absent)] if dropped else rows
+        if dropped:
+            gaps += (position + np.flatnonzero(np.isin(rows["rank"], absent))).tolist()
         for (start, stop), found in zip(intervals, bounds, strict=True):
             inside = rows[max(start - position, 0) : max(stop - position, 0)]
             if len(inside):
@@ -61,17 +103,23 @@ def plan_slice(
         position += len(rows)
     ranges: RankRanges = tuple((found[0], found[-1]) for found in bounds)
     needed = {listed[number].unit for number in chunk_numbers}
+    positions = []
+    for part in requested:
+        start, stop = within(intervals, part)
+        if start < stop:
+            start, stop = start - bisect_left(gaps, part.start), stop - bisect_left(gaps, part.stop)
+        positions.append((start, stop) if start < stop else (0, 0))
     return SlicePlan(
         [replace(each, ranges=ranges) for each in selections if each.unit.name in needed],
         sum(stop - start for start, stop in intervals),
-        [within(intervals, part) for part in requested],
+        positions,
     )
 
 
 def likely_selections(
     selections: Sequence[UnitSelection], split: str, terms: Sequence[Term], *, shuffled: bool
 ) -> list[UnitSelection]:
-    """Find the units that a slice needs if nothing is set aside, writing nothing."""
+    """Find the units that a slice needs, by their keys alone and writing nothing."""
     if any(term.unit == "shard" for term in terms):
         return list(selections)
     ranked = sorted(

@@ -6,7 +6,6 @@ entries are written in sorted runs, so that a shard reads one range of each run.
 """
 
 import marshal
-import pickle
 import struct
 from collections.abc import Sequence
 from itertools import repeat
@@ -16,15 +15,15 @@ from typing import Any, BinaryIO, NamedTuple
 import google_crc32c
 import numpy as np
 
+from shardwright.engine import plain
 from shardwright.engine.chunks import ROW, rank_order
 from shardwright.features.columns import Records
 from shardwright.features.encoder import Record, hashes
 
 #: Increase it when entries or index rows change, so that earlier unfinished work is done again.
-LAYOUT = 1
+LAYOUT = 2
 
 _ROW = struct.Struct("<16sQIIII4x")
-_PICKLED = pickle.PROTO[0]
 _OBJECT_OVERHEAD = 150
 _LARGE_ENTRY_BYTES = 256 << 10
 
@@ -43,16 +42,21 @@ def make_entry(key: str, record: Record, serialized: bytes | None = None) -> Spi
     try:
         joined = serialized or b"".join(record.parts)  # type: ignore[arg-type]
     except TypeError:
-        row = [key, record.size, 0, 0, *record.row]
-        parts = [part if type(part) is bytes else tuple(part) for part in record.parts]
-        return SpillEntry(pickle.dumps((row, (parts, record.content)), 5), b"", record.size)
+        row = plain.builtins_of([key, record.size, 0, 0, *record.row])
+        parts = [part if type(part) is bytes else _span(part) for part in record.parts]
+        return SpillEntry(plain.dumps((row, (parts, record.content))), b"", record.size)
     row = [key, len(joined), *hashes(record, joined), *record.row]
-    return SpillEntry(pickle.dumps(row, 5), joined, len(joined))
+    return SpillEntry(plain.dumps(plain.builtins_of(row)), joined, len(joined))
+
+
+def _span(part: Any) -> tuple[str, int, int]:
+    location, offset, length = part
+    return str(location), int(offset), int(length)
 
 
 def load_metadata(each: list[bytes]) -> list[Any]:
-    """Decode entries' metadata, which `add` pickles and `add_many` marshals."""
-    return [pickle.loads(one) if one[0] == _PICKLED else marshal.loads(one) for one in each]
+    """Decode entries' metadata."""
+    return list(map(marshal.loads, each))
 
 
 class SpillWriter:
@@ -84,8 +88,8 @@ class SpillWriter:
     def add_many(self, ranks: Sequence[bytes], keys: Sequence[str], made: Records) -> None:
         """Add a batch of records that were encoded by column."""
         sizes = list(map(len, made.records))
-        # These rows hold built-in types alone, which marshal stores in a third of pickle's time.
-        metadata = map(marshal.dumps, zip(keys, sizes, *made.columns, strict=True), repeat(2))
+        profile_rows = zip(keys, sizes, *made.columns, strict=True)
+        metadata = map(marshal.dumps, profile_rows, repeat(plain.FORMAT))
         entries = list(map(add, made.records, metadata))
         rows = np.zeros(len(entries), ROW)
         rows["rank"] = ranks

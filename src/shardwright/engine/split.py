@@ -10,7 +10,7 @@ from shardwright.engine.executors import Executor
 from shardwright.engine.scan import scan_all
 from shardwright.engine.split_config import ScanMode, SplitConfig, UnitSelection, digest
 from shardwright.engine.write import WrittenSplit, write_all
-from shardwright.formats.splits import Term
+from shardwright.formats.splits import Range, Term
 from shardwright.progress import Progress
 from shardwright.stores import store_for
 from shardwright.stores.hashing import FileRecord
@@ -19,8 +19,8 @@ _log = logging.getLogger("shardwright")
 _MAX_ATTEMPTS = 20
 _VERBS = {ScanMode.LIST: "Listing", ScanMode.CHECK: "Checking", ScanMode.ENCODE: "Scanning"}
 _MAY_DIFFER = (
-    "Examples of %s are set aside. If others that were not fetched would be too, this slice "
-    "differs from the same slice of a whole build."
+    "Examples of %s are set aside, and the slice is shorter by them. It was cut from the list of "
+    "keys, so it differs from the same slice of a whole build."
 )
 
 #: For each term of a slice, where its examples start and stop in what was written.
@@ -81,31 +81,36 @@ class SplitBuild:
     def _scan_slice(self) -> tuple[list[Chunk], Positions]:
         """Scan the examples of the slice.
 
-        An example that is set aside moves the slice's bounds, so finding one starts another round.
+        An example that is set aside anywhere moves the bounds, so all are checked first, unless
+        the slice is a quick prefix or the check would fetch the whole dataset.
         """
-        # Checking a unit that has sources of its own would mean fetching them.
+        config, terms = self.config, self.terms
         can_check_all = not any(selection.unit.sources for selection in self.selections)
         # Where shards begin depends on the size of every record.
-        by_shard = any(term.unit == "shard" for term in self.terms)
-        mode = ScanMode.CHECK if by_shard or (self.check_all and can_check_all) else ScanMode.LIST
-        listed = self._scan(self.selections, mode, self.expected_examples)
-        dropped: set[str] = set()
-        while True:
-            plan = slices.plan_slice(self.config, self.selections, listed, self.terms, dropped)
-            chunks = self._scan(plan.selections, ScanMode.ENCODE, plan.examples)
-            found = {rank for chunk in chunks for rank in chunk.dropped} - dropped
-            if mode is ScanMode.CHECK or not found:
+        by_shard = any(term.unit == "shard" for term in terms)
+        is_quick = not self.check_all and all(map(slices.is_quick, terms))
+        if is_quick or not (can_check_all or by_shard):
+            listed = self._scan(self.selections, ScanMode.LIST, self.expected_examples)
+            ranges = slices.ranges_of(config, listed, terms)
+            chunks, positions = self._scan_ranges(listed, ranges)
+            if not (dropped := {rank for chunk in chunks for rank in chunk.dropped}):
+                return chunks, positions
+            if not can_check_all:  # The bounds stay, so that no other slice overlaps this one.
+                _log.warning(_MAY_DIFFER, config.split)
+                plan = slices.plan_slice(config, self.selections, listed, ranges, dropped)
                 return chunks, plan.positions
-            for chunk in chunks:  # They were selected with the old bounds.
-                discard(self.config.folder, chunk.id)
-            if can_check_all:
-                _log.info("Examples are set aside, so all are checked to place the slice.")
-                mode = ScanMode.CHECK
-                listed = self._scan(self.selections, mode, self.expected_examples)
-            else:
-                if not dropped:
-                    _log.warning(_MAY_DIFFER, self.config.split)
-                dropped |= found
+            for chunk in chunks:  # They were selected with the wrong bounds.
+                discard(config.folder, chunk.id)
+            _log.info("Examples are set aside, so all are checked to place the slice.")
+        checked = self._scan(self.selections, ScanMode.CHECK, self.expected_examples)
+        resolve = slices.ranges_of if self.check_all else slices.ranges_beside_quick
+        return self._scan_ranges(checked, resolve(config, checked, terms))
+
+    def _scan_ranges(
+        self, listed: Sequence[Chunk], ranges: Sequence[Range]
+    ) -> tuple[list[Chunk], Positions]:
+        plan = slices.plan_slice(self.config, self.selections, listed, ranges)
+        return self._scan(plan.selections, ScanMode.ENCODE, plan.examples), plan.positions
 
     def _scan(
         self, selections: Sequence[UnitSelection], mode: ScanMode, total: int | None

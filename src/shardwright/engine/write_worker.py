@@ -1,6 +1,6 @@
 """The worker's side of a write: copying the records of one shard into place."""
 
-import pickle
+import marshal
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import astuple, dataclass
@@ -9,11 +9,12 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from shardwright.engine import checkpoints, gather
+from shardwright.engine import checkpoints, gather, plain
 from shardwright.engine.chunks import ROW, LostWorkError, Rows
 from shardwright.engine.split_config import SplitConfig
 from shardwright.features.encoder import Encoder
 from shardwright.formats import names, offsets, profile
+from shardwright.formats.arrow_columns import Buffers
 from shardwright.formats.sharding import RECORD_FRAMING
 from shardwright.formats.shards import ShardWriter, shard_writer
 from shardwright.stores import store_for
@@ -60,7 +61,7 @@ class ShardPlan:
         location = self.location("profile")
         with store_for(location).open(location) as file:
             for _ in range(0, self.examples, profile.ROWS_PER_GROUP):
-                yield pickle.load(file)
+                yield list(map(_from_plain, marshal.load(file)))
 
 
 def chunk_list_location(config: SplitConfig) -> str:
@@ -97,7 +98,8 @@ def write_shard(shard: ShardPlan) -> tuple[ShardPlan, dict[str, FileRecord]]:
             reads = [gather.plan_reads(config.folder, chunk_ids, rows[block]) for block in blocks]
             for block_reads in _spills_ahead.through(reads, attrgetter("spans")):
                 profile_rows += _write_records(config, chunk_ids, block_reads, writer)
-            profile_writer.write(pickle.dumps(profile.pack(measures, profile_rows), 5))
+            group = profile.pack(measures, profile_rows)
+            profile_writer.write(plain.dumps(list(map(_to_plain, group))))
             if starts:
                 ends = position + np.cumsum(rows["size"].astype(np.int64) + RECORD_FRAMING)
                 starts.write(ends.astype(offsets.DTYPE).tobytes())
@@ -111,6 +113,16 @@ def write_shard(shard: ShardPlan) -> tuple[ShardPlan, dict[str, FileRecord]]:
     made = [shard.location("profile"), *(f"{config.staged}/{name}" for name in files)]
     checkpoints.save(shard.location("done"), header, files=made)
     return shard, files
+
+
+def _to_plain(column: Buffers) -> tuple[Any, ...]:
+    data = [None if each is None else bytes(each) for each in column.data]
+    return column.length, data, column.elements and _to_plain(column.elements)
+
+
+def _from_plain(column: tuple[Any, ...]) -> Buffers:
+    length, data, elements = column
+    return Buffers(length, data, elements and _from_plain(elements))
 
 
 def _plan_groups(plan: BinaryIO, shard: ShardPlan) -> Iterator[Rows]:

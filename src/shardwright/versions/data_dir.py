@@ -3,19 +3,19 @@
 import logging
 import os
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 from xxhash import xxh3_64_hexdigest
 
 from shardwright import settings
+from shardwright.errors import TransientError
 from shardwright.formats.names import Reference
 from shardwright.progress import Progress
 from shardwright.stores import is_remote, store_for
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
+from shardwright.stores.lease import Lease
 
 _log = logging.getLogger("shardwright")
 STATE_FOLDER = ".shardwright"
@@ -67,39 +67,70 @@ def partial_builds(data_dir: str) -> list[str]:
     return _build_ids(partial_folder(data_dir, ""))
 
 
-def lock_of(data_dir: str, build: str) -> "BaseFileLock":
-    """Give a build's lock. For a data dir in a bucket, it holds on this machine only."""
-    from filelock import FileLock
+class BuildLock:
+    """A file lock on this machine, and for a data dir in a bucket also a lease there."""
 
-    folder = f"{data_dir}/{STATE_FOLDER}/locks"
-    if is_remote(data_dir):
-        owner = f"{os.getuid()}-{xxh3_64_hexdigest(settings.location(data_dir).encode())}"
-        folder = f"{tempfile.gettempdir()}/shardwright-locks-{owner}"
-    os.makedirs(folder, exist_ok=True)
-    return FileLock(f"{folder}/{build}.lock")
+    def __init__(self, data_dir: str, build: str) -> None:
+        from filelock import FileLock
+
+        folder, self._lease = f"{data_dir}/{STATE_FOLDER}/locks", None
+        if is_remote(data_dir):
+            self._lease = Lease(f"{folder}/{build}")
+            owner = f"{os.getuid()}-{xxh3_64_hexdigest(settings.location(data_dir).encode())}"
+            folder = f"{tempfile.gettempdir()}/shardwright-locks-{owner}"
+        os.makedirs(folder, exist_ok=True)
+        self._local = FileLock(f"{folder}/{build}.lock")
+        # Machines may share a temporary folder without sharing its locks.
+        self._token_file = Path(
+            f"{folder}/{build}.{xxh3_64_hexdigest(os.uname().nodename.encode())}"
+        )
+
+    def acquire(self, seconds: float = 0) -> bool:
+        """Take the lock, and tell whether that worked. A failed try takes about `seconds`."""
+        if not self._local.is_locked:
+            with suppress(TimeoutError):
+                self._local.acquire(timeout=seconds)
+        if not (self._local.is_locked and self._lease):
+            return self._local.is_locked
+        # This machine's last holder has let go of the file lock, so its lease need not expire.
+        previous = self._token_file.read_text() if self._token_file.exists() else ""
+        if not self._lease.take(dead_holder=previous):
+            time.sleep(seconds)
+            return False
+        self._token_file.write_text(self._lease.token)
+        return True
+
+    def check(self) -> None:
+        """Raise TransientError if another machine has taken this one for dead."""
+        if self._lease and not self._lease.is_held():
+            raise TransientError(
+                "This build was out of touch with the bucket for so long that another machine took "
+                "its lock, so nothing was committed. Run again."
+            )
+
+    def release(self) -> None:
+        """Let go of whatever part of the lock is held."""
+        try:
+            if self._lease:
+                self._lease.release()
+        finally:
+            self._local.release()
 
 
 @contextmanager
-def locked(data_dir: str, build: str, progress: Progress) -> Iterator[None]:
+def locked(data_dir: str, build: str, progress: Progress) -> Iterator[BuildLock]:
     """Hold a build's lock, waiting for any other build of it to end."""
-    lock = lock_of(data_dir, build)
-    if not try_lock(lock):
-        _log.info("Waiting for another build of %s to finish.", build.replace("@", "/"))
-        with progress("Waiting", 1, "builds") as advance:
-            while not try_lock(lock, 0.5):
-                advance(0)  # Lets a cancelled run stop.
-            advance(1)
+    lock = BuildLock(data_dir, build)
     try:
-        yield
+        if not lock.acquire():
+            _log.info("Waiting for another build of %s to finish.", build.replace("@", "/"))
+            with progress("Waiting", 1, "builds") as advance:
+                while not lock.acquire(0.5):
+                    advance(0)  # Lets a cancelled run stop.
+                advance(1)
+        yield lock
     finally:
         lock.release()
-
-
-def try_lock(lock: "BaseFileLock", seconds: float = 0) -> bool:
-    """Take the lock if it comes free within `seconds`, and tell whether it did."""
-    with suppress(TimeoutError):
-        lock.acquire(timeout=seconds)
-    return lock.is_locked
 
 
 def _build_ids(folder: str) -> list[str]:

@@ -4,6 +4,8 @@ Each pipeline is one straight line, and every outcome is looked for afterwards, 
 runners drop branches without an error and run elements twice.
 """
 
+import argparse
+import hmac
 import importlib.util
 import logging
 import os
@@ -43,13 +45,46 @@ def check_available() -> None:
         raise UsageError("--executor beam needs Apache Beam. Install Shardwright's `beam` extra.")
 
 
-def _run_stored_task(location: str) -> None:
+def isolated_runner(given: Sequence[str]) -> str | None:
+    """Name the runner, if its workers are containers that see none of this machine's files."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    for name in ("runner", "environment_type", "flink_master", "spark_master_url"):
+        parser.add_argument(f"--{name}", nargs="?", default="", const="")
+    flags = parser.parse_known_args(parse_options(given))[0]
+    if "dataflow" in flags.runner.lower():
+        return "Dataflow"
+    master = flags.flink_master or flags.spark_master_url
+    is_cluster = master and not master.startswith(("[", "local"))
+    # Docker is the default of each runner that submits to a cluster.
+    default = "DOCKER" if is_cluster or "portable" in flags.runner.lower() else ""
+    return str(flags.runner) if (flags.environment_type or default) == "DOCKER" else None
+
+
+def _write_signed(location: str, data: bytes, key: bytes) -> None:
+    store_for(location).write(location, _signature(location, data, key) + data, durable=False)
+
+
+def _read_signed(location: str, key: bytes) -> bytes | None:
+    """Read a file if this run wrote it. Anything else in the data dir must not be unpickled."""
+    try:
+        signed = store_for(location).read(location)
+    except NotFoundError:
+        return None
+    signature, data = signed[:32], signed[32:]
+    return data if hmac.compare_digest(signature, _signature(location, data, key)) else None
+
+
+def _signature(location: str, data: bytes, key: bytes) -> bytes:
+    return hmac.digest(key + os.fsencode(location), data, "sha256")
+
+
+def _run_stored_task(location: str, key: bytes) -> None:
     """Run the task stored at `location` on a Beam worker, and store its outcome."""
-    store = store_for(location)
-    if store.stat(f"{location}.outcome") is None:
-        outcome = run_task(store.read(location))
+    if _read_signed(f"{location}.outcome", key) is None:
+        if (task := _read_signed(location, key)) is None:
+            raise ShardwrightError(f"The task {location} is missing, or was changed.")
         worker = f"{socket.gethostname()}:{os.getpid()}\n".encode()
-        store.write(f"{location}.outcome", worker + outcome, durable=False)
+        _write_signed(f"{location}.outcome", worker + run_task(task), key)
 
 
 def _brief(error: Exception) -> str:
@@ -94,6 +129,8 @@ class BeamExecutor:
         self._flags = parse_options(options)
         self._store = store_for(folder)
         self._workers: set[bytes] = set()
+        #: Signs tasks and outcomes. It reaches the workers through Beam, and not the data dir.
+        self._key = os.urandom(32)
 
     def run(self, tasks: Iterable[Task], tick: Callable[[], object]) -> Iterator[Any]:
         waiting: dict[str, str] = {}
@@ -101,7 +138,7 @@ class BeamExecutor:
         for task in tasks:
             # A name is never used twice: a worker given up for dead may still write its outcome.
             location = f"{self._folder}/{os.urandom(8).hex()}"
-            self._store.write(location, pickled := dump_task(task), durable=False)
+            _write_signed(location, pickled := dump_task(task), self._key)
             waiting[location] = task.title
             size += len(pickled)
             tick()
@@ -123,10 +160,9 @@ class BeamExecutor:
                 return
             problem = self._run_pipeline(list(waiting), tick) or problem
             for location in list(waiting):
-                try:
-                    worker, _, outcome = self._store.read(f"{location}.outcome").partition(b"\n")
-                except NotFoundError:
+                if (signed := _read_signed(f"{location}.outcome", self._key)) is None:
                     continue
+                worker, _, outcome = signed.partition(b"\n")
                 self._workers.add(worker)
                 del waiting[location]
                 self._store.delete(location)
@@ -144,7 +180,7 @@ class BeamExecutor:
 
         pipeline, spread = self._new_pipeline()
         elements = pipeline | "Tasks" >> beam.Create(locations, reshuffle=spread)
-        _ = elements | "Run" >> beam.Map(_run_stored_task)
+        _ = elements | "Run" >> beam.Map(_run_stored_task, self._key)
         try:
             result = pipeline.run()
         except ImportError as error:

@@ -30,7 +30,6 @@ class BuilderDataset(Dataset, BuildHooks):
 
     def __init__(self, spec: BuilderSpec, options: Mapping[str, Any]) -> None:
         self._session = BuilderSession(spec)
-        self._manual_stamp = ""
         description = descriptions.load(spec) or self._session.describe()
         info = self._copy_attributes(description)
         self.name, self.version, self.config = info.name, info.version, info.config_name
@@ -49,7 +48,7 @@ class BuilderDataset(Dataset, BuildHooks):
         return {str(number): each for number, each in enumerate(self.outline.downloads)}
 
     def units(self, split: str, files: Files) -> list[Unit]:
-        stamp = digest(descriptions.tfds_release(), self._manual_stamp, self.outline.files)
+        stamp = digest(descriptions.tfds_release(), self.outline.manual_stamp, self.outline.files)
         return [Unit(split, partial(self._session.records, split), sequential=True, stamp=stamp)]
 
     def with_outline(self, outline: Outline, assumed_splits: Sequence[str] = ()) -> Self:
@@ -61,8 +60,8 @@ class BuilderDataset(Dataset, BuildHooks):
     def discover(self, source_dirs: SourceDirs, fetch: Fetch, cap: int | None) -> Self:
         started = self._session.start(source_dirs, fetch, cap, self.official)
         builder, files = self.outline.builder, _decoded(started.description.files)
-        new = self.with_outline(Outline(builder, files, started.splits, started.downloads))
-        new._manual_stamp = started.manual_stamp
+        outline = Outline(builder, files, started.splits, started.downloads, started.manual_names)
+        new = self.with_outline(outline)
         reference = new._copy_attributes(started.description).reference
         if str(reference) != builder:
             self._session.describe()  # The cached description is out of date.

@@ -10,7 +10,7 @@ from shardwright.features.encoder import Serialized
 from shardwright.formats.sharding import Key
 from shardwright.layouts.tfds import descriptions, file_names, process
 from shardwright.layouts.tfds.messages import BuilderSpec, Description
-from shardwright.sources import checksums
+from shardwright.sources.archives.folders import children
 from shardwright.sources.source import Download, SourceDirs
 
 _log = logging.getLogger("shardwright")
@@ -23,8 +23,8 @@ class StartedBuilder:
     description: Description
     splits: list[str]
     downloads: list[Download]
-    #: Changes with the manual dir, if the builder reads it.
-    manual_stamp: str
+    #: The names at the top of the manual dir, if the builder reads it.
+    manual_names: list[str]
 
 
 class BuilderSession:
@@ -63,8 +63,8 @@ class BuilderSession:
                     "the tensors that are stored. The builder's own is kept as features.tfds.json.",
                     ", ".join(description.simplified),
                 )
-            stamp = checksums.stamp(dirs.manual_dir) if uses_manual_dir else ""
-            self._started = StartedBuilder(description, splits, list(self._located), stamp)
+            manual = children(dirs.manual_dir) if uses_manual_dir else []
+            self._started = StartedBuilder(description, splits, list(self._located), manual)
         return self._started
 
     def records(self, split: str) -> Iterator[tuple[Key, Serialized]]:
