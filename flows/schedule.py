@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import pydantic
 from prefect.client.schemas.schedules import CronSchedule
 
+from shardwright.catalog.resolver import is_url_or_pattern
 from shardwright.errors import brief
 from shardwright.flows.prepare import prepare
 from shardwright.formats import yaml_file
@@ -129,7 +130,10 @@ def for_prefect_yaml(file: str) -> dict[str, Any]:
 def _is_path(dataset: str, folder: Path) -> bool:
     if dataset.startswith("tfds:"):
         return False
-    return dataset.startswith((".", "~", "${")) or os.path.exists(_resolve_path(dataset, folder))
+    if dataset.startswith((".", "~", "${")):
+        return True
+    path = _resolve_path(dataset, folder)
+    return os.path.exists(path) or is_url_or_pattern(path)
 
 
 def _resolve_path(text: str, folder: Path) -> str:
