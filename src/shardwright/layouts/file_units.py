@@ -39,7 +39,7 @@ class FileUnits:
         self._archive_revision = listing.files[0].revision
         self._outside = listing.outside
         self._packed: dict[str, dict[int, bytearray]] = defaultdict(lambda: defaultdict(bytearray))
-        self._sizes: Counter[str] = Counter()
+        self._sizes: dict[str, int] = defaultdict(int)
         self.counts: Counter[str] = Counter()
         self.uses_spans = listing.form != "stream"
 

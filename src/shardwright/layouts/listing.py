@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from itertools import chain, islice
+from operator import attrgetter
 from stat import S_ISDIR, S_ISREG
 from typing import Literal, NamedTuple
 
@@ -19,7 +20,7 @@ from shardwright.layouts import links, patterns
 from shardwright.sources import archives
 from shardwright.sources.archives.compression import kind_of
 from shardwright.sources.archives.folders import is_folder
-from shardwright.sources.archives.names import is_litter
+from shardwright.sources.archives.names import LITTER
 from shardwright.sources.archives.zips import zip_names
 from shardwright.stores import Stat, is_remote, store_for
 from shardwright.stores.span import Span
@@ -156,7 +157,7 @@ def _archive_kind(location: str) -> str | None:
 
 
 def _is_hidden(part: str) -> bool:
-    return part.startswith(".") or is_litter(part)
+    return part[:1] == "." or part in LITTER
 
 
 def _list_folder(folder: str) -> Listing:
@@ -180,7 +181,7 @@ def _walk(top: str, outside: set[str]) -> Iterator[File]:
     while waiting:
         folder, prefix, above = waiting.pop()
         with os.scandir(folder) as found:
-            entries, real = list(found), os.path.realpath(folder)
+            entries, real = sorted(found, key=attrgetter("name")), os.path.realpath(folder)
         # A data dir's files come from this folder's.
         is_data_dir = prefix and any(entry.name == ".shardwright" for entry in entries)
         if real in above or is_data_dir:
@@ -189,7 +190,7 @@ def _walk(top: str, outside: set[str]) -> Iterator[File]:
         for entry in entries:
             if _is_hidden(entry.name):
                 continue
-            name = prefix + _as_text(entry.name)
+            name = prefix + (entry.name if entry.name.isascii() else _as_text(entry.name))
             try:
                 status = entry.stat()
             except OSError as error:
@@ -209,7 +210,7 @@ def _walk(top: str, outside: set[str]) -> Iterator[File]:
 
 def _as_text(name: str) -> str:
     """Read a file's name as UTF-8. Python reads it by the locale, and no dataset may show that."""
-    return name if name.isascii() else os.fsencode(name).decode(errors="surrogateescape")
+    return os.fsencode(name).decode(errors="surrogateescape")
 
 
 def location_of(folder: str, name: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from shardwright import features
 from shardwright.features.media.content import Content
 from shardwright.features.media.streams import is_sound_only
-from shardwright.layouts.listing import File, Listing
+from shardwright.layouts.listing import File, Listing, location_of
 from shardwright.sources import archives
 from shardwright.stores.span import Span
 
@@ -29,6 +29,8 @@ def kind_of(name: str) -> str | None:
 def kinds_in(listing: Listing) -> list[str | None]:
     """Give each file's kind. Files named as video are audio if those sampled hold only sound."""
     kinds = [kind_of(file.name) for file in listing.files]
+    if "video" not in kinds:
+        return kinds
     videos = [f for f, kind in zip(listing.files, kinds, strict=True) if kind == "video" and f.size]
     if videos and all(map(is_sound_only, _sample(listing, videos))):
         return ["audio" if kind == "video" else kind for kind in kinds]
@@ -42,7 +44,9 @@ def _sample(listing: Listing, files: list[File]) -> Iterator[Content]:
         return islice((data for name, data in archives.stream(location) if name in names), _SAMPLED)
     return (
         Span(
-            location if listing.form == "tar" else f"{location}/{file.name}", file.offset, file.size
+            location if listing.form == "tar" else location_of(location, file.name),
+            file.offset,
+            file.size,
         )
         for file in files[:: len(files) // _SAMPLED + 1]
     )

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from functools import partial
 from itertools import compress
+from operator import not_
 from typing import Any
 
 from shardwright.definition import Example
@@ -35,15 +36,15 @@ def claims(listing: Listing, options: Options) -> bool:
 
 def read(listing: Listing, options: Options) -> Contents:
     """Make an example of each file of the commonest kind of media, and skip the others."""
-    kinds = [media.kind_of(file.name) for file in listing.files]
+    kinds = media.kinds_in(listing)
     kind = Counter(filter(None, kinds)).most_common(1)[0][0]
     is_wanted = [each == kind for each in kinds]
     wanted = [file.name for file in compress(listing.files, is_wanted)]
     sizes = Counter(name.rpartition("/")[0] for name in wanted)
     try:
         if not options.layout:
-            others = [f.name for f, each in zip(listing.files, kinds, strict=True) if each != kind]
-            other_files.refuse_other_files(wanted, others, has_labels=len(sizes) > 1)
+            others = [file.name for file in compress(listing.files, map(not_, is_wanted))]
+            other_files.refuse_other_files(kind, wanted, others, has_labels=len(sizes) > 1)
             other_files.refuse_masks(wanted, sizes)
         levels, folders = read_levels(listing, sizes, options.layout)
         if not options.layout:
@@ -99,7 +100,7 @@ def _read(
     if skipped:
         first = some([os.path.basename(file.name) for file, _ in skipped[:4]], 3)
         notes.append(f"other files are skipped ({len(skipped):,}): {first}")
-    if unlabelled := sum(row[3] == "-1" for row in rows):
+    if unlabelled := [row[3] for row in rows].count("-1"):
         notes.append(f"files in no class folder get the label -1 ({unlabelled:,})")
     if listing.outside:
         notes.append(f"links lead out of the folder to some files ({len(listing.outside):,})")

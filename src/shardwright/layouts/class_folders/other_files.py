@@ -22,6 +22,7 @@ _is_named_as_labels = re.compile(
 ).search
 
 _MASK = "mask|seg|segmentation|gt|groundtruth|label|annotation|anno|trimap|matte|depth"
+_MASK_STARTS = ("mask", "seg", "gt", "ground", "label", "anno", "trimap", "matte", "depth")
 _PICTURE = "image|img|jpegimage|photo|picture|frame|rgb|sat|input|original|raw|scan"
 _is_mask_word = re.compile(rf"({_MASK}|ann|lbl|truth|target|semantic|manual)(map)?s?").fullmatch
 _is_picture_word = re.compile(rf"({_PICTURE})s?").fullmatch
@@ -33,12 +34,14 @@ _PAIRS = (("lr", "hr"), ("lq", "hq"), ("blur", "sharp"), ("noisy", "clean"), ("i
 _MOST_OTHER_MEDIA, _MOST_STRAYS = 0.02, 0.1
 
 
-def refuse_other_files(wanted: Sequence[str], others: Sequence[str], *, has_labels: bool) -> None:
+def refuse_other_files(
+    kind: str, wanted: Sequence[str], others: Sequence[str], *, has_labels: bool
+) -> None:
     """Raise if the files that would be skipped are annotations, or other media."""
     others = [name for name in others if not is_about_the_data(name)]
     if not others:
         return
-    kind, total = media.kind_of(wanted[0]), len(wanted) + len(others)
+    total = len(wanted) + len(others)
     not_media = [name for name in others if not media.kind_of(name)]
     stems = {splitext(name)[0] for name in wanted}.union(wanted) if not_media else set()
     if found := [name for name in not_media if _is_annotation(name, stems, has_labels)]:
@@ -47,7 +50,7 @@ def refuse_other_files(wanted: Sequence[str], others: Sequence[str], *, has_labe
             "If a table lists the files, give the table's path. If they are in a known format, "
             "state it, as with --option layout=voc, to learn what does not fit.",
         )
-    mixed = [name for name in others if media.kind_of(name) not in (None, kind)]
+    mixed = [name for name in others if media.kind_of(name)]
     is_a_cover = len(mixed) == 1 and mixed[0].count("/") < wanted[0].count("/")
     if len(mixed) > _MOST_OTHER_MEDIA * total and not is_a_cover:
         raise UnexplainedError(
@@ -126,7 +129,8 @@ def _paired_folders(wanted: Sequence[str], folders: Collection[str]) -> list[str
 def _named_as_masks(wanted: Sequence[str]) -> list[str]:
     """Find such files as 1_mask.png beside 1.jpg, and mask_1.png beside image_1.png."""
     text = "\n".join(wanted).lower()
-    if not any(word in text for word in _MASK.split("|")):  # Far quicker than the pattern.
+    # Counting is far quicker than the pattern, and rules out nearly every folder.
+    if sum(map(text.count, _MASK_STARTS)) <= _MOST_STRAYS * len(wanted):
         return []
     masks, pictures = {}, set()
     for name in wanted:

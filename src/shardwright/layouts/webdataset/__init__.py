@@ -15,7 +15,7 @@ _SHARD = re.compile(r"(?i)\.(tar(\.(gz|bz2|xz|zst))?|tgz)$")
 #: What the tools that write shards leave beside them: counts, indexes and logs.
 _INDEX = re.compile(
     r"(?i)(.*/)?(__len__|nshards\.txt|(sizes|_?info|wids-meta|shardindex|.*_stats|.*index)\.json"
-    r"|.*\.(idx|index|log|ya?ml|py|sh))"
+    r"|.*\.(idx|index|parquet|log|ya?ml|py|sh))"
 )
 # One archive of pictures and such files is as likely to be some other layout.
 _TYPICAL = re.compile(r"(.*\.)?(cls2?|json|txt|npy|npz|pyd|pkl|pickle|pth|mp|msgpack)(\.gz)?")
@@ -28,15 +28,16 @@ def claims(listing: Listing, options: Options) -> bool:
     if listing.form in ("tar", "stream"):
         is_zip = listing.location.lower().endswith(".zip")
         return not is_zip and (is_stated or _has_samples(listing))
-    shards, others = _sort_files(listing)
+    names = (file.name for file in listing.files)
     if listing.form == "files":
-        return is_stated or not others
-    if not shards:
+        return is_stated or all(map(_SHARD.search, names))
+    if not (is_stated or all(map(_may_lie_among_shards, names))):
         return False
+    shards, others = _sort_files(listing)
     # img2dataset writes a table of the same name beside each shard, with what its JSON holds.
-    tables = {f"{_SHARD.sub('', shard.name)}.parquet" for shard in shards}
-    names = (file.name for file in others if file.name not in tables)
-    return is_stated or all(is_about_the_data(name) or _INDEX.fullmatch(name) for name in names)
+    tables = {file.name for file in others if file.name.endswith(".parquet")}
+    tables -= {f"{_SHARD.sub('', shard.name)}.parquet" for shard in shards}
+    return bool(shards) and (is_stated or not tables)
 
 
 def read(listing: Listing, options: Options) -> Contents:
@@ -48,10 +49,12 @@ def read(listing: Listing, options: Options) -> Contents:
     return read_shards(listing, options, listing.files if listing.form == "files" else [], [])
 
 
+def _may_lie_among_shards(name: str) -> bool:
+    return bool(_SHARD.search(name) or _INDEX.fullmatch(name) or is_about_the_data(name))
+
+
 def _sort_files(listing: Listing) -> tuple[list[File], list[File]]:
     """Part the shards from the other files."""
-    if not any(".t" in file.name[-8:].lower() for file in listing.files):  # Quick, for photos.
-        return [], listing.files
     shards = [file for file in listing.files if _SHARD.search(file.name)]
     return shards, [file for file in listing.files if not _SHARD.search(file.name)]
 

@@ -15,6 +15,7 @@ from shardwright.definition import Example, Split, Unit
 from shardwright.engine.split_config import digest
 from shardwright.errors import SetAside, Skip, SourceError, UsageError, brief
 from shardwright.features.media.content import Content, read_all
+from shardwright.features.media.streams import is_sound_only
 from shardwright.layouts import image_features, links, media, split_words, splitting
 from shardwright.layouts.base import Contents, quoted, some
 from shardwright.layouts.listing import File, Listing, location_of
@@ -28,7 +29,7 @@ from shardwright.stores import is_remote, store_for
 KEY = "__key__"
 
 _THREADS = 8
-_PICTURES_TO_LOOK_AT = 32
+_FILES_TO_LOOK_AT = 32
 #: So many samples may lack a picture or hold a damaged value, and not change the field's type.
 _MOST_FAULTY = 0.02
 #: With fewer compressed shards than this, one reader hands the samples to all the workers.
@@ -195,9 +196,7 @@ def _schema(listing: Listing, shards: Sequence[Shard], options: Options) -> Sche
     for name, sources in _alternatives(shards, sorted(counts)).items():
         kind, lacking = fields.kind_of(sources[0]), total - sum(counts[each] for each in sources)
         if kind in MEDIA:
-            feature = _image(name, sources, shards) if kind == "image" else media.feature_for(kind)
-            detail = image_features.describe(feature) if kind == "image" else ""
-            field = Field(feature, detail, fields.unchanged, NEEDED)
+            field = _media_field(name, kind, sources, shards)
         else:
             forms = (shard.survey.forms.get(name) for shard in shards)
             form = reduce(partial(fields.merge, kind), forms, None) if bad[name] <= few else None
@@ -231,18 +230,26 @@ def _alternatives(shards: Sequence[Shard], names: Sequence[str]) -> dict[str, li
     return found
 
 
-def _image(name: str, sources: Sequence[str], shards: Sequence[Shard]) -> Any:
-    """Choose the depth and the channels from the first pictures."""
-    if all(source.endswith(("jpg", "jpeg")) for source in sources):
-        return features.Image()
+def _media_field(name: str, kind: str, sources: Sequence[str], shards: Sequence[Shard]) -> Field:
+    """Look at the first files: for a picture's depth and channels, or a video with only sound."""
+    contents, detail = _first_contents(sources, shards), ""
+    if kind == "image" and not all(source.endswith(("jpg", "jpeg")) for source in sources):
+        feature = image_features.for_column(name, list(map(read_all, contents)), lambda path: None)
+        detail = image_features.describe(feature)
+    elif kind == "video" and all(map(is_sound_only, contents)):
+        feature, detail = media.feature_for("audio"), "with only sound"
+    else:
+        feature = media.feature_for(kind)
+    return Field(feature, detail, fields.unchanged, NEEDED)
+
+
+def _first_contents(sources: Sequence[str], shards: Sequence[Shard]) -> Iterator[Content]:
     shard = next(shard for shard in shards if shard.survey.counts.keys() & sources)
     samples = samples_of(shard.file.name, as_spans=shard.survey.is_plain)
     members = (member for sample in samples for member in sample.fields if member[0] in sources)
-    pictures = []
-    for member in islice(members, _PICTURES_TO_LOOK_AT):
+    for member in islice(members, _FILES_TO_LOOK_AT):
         with suppress(SetAside):
-            pictures.append(read_all(unpacked(*member)))
-    return image_features.for_column(name, pictures, lambda path: None)
+            yield unpacked(*member)
 
 
 def _supervised_keys(schema: Schema) -> tuple[str, str] | None:

@@ -5,7 +5,7 @@ import re
 
 from shardwright.errors import SourceError, brief
 
-_LITTER = frozenset(
+LITTER = frozenset(
     {
         "$RECYCLE.BIN",
         ".AppleDouble",
@@ -24,7 +24,7 @@ _is_plain = re.compile(rf"{_PLAIN_PART}(?:/{_PLAIN_PART})*+").fullmatch
 
 def is_litter(part: str) -> bool:
     """Tell whether a file or folder name is one that an operating system leaves behind."""
-    return part in _LITTER or part.startswith("._")
+    return part in LITTER or part.startswith("._")
 
 
 def clean(name: str, where: str) -> str | None:
