@@ -6,6 +6,7 @@ from collections import Counter
 from shardwright.layouts.base import Contents
 from shardwright.layouts.listing import File, Listing, is_about_the_data
 from shardwright.layouts.options import Options
+from shardwright.layouts.webdataset.contents import read_shards
 
 INPUT = "WebDataset shards"
 NAMES: tuple[str, ...] = ("webdataset",)
@@ -42,8 +43,6 @@ def claims(listing: Listing, options: Options) -> bool:
 
 def read(listing: Listing, options: Options) -> Contents:
     """Go through each shard once, to find the fields and their types."""
-    from shardwright.layouts.webdataset.contents import read_shards
-
     if listing.form == "folder":
         return read_shards(listing, options, *_sort_files(listing))
     return read_shards(listing, options, listing.files if listing.form == "files" else [], [])
