@@ -11,6 +11,9 @@ from shardwright.layouts import coco as coco_layout
 from shardwright.layouts.detection import rle
 from shardwright.layouts.detection.files import Input
 from shardwright.stores import store_for
+from shardwright.features import Tensor
+from shardwright.features.base import Context
+from shardwright.layouts.detection.columns import Integers
 from support.detection import (
     BOXES,
     CLASSES,
@@ -204,3 +207,14 @@ def test_everything_found_is_stored_set_aside_or_skipped(tmp_path, layout, seed)
         dropped = sum("was dropped" in note["reason"] for note in notes)
         kept = sum(len(example["objects"]["label"]) for example in examples)
         assert kept + dropped == sum(len(annotated.get(name[:-4], ())) for name in stored)
+
+
+@pytest.mark.parametrize(
+    ("values", "dtype"), [([7, 2**40, -1], np.int64), ([True, False], np.bool_), ([], np.int64)]
+)
+def test_short_columns_are_stored_and_measured_as_tensors_are(values, dtype):
+    ours, general = Integers(dtype), Tensor(shape=(), dtype=dtype)
+    (stored,), measured = ours.encode_many(values, Context(None))
+    (expected,), expected_measures = general.encode_many(values, Context(None))
+    assert np.array_equal(stored, expected)
+    assert (measured, ours.to_json()) == (pytest.approx(expected_measures), general.to_json())

@@ -109,7 +109,7 @@ class Found:
         names = self.features["objects"]["label"].names
         return {
             example["image/filename"].decode(): [
-                (names[label], np.round(box, 5).tolist())
+                (names[label], np.float64(box).round(5).tolist())
                 for label, box in zip(*map(example["objects"].get, ("label", "bbox")), strict=True)
             ]
             for example in self.splits[split].values()

@@ -2,17 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from shardwright.definition import Example
-from shardwright.features import BBoxFeature, ClassLabel, Sequence, Tensor, Text
+from shardwright.features import ClassLabel, Sequence, Tensor, Text
 from shardwright.features.encoder import Noted
 from shardwright.features.images import header
 from shardwright.layouts import links
 from shardwright.layouts.detection import geometry, mask_files
 from shardwright.layouts.detection.boxes import Note, Object, check_boxes
+from shardwright.layouts.detection.columns import CheckedBoxes, Integers, Table
 from shardwright.layouts.detection.mask_files import MaskKind
 
 POSES = ("frontal", "rear", "left", "right", "unspecified")
@@ -30,13 +32,6 @@ _COLUMNS: dict[str, tuple[Any, Any]] = {
     "segmentation": (str, b"[]"),
     "attributes": (str, b"{}"),
 }
-
-
-class _Table(Sequence):
-    """A sequence of flat dicts that takes its columns as they are, without making rows of them."""
-
-    def flatten(self, value: Any, path: str) -> list[Any]:
-        return self.feature.flatten(value, path)
 
 
 @dataclass(frozen=True)
@@ -59,6 +54,11 @@ class Schema:
         # Everything under `image/` would count as the input that `supervised_keys` names.
         return "file_name" if self.layout == "masks" else "image/filename"
 
+    @cached_property
+    def _columns(self) -> list[tuple[str, str, Any]]:
+        every = ((name, f"objects/{name}", absent) for name, (_, absent) in _COLUMNS.items())
+        return [column for column in every if column[1] in self.present]
+
     def features(self, image: Any) -> dict[str, Any]:
         """Give the features, with `image` for the picture."""
         features = {"image": image, self._name_feature: Text()}
@@ -68,26 +68,26 @@ class Schema:
         if "image/id" in self.present:
             features["image/id"] = self._type("image/id", np.int64)
         if "captions" in self.present:
-            features["captions"] = _Table(
+            features["captions"] = Table(
                 {"id": self._type("captions/id", np.int64), "text": Text()}
             )
         if not self.classes:
             return features
         label = ClassLabel(names=self.classes)
-        columns = {"label": label, "bbox": BBoxFeature()}
-        for name, (dtype, _) in _COLUMNS.items():
-            if f"objects/{name}" in self.present:
-                columns[name] = self._type(f"objects/{name}", dtype)
+        columns = {"label": label, "bbox": CheckedBoxes()}
+        columns |= {name: self._type(path, _COLUMNS[name][0]) for name, path, _ in self._columns}
         if self.keypoints:
             columns["keypoints"] = points = Tensor(shape=(self.keypoints, 3), dtype=np.float32)
             points.is_payload = False  # Equal pictures are duplicates, whatever their points.
         if self.layout == "voc":
             columns["pose"] = ClassLabel(names=POSES)
             features |= {"labels": Sequence(label), "labels_no_difficult": Sequence(label)}
-        return features | {"objects": _Table(columns)}
+        return features | {"objects": Table(columns)}
 
     def _type(self, path: str, dtype: Any) -> Any:
-        return Text() if dtype is str or path in self.text_ids else dtype
+        if dtype is str or path in self.text_ids:
+            return Text()
+        return dtype if dtype is np.float32 else Integers(dtype)
 
     def example(self, item: tuple[Any, Mapping[str, Any], dict[str, Any]]) -> Example:
         """Make an example from a picture's content, that of its masks, and its annotation."""
@@ -140,10 +140,10 @@ class Schema:
 
     def _object_features(self, objects: list[Object]) -> dict[str, Any]:
         labels = [self.numbers[each["label"]] for each in objects]
-        columns: dict[str, Any] = {"label": labels, "bbox": [each["bbox"] for each in objects]}
-        for name, (_, absent) in _COLUMNS.items():
-            if (path := f"objects/{name}") in self.present:
-                columns[name] = self._values(path, [each.get(name, absent) for each in objects])
+        boxes = np.array([each["bbox"] for each in objects], np.float32)
+        columns: dict[str, Any] = {"label": labels, "bbox": boxes}
+        for name, path, absent in self._columns:
+            columns[name] = self._values(path, [each.get(name, absent) for each in objects])
         if self.keypoints:
             points = np.zeros((len(objects), 3 * self.keypoints), np.float32)
             for row, each in zip(points, objects, strict=True):

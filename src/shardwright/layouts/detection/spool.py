@@ -6,7 +6,7 @@ import sys
 import tempfile
 import time
 import weakref
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -61,7 +61,7 @@ class Groups:
     def __init__(self, spool: Spool) -> None:
         self._spool = spool
         self._waiting: dict[Hashable, list[bytes]] = defaultdict(list)
-        self._sizes: Counter[Hashable] = Counter()
+        self._sizes: dict[Hashable, int] = defaultdict(int)
         self._places: dict[Any, list[Place]] = defaultdict(list)
 
     def add(self, group: Hashable, value: Any) -> None:
