@@ -98,8 +98,7 @@ def test_a_path_that_leaves_the_input_is_set_aside(tmp_path):
         ({"bbox": [4, float("nan"), 16, 8]}, "four numbers"),
         ({"bbox": None}, "four numbers"),
         ({"category_id": 99}, "none of the categories"),
-        ({"segmentation": [[1, 2, 3]]}, "polygons"),
-        ({"keypoints": [1, 2]}, "triples"),
+        ({"bbox": "4268"}, "four numbers"),
     ],
 )
 def test_a_bad_object_costs_only_itself(tmp_path, change, reason):
@@ -108,6 +107,29 @@ def test_a_bad_object_costs_only_itself(tmp_path, change, reason):
     result = found(tmp_path, with_document(document))
     assert result.boxes() == BOXES | {"a.jpg": BOXES["a.jpg"][1:]}
     assert [reason in note for note in result.notes] == [True]
+
+
+@pytest.mark.parametrize(
+    "change", [{"segmentation": [[1, 2, 3]]}, {"segmentation": {"size": 1}}, {"keypoints": [1, 2]}]
+)
+def test_a_bad_outline_or_pose_leaves_the_box(tmp_path, change):
+    document = coco()
+    document["annotations"][0] |= change
+    result = found(tmp_path, with_document(document))
+    assert (result.boxes(), len(result.notes)) == (BOXES, 1)
+
+
+def test_a_file_that_joins_splits_leaks_nothing(tmp_path):
+    files = PICTURES | {"trainval.json": coco_json(), "val.json": coco_json({"b": SCENES["b"]})}
+    result = found(tmp_path, files)
+    assert result.keys() == {"train": ["a.jpg", "c.jpg"], "validation": ["b.jpg"]}
+    assert result.set_aside == {}
+
+
+def test_the_folders_of_one_file_give_its_splits(tmp_path):
+    scenes = {"train/a": SCENES["a"], "val/b": SCENES["b"]}
+    result = found(tmp_path, photos("{}.jpg", scenes) | {"labels.json": coco_json(scenes)})
+    assert result.keys() == {"train": ["train/a.jpg"], "validation": ["val/b.jpg"]}
 
 
 def test_loose_entries_are_read(tmp_path):

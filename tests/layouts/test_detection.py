@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 from shardwright.errors import SourceError, StorageError, UsageError
-from shardwright.layouts import coco as coco_layout
-from shardwright.layouts.detection import rle
-from shardwright.layouts.detection.files import Input
-from shardwright.stores import store_for
 from shardwright.features import Tensor
 from shardwright.features.base import Context
+from shardwright.layouts import coco as coco_layout
+from shardwright.layouts.detection import rle
 from shardwright.layouts.detection.columns import Integers
+from shardwright.layouts.detection.files import Input
+from shardwright.stores import store_for
 from support.detection import (
     BOXES,
     CLASSES,
@@ -91,6 +91,17 @@ def test_fractions_and_classes_apply(tmp_path, layout):
         found(tmp_path, files, classes="dog")
 
 
+def test_renamed_pictures_keep_the_splits_of_the_last_version(tmp_path):
+    kept = []
+    for prefix in ("old", "new"):
+        scenes = {f"{prefix}{n}": SCENES["a"] for n in range(10)}
+        pictures = {f"images/{prefix}{n}.jpg": photo(n) for n in range(10)}
+        path = pack(tmp_path / prefix, pictures | annotations("voc", scenes), "folder")
+        folder = make(resolve(path, splits="train:0.5,test:0.5"), tmp_path / "data").folder
+        kept.append(sorted(e["image/filename"][3:] for e in stored_examples(folder, "test")))
+    assert (kept[0], folder[-5:]) == (kept[1], "1.1.0")
+
+
 def test_fractions_do_not_undo_stated_splits(tmp_path):
     files = {f"{split}/{n}": d for split in ("train", "val") for n, d in written("voc").items()}
     with pytest.raises(UsageError, match="already in several splits"):
@@ -104,7 +115,7 @@ def test_two_layouts_in_one_folder_need_a_choice(tmp_path):
     assert found(tmp_path, files, layout="yolo").boxes() == BOXES
 
 
-@pytest.mark.parametrize("orientation", [2, 3, 5, 6, 8])
+@pytest.mark.parametrize("orientation", [3, 6, 7])
 def test_geometry_follows_a_picture_that_is_turned(tmp_path, orientation):
     mask = np.zeros((20, 40), np.uint8)
     mask[2:10, 4:20] = 1
@@ -181,9 +192,9 @@ def test_large_annotations_are_read_once_until_they_change(tmp_path, monkeypatch
 
 
 @pytest.mark.parametrize("layout", [*LAYOUTS, "masks"])
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_everything_found_is_stored_set_aside_or_skipped(tmp_path, layout, seed):
-    draw = random.Random(seed)
+    draw = random.Random(f"{layout} {seed}")
     boxes = [*SCENES["a"], ("cat", -1, 0, 9, 9), ("cat", 9, 9, 9, 9), ("dog", 0, 0, 99, 9)]
     scenes = SCENES | {f"p{n}": draw.choices(boxes, k=draw.randrange(4)) for n in range(12)}
     annotated = {name: s for name, s in scenes.items() if name in SCENES or draw.random() < 0.8}

@@ -40,6 +40,7 @@ def test_the_usual_exports_are_recognised(tmp_path, pictures, annotations, split
         ({"trainval": "ab", "test": "c"}, ("ab", "", "c")),
         ({"train": "a", "trainval": "abc"}, ("a", "bc", "")),
         ({"val": "a", "trainval": "abc", "all": "abc"}, ("bc", "a", "")),
+        ({"train": ["./JPEGImages/a.jpg ./Annotations/a.xml", "b 1 2"]}, ("ab", "", "")),
         ({"default": "abc"}, ("abc", "", "")),
         ({"train": "abb", "cat_val": ["a  1", "c -1"]}, ("ab", "", "")),
     ],
@@ -47,6 +48,11 @@ def test_the_usual_exports_are_recognised(tmp_path, pictures, annotations, split
 def test_no_picture_is_in_two_splits(tmp_path, lists, splits):
     named = zip(("train", "validation", "test"), splits, strict=True)
     assert found(tmp_path, with_sets(**lists)).keys() == {s: list(ids) for s, ids in named if ids}
+
+
+def test_renderings_with_the_names_of_the_pictures_are_skipped(tmp_path):
+    result = found(tmp_path, with_sets(train="abc") | photos("Visualization/{}.jpg"))
+    assert (result.boxes(), len(result.skipped)) == (BOXES, 3)
 
 
 def test_what_does_not_pair_is_accounted_for(tmp_path):

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, Protocol, Self, TypeVar
 
 from shardwright import settings
 from shardwright.definition import Unit
@@ -24,7 +24,6 @@ from shardwright.formats import names
 from shardwright.formats.sharding import key_text
 from shardwright.layouts import splitting
 from shardwright.layouts.base import Contents
-from shardwright.layouts.file_units import FileUnits
 from shardwright.stores import store_for
 from shardwright.stores.span import Span
 from shardwright.versions.version import Version
@@ -33,10 +32,27 @@ _THREADS = 8
 _BATCH = 64
 
 
+class Examples(Protocol):
+    """A layout's examples by split, as `FileUnits` holds them."""
+
+    @property
+    def counts(self) -> Mapping[str, int]:
+        """The number of examples in each split."""
+
+    def keys(self) -> Iterator[tuple[str, str]]:
+        """Give the key and the split of each example."""
+
+    def moved(self, moves: Mapping[str, str]) -> Self:
+        """Give a copy in which some keys are in other splits."""
+
+
+_E = TypeVar("_E", bound=Examples)
+
+
 def with_kept_splits(
-    files: FileUnits,
+    files: _E,
     fractions: Mapping[str, float] | None,
-    contents_of: Callable[[FileUnits], Contents],
+    contents_of: Callable[[_E], Contents],
 ) -> Contents:
     """Give `contents_of(files)`, able to follow an earlier version if split by `fractions`."""
     contents = contents_of(files)
@@ -57,7 +73,7 @@ def with_kept_splits(
     return contents._replace(keeping_splits_of=keeping_splits_of)
 
 
-def _cached_moves(files: FileUnits, contents: Contents, version: Version) -> dict[str, str]:
+def _cached_moves(files: Examples, contents: Contents, version: Version) -> dict[str, str]:
     """Keep the answer, since loading Arrow would double the time of a run with nothing to do."""
     location = f"{settings.cache_dir()}/splits/{digest(version.folder)}"
     about = digest(version.manifest_bytes, contents.stamp())
@@ -70,7 +86,7 @@ def _cached_moves(files: FileUnits, contents: Contents, version: Version) -> dic
     return moves
 
 
-def _moves(files: FileUnits, contents: Contents, version: Version) -> dict[str, str]:
+def _moves(files: Examples, contents: Contents, version: Version) -> dict[str, str]:
     """Give the earlier split of each key for which the fractions now give another."""
     now, earlier = dict(files.keys()), _read_profiles(version)
     kept = {key: earlier[text][0] for key in now if (text := key_text(key)) in earlier}

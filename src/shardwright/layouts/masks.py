@@ -9,7 +9,7 @@ from shardwright.layouts.base import Contents
 from shardwright.layouts.detection import mask_files, paths
 from shardwright.layouts.detection.collector import Collector, Picture
 from shardwright.layouts.detection.contents import read_with
-from shardwright.layouts.detection.files import Input, input_of
+from shardwright.layouts.detection.files import Input, forget_input, input_of
 from shardwright.layouts.detection.mask_files import CLASS_MASK
 from shardwright.layouts.listing import File, Listing
 from shardwright.layouts.options import Options
@@ -29,7 +29,20 @@ def claims(listing: Listing, options: Options) -> bool:
         return False
     if options.layout is not None:
         return options.layout in NAMES
-    pictures, masks = _sort(input_of(listing))
+    if not (is_claimed := _holds_masks(input_of(listing))):
+        forget_input()  # This is the last layout to ask for it.
+    return is_claimed
+
+
+def read(listing: Listing, options: Options) -> Contents:
+    """Make an example of each picture and its mask."""
+    return read_with(_collect, "masks", input_of(listing), options)
+
+
+def _holds_masks(files: Input) -> bool:
+    if not paths.may_hold_masks(file.name for file in files.listing.files):
+        return False
+    pictures, masks = _sort(files)
     if not masks:
         return False
     # Photos in the class folders `mask` and `face` may share their names too.
@@ -37,11 +50,6 @@ def claims(listing: Listing, options: Options) -> bool:
     pairs = _pair(pictures, masks, loosely=not are_photos)
     found = len(pairs.annotations) + len(pairs.problems)
     return found > len(pairs.orphans) or (found > 0 and found >= len(pictures) / 2)
-
-
-def read(listing: Listing, options: Options) -> Contents:
-    """Make an example of each picture and its mask."""
-    return read_with(_collect, "masks", input_of(listing), options)
 
 
 def _sort(files: Input) -> tuple[list[File], list[File]]:
@@ -71,7 +79,7 @@ def _collect(collector: Collector) -> None:
     collector.use([*table_files, *pairs.contested])
     kind = kind._replace(names=list(options.classes or kind.names))
     collector.masks[CLASS_MASK] = mask_files.survey(files, masks, kind)
-    listed = image_sets.read(collector, pictures)
+    listed = image_sets.read(collector, pictures, pairs)
     splits = {file.name: paths.folder_of(files.inner(file)).split for file in pictures}
     with_masks = {splits[name] for name in pairs.annotations}
     folders = {name.rpartition("/")[0] for name in pairs.annotations}

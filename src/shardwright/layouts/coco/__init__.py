@@ -49,8 +49,10 @@ def read(listing: Listing, options: Options) -> Contents:
             folder = posixpath.dirname(folder)
         options = replace(options, annotations=tuple(file.name for file in listing.files))
         listing = list_input({None: options.root or folder})
-        if not listing.files:
-            raise SourceError(f"{listing.where} is empty. Give the pictures with --option root=.")
+        if listing.form == "files" or not listing.files:
+            raise SourceError(
+                f"{listing.where} holds no pictures. Give their folder with --option root=FOLDER."
+            )
     elif options.root:
         raise UsageError("The option root needs the COCO file itself as the dataset. Give that.")
     return read_with(_collect, "coco", input_of(listing), options)
@@ -59,7 +61,8 @@ def read(listing: Listing, options: Options) -> Contents:
 def _collect(collector: Collector) -> None:
     files, options = collector.files, collector.options
     chosen = files.chosen(options.annotations) if options.annotations else files.ending_in("json")
-    chosen = [file for file in chosen if recognise.is_coco(files, file)]
+    # A long `info` can hide the lists from a look at the file's start.
+    chosen = [file for file in chosen if recognise.is_coco(files, file)] or chosen
     if not chosen:
         raise SourceError(
             f"{files.where} holds no COCO file: a .json with `images` and `annotations`. Give the "
@@ -91,10 +94,7 @@ def _in_use(collector: Collector, located: Located) -> Located:
             reason = "panoptic annotations are not read"
         elif not found:
             reason = "none of the pictures that it names is there"
-        elif not each.split and all(file.name in in_splits for file in found.values()):
-            has_news = each.kinds.keys() - {k for d in located if d.split for k in d.kinds}
-            if has_news:
-                raise _ambiguous(collector.files, f"{each.name} names no split, and others do")
+        elif not each.split and _leave_to_splits(collector.files, each, located, in_splits):
             reason = "the files of the splits list all its pictures"
         else:
             used[each] = found
@@ -114,19 +114,35 @@ def _in_use(collector: Collector, located: Located) -> Located:
     return {each: used[each] for each in order}
 
 
+def _leave_to_splits(files: Input, whole: Document, located: Located, in_splits: set[str]) -> bool:
+    """Take from a file such as `trainval.json` the pictures of the splits, and say if all are."""
+    found = located[whole]
+    shared = {key for key, file in found.items() if file.name in in_splits}
+    is_union = {"trainval", "all", "full"} & set(paths.words(paths.base_of(whole.name)))
+    has_news = whole.kinds.keys() - {kind for each in located if each.split for kind in each.kinds}
+    if shared and (has_news or not (is_union or len(shared) == len(found))):
+        raise _ambiguous(files, f"{whole.name} names no split, and shares pictures with one")
+    whole.left_to_splits = shared
+    for key in shared:
+        del found[key], whole.images[key]
+    return not found
+
+
+def _split_of(files: Input, each: Document, picture: File) -> str:
+    return each.split or paths.folder_of(files.inner(picture)).split or "train"
+
+
 def _refuse_rivals(files: Input, located: Located) -> None:
     """Refuse two files that describe one picture in the same way, or under different ids."""
     seen: dict[tuple[str, str], list[tuple[Document, Id]]] = {}
     for each, found in located.items() if len(located) > 1 else ():
         for key, file in found.items():
-            earlier = seen.setdefault((each.split or "train", file.name), [])
+            earlier = seen.setdefault((_split_of(files, each, file), file.name), [])
             for other, other_key in earlier:
-                if other is not each and (
-                    other_key != key or other.kinds.keys() & each.kinds.keys()
-                ):
-                    raise _ambiguous(
-                        files, f"{other.name} and {each.name} both describe {file.name}"
-                    )
+                agree = other_key == key and not other.kinds.keys() & each.kinds.keys()
+                if other is not each and not agree:
+                    problem = f"{other.name} and {each.name} both describe {file.name}"
+                    raise _ambiguous(files, problem)
             earlier.append((each, key))
 
 
@@ -161,21 +177,22 @@ def _add_part(
         if (file := located[each].get(key)) is None:
             missing[each.split, image.path] = None
             continue
-        identity = each.split or "train", key, file.name
+        split = _split_of(collector.files, each, file)
+        identity = split, key, file.name
         if (picture := pictures.get(identity)) is None:
             is_exact = f"/{file.name}".endswith(f"/{image.path}")
             name = image.path if is_exact else paths.short_name(collector.files.inner(file))
-            picture = pictures[identity] = Picture(file, each.split, name, size=image.size, id=key)
+            picture = pictures[identity] = Picture(file, split, name, size=image.size, id=key)
         picture.annotation_files.append(each.file)
         _annotate(picture, found, each.categories)
     for picture in pictures.values():
         picture.objects.sort(key=lambda each: (type(each["id"]) is str, each["id"]))
         picture.captions.sort(key=lambda caption: (type(caption[0]) is str, caption[0]))
         collector.add(picture)
-    for split, path in missing:
-        collector.set_aside(split, paths.base_of(path), paths.why_missing(path))
+    for stated, path in missing:
+        collector.set_aside(stated, paths.base_of(path), paths.why_missing(path))
     for (each, key), found in annotations.items():
-        if each in located:
+        if each in located and key not in each.left_to_splits:
             reason = f"no image has the id {brief(key)}, which {len(found):,} annotations give"
             collector.set_aside(each.split, f"{paths.base_of(each.name)}, image {key}", reason)
 
@@ -187,6 +204,8 @@ def _annotate(picture: Picture, annotations: Sequence[Any], categories: Mapping[
         if type(each) is tuple:
             picture.captions.append(each)
             continue
+        if "faults" in each:
+            picture.notes += [("repaired", "objects", fault) for fault in each.pop("faults")]
         each["label"] = label = categories.get(each["category_id"])
         if label is None:
             each["problem"] = "its category_id is none of the categories"

@@ -39,6 +39,8 @@ class Document:
     #: How many annotations are "objects", "keypoints", "captions" and "panoptic".
     kinds: Counter[str] = field(default_factory=Counter)
     unread_keys: set[str] = field(default_factory=set)
+    #: Pictures that are read from the file of their split, and not from this one.
+    left_to_splits: set[Id] = field(default_factory=set)
 
     @property
     def name(self) -> str:

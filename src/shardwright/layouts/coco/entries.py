@@ -37,24 +37,28 @@ def size_of(image: dict[str, Any]) -> tuple[float, float] | None:
 
 
 def object_of(entry: dict[str, Any]) -> Object:
-    """Read an annotation. One that cannot be used gets a `problem`."""
+    """Read an annotation. One that cannot be used gets a `problem`, and a bad part `faults`."""
     found: Object = {
         "id": id_of(entry.get("id")),
         "category_id": id_of(entry.get("category_id")),
         "is_crowd": entry.get("iscrowd") in (b"1", b"1.0", "1", True),
     }
-    problem = "its segmentation is neither polygons nor run lengths"
+    if outline := entry.get("segmentation"):
+        try:
+            if (text := _outline_text(outline)) != b"[]":
+                found["segmentation"] = text
+        except _MISFITS:
+            found["faults"] = ["a segmentation was dropped: it is neither polygons nor run lengths"]
+    if points := entry.get("keypoints"):
+        try:
+            found["keypoints"] = _triples(points)
+        except _MISFITS:
+            fault = "keypoints were dropped: they are not triples of numbers"
+            found["faults"] = [*found.get("faults", ()), fault]
+    problem = "its box is not four numbers"
     try:
-        if (outline := entry.get("segmentation")) and (text := _outline_text(outline)) != b"[]":
-            found["segmentation"] = text
-        problem = "its keypoints are not triples of numbers"
-        if points := entry.get("keypoints"):
-            found["keypoints"] = points = list(map(float, points))
-            if len(points) % 3 or not math.isfinite(sum(points)):
-                raise ValueError
-        problem = "its box is not four numbers"
         if box := entry.get("bbox"):
-            left, top, width, height = map(float, box)
+            left, top, width, height = map(float, box if type(box) is list else ())
             found["bbox"] = top, left, top + height, left + width
         else:
             found["bbox"] = top, left, bottom, right = _implied_box(found)
@@ -71,6 +75,13 @@ def object_of(entry: dict[str, Any]) -> Object:
     if attributes := entry.get("attributes"):
         found["attributes"] = json.dumps(attributes, default=json.loads, sort_keys=True).encode()
     return found
+
+
+def _triples(points: Any) -> list[float]:
+    numbers = list(map(float, points))
+    if type(points) is not list or len(numbers) % 3 or not all(abs(n) < 1e38 for n in numbers):
+        raise ValueError
+    return numbers
 
 
 def _outline_text(outline: Any) -> bytes:

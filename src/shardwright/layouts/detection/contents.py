@@ -2,7 +2,8 @@
 
 import marshal
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -19,7 +20,8 @@ from shardwright.layouts.detection.collector import Collector, Index
 from shardwright.layouts.detection.examples import Schema
 from shardwright.layouts.detection.files import Input, is_outside, span_of
 from shardwright.layouts.detection.mask_files import CLASS_MASK, MaskKind
-from shardwright.layouts.detection.spool import Place, Spool, cached, values_in
+from shardwright.layouts.detection.spool import Groups, Place, Spool, cached, values_in
+from shardwright.layouts.earlier_splits import with_kept_splits
 from shardwright.layouts.listing import File, location_of
 from shardwright.layouts.options import Options
 from shardwright.sources import archives
@@ -32,7 +34,7 @@ def read_with(
     collect: Callable[[Collector], None], layout: str, files: Input, options: Options
 ) -> Contents:
     """Have `collect` read the annotations, unless they are cached, and describe the dataset."""
-    location, form = files.listing.location, files.listing.form
+    location = files.listing.location
     outside = files.chosen([name for name in options.annotations or () if is_outside(name)])
     stated = (options.splits, options.classes, options.layout, options.annotations)
     stamp = digest(_REVISION, files.stamp, outside, stated, options.drawn_on, options.encoding)
@@ -43,33 +45,72 @@ def read_with(
 
     is_costly = files.is_costly or any(file.size > 8 << 20 for file in outside)
     spool, found = cached((layout, location, options.annotations), stamp, fill, is_costly)
-    index = Index(*found)
+    fractions = options.splits if isinstance(options.splits, Mapping) else None
+    pictures = _Pictures(spool, Index(*found), stamp)
+    return with_kept_splits(pictures, fractions, partial(_contents, files, outside))
+
+
+@dataclass(frozen=True)
+class _Pictures:
+    """The collected pictures."""
+
+    spool: Spool
+    index: Index
+    stamp: str
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {split: count for split, (count, _) in self.index.splits.items()}
+
+    def keys(self) -> Iterator[tuple[str, str]]:
+        """Give the key and the split of each picture."""
+        return ((record[0], split) for split, _, record in self._records() if _is_picture(record))
+
+    def moved(self, moves: Mapping[str, str]) -> "_Pictures":
+        """Give a copy in which some keys are in other splits."""
+        groups = Groups(spool := Spool())
+        splits = dict.fromkeys(self.index.splits, (0, 0))
+        for split, unit, record in self._records():
+            if _is_picture(record):
+                split = moves.get(record[0], split)
+                splits[split] = splits[split][0] + 1, splits[split][1] + record[1][1]
+            groups.add((split, unit), record)
+        index = self.index._replace(splits=splits, places=groups.finish())
+        return _Pictures(spool, index, digest(self.stamp, sorted(moves.items())))
+
+    def _records(self) -> Iterator[tuple[str, int, Any]]:
+        for (split, unit), places in self.index.places.items():
+            for record in values_in(_Blocks(self.spool, places)):
+                yield split, unit, record
+
+
+def _contents(files: Input, outside: list[File], pictures: _Pictures) -> Contents:
+    location, form, index = files.listing.location, files.listing.form, pictures.index
     masks = {name: MaskKind(*kind) for name, kind in index.schema["masks"].items()}
-    index.schema["masks"] = masks
-    schema = Schema(**index.schema)
+    schema = replace(Schema(**index.schema), masks=masks)
+    is_stream = form == "stream"
     units: dict[str, list[Unit]] = {split: [] for split in index.splits}
     for (split, number), places in sorted(index.places.items()):
-        blocks = _Blocks(spool, places)
-        if form == "stream":
+        blocks = _Blocks(pictures.spool, places)
+        if is_stream:
             name, items = os.path.basename(location), partial(_streamed_items, location, blocks)
         else:
             name, items = f"files-{number:02d}", partial(_listed_items, location, form, blocks)
-        units[split].append(
-            Unit(name, items, schema.example, sequential=form == "stream", stamp=stamp)
-        )
+        unit = Unit(name, items, schema.example, sequential=is_stream, stamp=pictures.stamp)
+        units[split].append(unit)
     features = schema.features(Image(shape=index.image[0], dtype=np.dtype(index.image[1])))
     return Contents(
         features=features,
         splits={
-            split: Split(count, None if form == "stream" else size)
+            split: Split(count, None if is_stream else size)
             for split, (count, size) in index.splits.items()
         },
         units=units,
         settings=None,
         revisions=partial(_revisions, files, outside, index.skipped),
-        supervised_keys=("image", CLASS_MASK) if layout == "masks" else None,
-        uses_spans=form != "stream",
-        summary=_summary(features, layout, index),
+        supervised_keys=("image", CLASS_MASK) if schema.layout == "masks" else None,
+        uses_spans=not is_stream,
+        summary=_summary(features, schema.layout, index),
         notes=index.notes,
     )
 
@@ -87,13 +128,18 @@ class _Blocks:
         return list, (list(self),)
 
 
+def _is_picture(record: tuple[Any, ...]) -> bool:
+    """Tell a key, file, masks and annotation from the key, kind and reason of what is left out."""
+    return len(record) == 4
+
+
 def _left_out(key: str, kind: str, reason: str) -> tuple[str, Exception]:
     return key, Skip(reason) if kind == "skipped" else SetAside(reason)
 
 
 def _listed_items(location: str, form: str, blocks: Iterable[bytes]) -> Iterator[tuple[str, Any]]:
     for record in values_in(blocks):
-        if isinstance(record[1], str):
+        if not _is_picture(record):
             yield _left_out(*record)
             continue
         key, file, masks, annotation = record
@@ -105,7 +151,7 @@ def _streamed_items(location: str, blocks: Iterable[bytes]) -> Iterator[tuple[st
     """Read an archive in order. Masks may lie anywhere in it, so a first pass spools them."""
     spool, by_picture, wanted = Spool(), {}, set[str]()
     for record in values_in(blocks):
-        if isinstance(record[1], str):
+        if not _is_picture(record):
             yield _left_out(*record)
         else:
             by_picture[record[1][0]] = spool.add(marshal.dumps(record))

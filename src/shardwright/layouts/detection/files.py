@@ -173,6 +173,11 @@ def input_of(listing: Listing) -> Input:
     return _last_input[0]
 
 
+def forget_input() -> None:
+    """Free the shared `Input`, so that a large listing does not stay in memory for nothing."""
+    _last_input.clear()
+
+
 def is_outside(name: str) -> bool:
     """Tell a location of its own from a name in the listing."""
     return name.startswith("/") or is_remote(name)

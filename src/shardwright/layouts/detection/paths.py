@@ -102,6 +102,14 @@ def stem_of(name: str) -> str:
     return stem.rpartition(".")[0] if media.kind_of(stem) == "image" else stem
 
 
+def may_hold_masks(names: Iterable[str]) -> bool:
+    """Rule out, much sooner than `is_mask` can, a listing in which no name speaks of masks."""
+    text = "\n".join(names).lower()
+    return any(
+        part in text for part in ("mask", "label", "ann", "seg", "gt", "truth", "trimap", "target")
+    )
+
+
 def is_mask(name: str) -> bool:
     """Tell whether a picture's folder or name marks it as a mask."""
     stem = name.rpartition(".")[0]

@@ -15,7 +15,7 @@ _HEAD_BYTES = 1 << 16
 _SAMPLE = 24
 _LAYOUT_OF_SUFFIX = {"json": "coco", "txt": "voc", "yaml": "yolo", "yml": "yolo", "data": "yolo"}
 _COCO_LIST = re.compile(
-    r'"(images|annotations|categories)"\s*:\s*\[\s*\{.*?'
+    r'"(images|annotations|categories)"\s*:\s*\[\s*\{.{0,2000}?'
     r'"(file_name|coco_url|image_id|category_id|segmentation|bbox|supercategory|id)"\s*:',
     re.DOTALL,
 )

@@ -46,9 +46,10 @@ def _collect(collector: Collector) -> None:
             "--option layout=label."
         )
     paired_masks = _pair_masks(collector, pictures, masks, pairs)
+    by_mask = pairs._replace(annotations=paired_masks.get(CLASS_MASK, {}))
     collector.present |= {"objects/is_truncated", "objects/is_difficult"}
-    listed = image_sets.read(collector, pictures)
-    if listed is None and not pairs.annotations:
+    listed = image_sets.read(collector, pictures, pairs if pairs.annotations else by_mask)
+    if listed is None and paired_masks and not pairs.annotations:
         listed = {name: ["train"] for found in paired_masks.values() for name in found}
     add_pictures(collector, "voc", pictures, pairs, listed, partial(_fill, collector, paired_masks))
 
@@ -75,9 +76,11 @@ def _pair_masks(
 ) -> dict[str, dict[str, File]]:
     """Give the masks by feature and picture. Those that fit no picture join the orphans."""
     table, table_files = mask_files.read_table(collector.files, collector.options.encoding)
+    if not table.colours and not any(map(_is_background, table.names[:1])):
+        table, table_files = MaskKind([], {}), []  # LabelImg's list of classes on offer.
     collector.use(table_files)
     if pairs.annotations:
-        collector.classes = [name for name in table.names if name != "background"]
+        collector.classes = [name for name in table.names if not _is_background(name)]
     paired = {}
     for name, found in masks.items():
         if found:
@@ -91,6 +94,10 @@ def _pair_masks(
             pairs.orphans.extend(own.orphans)
             pairs.contested.extend(own.contested)
     return paired
+
+
+def _is_background(name: str) -> bool:
+    return name.strip("_").lower() == "background"
 
 
 def _fill(

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from shardwright.errors import SourceError
 from shardwright.layouts import media, options
@@ -15,9 +15,12 @@ _IN_IMAGE_SETS = re.compile(r"(?i)(|.*/)ImageSets/(?:([^/]+)/)?[^/]+")
 _WITH_VERDICT = re.compile(r".+\s(-1|0|1)")
 
 
-def read(collector: Collector, pictures: Sequence[File]) -> dict[str, list[str]] | None:
+def read(
+    collector: Collector, pictures: Sequence[File], pairs: paths.Pairs
+) -> dict[str, list[str]] | None:
     """Give the splits of each listed picture by its name, or None if there are no lists."""
     files = collector.files
+    homes = {name.rpartition("/")[0] for name in (*pairs.annotations, *pairs.problems)}
     by_stem = defaultdict(list)
     for file in pictures:
         by_stem[paths.stem_of(file.name)].append(file)
@@ -30,10 +33,12 @@ def read(collector: Collector, pictures: Sequence[File]) -> dict[str, list[str]]
             if lines and "_" in name and all(map(_WITH_VERDICT.fullmatch, lines)):
                 collector.use([file])  # The objects say the same.
             elif lines:
-                by_name[name] = list(dict.fromkeys(map(_id_of, lines)))
+                by_name[name] = list(dict.fromkeys(_id_of(line, by_stem) for line in lines))
                 collector.use([file])
         for split, key in _assign(by_name):
             found = [file for file in by_stem[paths.base_of(key)] if file.name.startswith(top)]
+            # Other folders may hold renderings under the same names.
+            found = [file for file in found if file.name.rpartition("/")[0] in homes] or found
             if len(found) > 1 and "/" in key:
                 found = [file for file in found if f"/{key}." in f"/{options.nfc(file.name)}"]
             if len(found) > 1:
@@ -45,9 +50,12 @@ def read(collector: Collector, pictures: Sequence[File]) -> dict[str, list[str]]
     return splits or None
 
 
-def _id_of(line: str) -> str:
-    path = paths.clean(line)
-    return path.rpartition(".")[0] if media.kind_of(path) == "image" else path
+def _id_of(line: str, stems: Container[str]) -> str:
+    """Read a line, which may give a whole path, and go on with the annotation's or with numbers."""
+    paths_meant = [paths.clean(text) for text in (line, line.split()[0])]
+    ids = [p.rpartition(".")[0] if media.kind_of(p) == "image" else p for p in paths_meant]
+    is_second = media.kind_of(paths_meant[1]) or paths.base_of(ids[0]) not in stems
+    return ids[1] if is_second and paths.base_of(ids[1]) in stems else ids[0]
 
 
 def _lists(collector: Collector) -> dict[str, list[File]]:
