@@ -59,8 +59,8 @@ def _conditions(plan: Plan, gate: GateOptions, history: History) -> str:
     job = plan.job
     inputs = [fingerprints.of_input(job, split, plan.dataset_stamp) for split in job.dataset.splits]
     suites = [_read_suite(each) for each in (job.dataset.expectations, *gate.expectations) if each]
-    numbers = sorted(history.published), sorted(history.withdrawn)
-    return digest(inputs, suites, repr(gate), repr(job.options), numbers, __version__)
+    numbers = job.dataset.version, sorted(history.published), sorted(history.withdrawn)
+    return digest(inputs, suites, gate, job.options.deep, numbers, __version__)
 
 
 def _read_suite(given: str) -> bytes:

@@ -40,6 +40,10 @@ def settle_number(job: Job) -> Numbered:
         if job.options.overwrite or _is_current(at_newest):
             return Numbered(at_newest)
     predecessor = history.predecessor()
+    if predecessor and newest in history.withdrawn:  # The input may have gone back to it.
+        at_predecessor = _continuing(job.as_version(predecessor.info.version), history)
+        if _is_current(at_predecessor):
+            return Numbered(at_predecessor)
     job = _following(job, predecessor)
     refused = history.refused
     taken = history.reserved | (history.built.keys() - refused)
