@@ -92,7 +92,7 @@ def test_saved_forms(tmp_path, monkeypatch, form, chunk):
         ("v\ntrue\nfalse\nture\n", "line 4: the column v holds mostly true and false"),
         ("v\n0.5\n1\n2\n9007199254740993\n", "line 5: the column v holds mostly numbers"),
         ("id,name\n", "holds no rows"),
-        ("Fine film,pos\nDull,neg\nGreat,pos\nBad,neg\n", "line 1, should name .* 'pos'"),
+        ("A fine film,pos\nDull,neg\nGreat,pos\nBad,neg\n", "line 1, should name .* 'pos'"),
         ("a.jpg 1 5\nb.jpg 2 3\n", "line 1, should name the columns"),
     ],
 )
@@ -116,6 +116,7 @@ def test_what_is_ambiguous_is_refused_with_its_line(tmp_path, content, message):
         ("v\n99999999999999999999\n1\n", {}, ["99999999999999999999", "1"]),
         ("v,w\n1,a\nNA,b\n,c\n", {}, [1, None, None]),
         ("Full name,v\r\r\nAnn,cat\r\r\nBob,dog\r\r\n", {}, ["cat", "dog"]),
+        ("v,spam\nhi,ham\nbuy,spam\nyo,ham\n", {}, ["hi", "buy", "yo"]),
         ("v\nNA\nDE\n", {}, ["NA", "DE"]),
         ("v\nTRUE\nfalse\n", {}, [True, False]),
         ("v\nyes\nNo\n", {"columns": "v:bool"}, [True, False]),

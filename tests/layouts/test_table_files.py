@@ -136,6 +136,8 @@ def test_one_metadata_file_above_split_folders(tmp_path):
     [
         ("a b.jpg 1\nc.jpg 0\n", "label", [1, 0]),
         ("a b.jpg  sea lion\r\nc.jpg  cat\r\n", "label", [1, 0]),
+        ("# Our pets\na b.jpg 1\nc.jpg 0\n", "label", [1, 0]),
+        ("path kind\na b.jpg dog\nc.jpg cat\n", "kind", ["dog", "cat"]),
         ("a b.jpg,dog\nc.jpg,cat\n", "label", [1, 0]),
         ("dog\ta b.jpg\ncat\tc.jpg\n", "label", [1, 0]),
         ('a b.jpg A dog, asleep.\nc.jpg It is "Tom"\n', "text", ["A dog, asleep.", 'It is "Tom"']),
@@ -146,6 +148,14 @@ def test_list_files_without_a_header(tmp_path, content, name, expected):
     pack(tmp_path, {"a b.jpg": jpeg(0), "c.jpg": jpeg(1)}, "folder")
     dataset = manifest(tmp_path, content, "list.txt")
     assert (column(dataset, "image"), column(dataset, name)) == ([jpeg(0), jpeg(1)], expected)
+
+
+def test_columns_between_spaces(tmp_path):
+    put(tmp_path / "a.jpg", jpeg(0))
+    assert column(manifest(tmp_path, "a.jpg 1 2\n", "a.txt", header="file,x,y"), "y") == [2]
+    assert column(manifest(tmp_path, "x y z\n1  2.5 3\n", "a.txt"), "y") == [2.5]
+    with pytest.raises(SourceError, match="should name the columns"):
+        manifest(tmp_path, "1 2 3\n4 5 6\n", "a.txt")
 
 
 def test_a_text_file_of_sentences_keeps_its_first_line(tmp_path):

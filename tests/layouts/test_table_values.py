@@ -100,6 +100,10 @@ def test_what_may_be_one_label_or_several_is_refused(tmp_path, cells):
         labelled(tmp_path, cells)
 
 
+def test_several_numbers_as_labels(tmp_path):
+    assert labelled(tmp_path, ["0,1,2", "1", "0,2", "0"])[1] == [[0, 1, 2], [1], [0, 2], [0]]
+
+
 def test_numbers_stand_for_stated_classes_only_when_they_count_from_0(tmp_path):
     assert labelled(tmp_path, [1, 0, -1], classes="bad,good") == (["bad", "good"], [1, 0, -1])
     with pytest.raises(SourceError, match="'1' is none of the classes"):
@@ -175,6 +179,16 @@ def test_lists_of_files(tmp_path, name, content):
     }
     assert found == {(b"0.jpg", b"1.jpg"): [16, 17], (b"2.jpg",): [18]}
     assert built.manifest.splits["train"].notes == {"set_aside": 1}
+
+
+def test_files_named_in_a_list_of_objects(tmp_path):
+    pack(tmp_path, {"a.jpg": jpeg(3)}, "folder")
+    row = {"turns": [{"image": "a.jpg", "origin": "web.png"}, {"text": "What is it?"}]}
+    built = make(manifest(tmp_path, lines([row]), "rows.jsonl"), tmp_path / "data")
+    (example,) = stored_examples(built.folder, "train")
+    assert sorted(example) == ["turns", "turns_image", "turns_image_path"]
+    assert [image.shape for image in example["turns_image"]] == [(16, 19, 3)]
+    assert json.loads(example["turns"]) == row["turns"]
 
 
 @pytest.mark.parametrize("indent", [None, 1])

@@ -131,6 +131,8 @@ class Column(NamedTuple):
     file_features: tuple[str, str] | None = None
     #: Each cell names a list of files.
     names_several: bool = False
+    #: If it is made from a list of objects: the column that holds those, and their field.
+    source: tuple[str, str] | None = None
 
 
 def column_names(written: Sequence[str], where: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -11,7 +11,7 @@ from shardwright.errors import SourceError, brief
 from shardwright.features import ClassLabel, Scalar, Sequence, Tensor, Text
 from shardwright.layouts import image_features, media
 from shardwright.layouts.base import some
-from shardwright.layouts.options import MEDIA, Options
+from shardwright.layouts.options import MEDIA, Options, column_name
 from shardwright.layouts.table import media_cells
 from shardwright.layouts.table.blocks import Block, Column, Meaning, json_of
 from shardwright.layouts.table.labels import holds_classes, label_column, several_labels
@@ -57,6 +57,21 @@ def infer_column(
     # A column named `labels` often holds sentences, for a model that writes them.
     is_label = name == stats.label != "labels" and holds_classes(column, inferred.kind)
     return label_column(column, stats, None, None) if is_label else inferred
+
+
+def files_in_objects(column: ColumnStats, locate: Locate) -> Iterator[Column]:
+    """Give a further column for each field that names files in a list of objects."""
+    lists = (cell for cell in column.sample if type(cell) is list and column.stated is None)
+    objects = (each for each in chain(*lists) if type(each) is dict)
+    texts = (name for each in objects for name, value in each.items() if type(value) is str)
+    for field in dict.fromkeys(texts):
+        paths = [path for cell in column.sample for path in media_cells.paths_in_field(cell, field)]
+        # If none is there, it only tells where something came from.
+        if (kind := media_cells.kind_named(paths)) and any(map(locate, paths)):
+            name = column_name(f"{column.name} {field}")
+            feature, detail = _media_feature(kind, name, paths, locate)
+            made = Column(name, kind, Sequence(feature), None, detail, names_several=True)
+            yield made._replace(source=(column.name, field))
 
 
 def _paths(column: ColumnStats, kind: str, locate: Locate) -> Column:

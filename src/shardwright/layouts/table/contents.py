@@ -18,7 +18,7 @@ from shardwright.layouts.listing import Listing
 from shardwright.layouts.options import MEDIA, Options
 from shardwright.layouts.table import earlier_rule, files
 from shardwright.layouts.table.blocks import Column, Table
-from shardwright.layouts.table.columns import infer_column
+from shardwright.layouts.table.columns import files_in_objects, infer_column
 from shardwright.layouts.table.delimited import Delimited
 from shardwright.layouts.table.file_rows import FileRows, with_file_features
 from shardwright.layouts.table.json_lines import JsonLines
@@ -54,7 +54,7 @@ def read_tables(listing: Listing, options: Options) -> Contents:
     if listing.form == "stream" and any(column.file_features for column in columns):
         raise files.unpack_first(listing, "a table that names files")
     for column in columns:
-        if column.file_features:
+        if column.file_features and not column.source:
             about = stats.columns[column.name]
             sample = list(chain.from_iterable(map(paths_in, about.sample)))
             locator_for(about.first_table).check_root(column.name, sample)
@@ -62,7 +62,7 @@ def read_tables(listing: Listing, options: Options) -> Contents:
     is_free = not (rule.column or rule.fractions or stats.parts[0].split)
     rule = rule._replace(
         path=path,
-        values=tuple(column.name for column in columns),
+        values=tuple(column.name for column in columns if not column.source),
         by_folder=is_free and files.has_split_folders(listing),
     )
     contents_for = partial(_contents, listing, options, stats, columns, locator_for)
@@ -113,7 +113,9 @@ def _infer_columns(
 
     stored = [c for c in stats.columns.values() if c.stated != "ignore" and c.name != rule.column]
     columns = [infer_column(c, stats, options, partial(locate, c.first_table)) for c in stored]
-    return with_file_features(columns, stats.columns)
+    made = (new for c in stored for new in files_in_objects(c, partial(locate, c.first_table)))
+    more = {column.name: column for column in made if column.name not in stats.columns}
+    return with_file_features([*columns, *more.values()], [*stats.columns, *more])
 
 
 def _contents(

@@ -12,7 +12,7 @@ from pyarrow import csv
 
 from shardwright.errors import Skip, SourceError, brief
 from shardwright.layouts.options import nfc
-from shardwright.layouts.table import limits
+from shardwright.layouts.table import chunks, limits
 from shardwright.layouts.table.blocks import Block, ReadBlock, Table, to_arrow
 from shardwright.layouts.table.chunks import Chunk, TextFile
 from shardwright.layouts.table.dialect import Dialect, find_dialect, with_tabs
@@ -36,7 +36,9 @@ class Delimited(Table):
         file = self._text_file()
         self._dialect, self.notes = self._find_dialect(file.lines(file.start, 1 << 18)[1])
         self.separator = self._dialect.separator
-        done, size = file.start, None
+        # Each column of each block has a fixed cost, so a wide table gets larger blocks.
+        usual = chunks.CHUNK_BYTES * min(1 + len(self._dialect.names) // 500, 4)
+        done, size = file.start, usual
         while not done.is_last:
             chunk, text = file.lines(done, size)
             try:
@@ -44,15 +46,15 @@ class Delimited(Table):
             except _OpenQuoteError as error:
                 if chunk.is_last:
                     raise
-                if max(size or 0, chunk.length) >= limits.LONGEST_ROW:
+                if max(size, chunk.length) >= limits.LONGEST_ROW:
                     too_long = limits.too_long("If it is closed later, its row")
                     raise SourceError(f"{error} {too_long}") from None
-                size = min(2 * max(size or 0, chunk.length), limits.LONGEST_ROW)
+                size = min(2 * max(size, chunk.length), limits.LONGEST_ROW)
                 continue
             if chunk.is_last and block.lines and self._dialect.tidy:
                 self._refuse_totals(block)
             yield partial(_read, chunk, self._dialect), block
-            done, size = chunk, None
+            done, size = chunk, usual
 
     def _text_file(self) -> TextFile:
         return TextFile(self.file, self.options.encoding)

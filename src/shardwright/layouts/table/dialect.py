@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from itertools import islice, pairwise, zip_longest
+from itertools import dropwhile, islice, pairwise, zip_longest
 from typing import NamedTuple
 
 from shardwright.errors import SourceError, brief
@@ -20,6 +20,8 @@ _is_plain_name = re.compile(r"[^\W\d][\w-]*").fullmatch
 _is_usual_name = re.compile(
     r"(?i)(.*[ _])?(id|key|text|label|class|name|sentence|word|token|file|path|split|type|tag)s?"
 ).fullmatch
+#: The second line of the file holds only numbers, with spaces between them.
+_SPACED_NUMBERS = re.compile(r"[^\n,;|\t]*\n *[-+.\deE]*\d( +[-+.\deE]*\d)+ *(\n|$)")
 _ENDING = re.compile(r"\.\w+(?= |$)")
 
 
@@ -79,7 +81,9 @@ def find_dialect(
     given = options.header or _names_without_header(path, rows, dialect)
     if isinstance(given, tuple):
         names = tuple(column_names(given, "In the stated header"))
-        dialect = dialect._replace(names=names, header_end=int(bool(announced)))
+        dialect = dialect._replace(
+            names=names, header_end=dialect.header_end or int(bool(announced))
+        )
         if not options.header:
             notes.append(f"there is no header, so the columns are named {', '.join(names)}")
     else:
@@ -118,9 +122,13 @@ def _find_separator(
 ) -> tuple[Dialect, list[_Row]]:
     """Choose the separator that gives the most regular rows, and give those."""
     first_line = options.header if isinstance(options.header, int) else 0
-    if not stated and not first_line and _is_list_file(text):
-        dialect = plain._replace(is_list=True, quotes=False)
-        return dialect, _sample(dialect, with_tabs(text), 0)
+    if not stated and not first_line and (start := _start_of_list(text)):
+        if not isinstance(options.header, tuple) or len(options.header) == 2:
+            dialect = plain._replace(is_list=True, quotes=False, header_end=start - 1)
+            return dialect, _sample(dialect, with_tabs(text), start)
+        stated = " "
+    elif not stated and suffix_of(path) == ".txt" and _SPACED_NUMBERS.match(text):
+        stated = " "
     is_csv = suffix_of(path) == ".csv"
     marks = stated or (";,\t|" if is_csv else "\t;,|")
     dialects = [plain._replace(separator=mark) for mark in marks]
@@ -135,15 +143,19 @@ def _find_separator(
     return dialect, rows
 
 
-def _is_list_file(text: str) -> bool:
-    """Recognise lines such as `cat/1.jpg 0`, from the first on."""
-    lines = list(islice(filter(str.strip, io.StringIO(text)), _SAMPLE))
-    pairs = [_with_tab(line.strip()).split("\t") for line in lines]
+def _start_of_list(text: str) -> int | None:
+    """Recognise lines such as `cat/1.jpg 0`, and give the first line below any comments."""
+    numbered = enumerate(islice(io.StringIO(text), _SAMPLE), 1)
+    filled = ((number, line.strip()) for number, line in numbered if line.strip())
+    lines = dict(dropwhile(lambda pair: pair[1].startswith("# "), filled))
+    pairs = [_with_tab(line).split("\t") for line in lines.values()]
+    if pairs and all(map(_is_plain_name, pairs[0])):
+        del pairs[0]  # The header.
     is_listed = (
         len(pair) == 2 and media.kind_of(pair[0]) and not re.search("[,;|]", pair[0])
         for pair in pairs
     )
-    return all(is_listed) and any(pair[1] for pair in pairs)
+    return min(lines) if all(is_listed) and any(pair[1] for pair in pairs) else None
 
 
 def _is_prose(path: str, text: str, rows: list[_Row]) -> bool:
@@ -240,9 +252,12 @@ def _find_class(header: _Row, rows: list[_Row]) -> str | None:
     """Find a heading that is one of the few values below it, as when there is no header."""
     if any(map(_is_usual_name, header.cells)):
         return None
+    has_sentence = any(len(cell.split()) > 2 for cell in header.cells)
     others = (row.cells for row in rows if row.cells != header.cells)
     for heading, cells in zip(header.cells, zip_longest(*others, fillvalue=""), strict=False):
-        if heading and heading in cells and len(set(cells)) < len(cells):
+        # A column of two classes is often named after one of them, as `spam` is.
+        is_odd = has_sentence or len(set(cells)) > 2
+        if heading and heading in cells and len(set(cells)) < len(cells) and is_odd:
             return heading
     return None
 

@@ -63,6 +63,7 @@ def _inferred(
             return {"path": [name]}
     # The content of a list of files is a feature that no column is named after.
     added = {feature for name, pair in by_name.items() for feature in pair if feature != name}
+    added |= {column.name for column in columns if column.source}
     return {"values": sorted(features.keys() - added)}
 
 

@@ -1,12 +1,15 @@
 """The rows of a manifest that names files, shared among units by the hash of their keys."""
 
+import io
 import pickle
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
+
+from xxhash import xxh3_128_hexdigest
 
 from shardwright.definition import Example, Unit
 from shardwright.engine.split_config import digest
@@ -14,20 +17,13 @@ from shardwright.errors import SetAside, brief
 from shardwright.layouts import links, splitting
 from shardwright.layouts.table.blocks import Block, Column, Table
 from shardwright.layouts.table.locator import LocatedFile, Locator
-from shardwright.layouts.table.media_cells import path_of, paths_in
+from shardwright.layouts.table.media_cells import path_of, paths_in, paths_in_field
 from shardwright.layouts.table.other_files import OtherFiles
 from shardwright.layouts.table.split_assignment import SplitRule
 from shardwright.layouts.table.spool import Piece, Spool
 from shardwright.layouts.table.stats import Part, TableStats
 
 _PATH_NAME = re.compile(r"(?:(.+?)_)??(?:file_?name|file_?path|file|path)(s?)")
-
-
-class _Item(NamedTuple):
-    example: dict[str, Any]
-    #: The location and revision of each of its files.
-    revisions: list[tuple[str, int]]
-    is_outside: bool
 
 
 def with_file_features(columns: list[Column], column_names: Iterable[str]) -> list[Column]:
@@ -83,14 +79,12 @@ class FileRows:
         for pieces in self._pieces.values():
             for _, item in _items(pieces):
                 if not isinstance(item, SetAside):
-                    yield from _Item(*item).revisions
+                    yield from item[1]
 
     def _add(self, part: Part, locator: Locator) -> None:
         block, rule = part.read(), self._rule
         files = {c.name: _locate(block, c, locator) for c in self._file_columns}
-        for file in chain.from_iterable(chain(*files.values())):
-            if file.span:
-                self._others.use(file.span)
+        self._others.use(file.span for file in chain.from_iterable(chain(*files.values())))
         values = {c.name: c.convert(block, c.name) for c in self._columns if c.convert}
         paths = [each[0].identity for each in files[rule.path]] if rule.path else None
         splits = rule.splits_of(block, paths) or [part.split or "train"] * len(block.lines)
@@ -103,8 +97,9 @@ class FileRows:
             units[unit].append((keys[at], self._item(example, found, where, unit[0])))
         self.counts.update(splits)
         for unit, rows in units.items():
-            self._pieces[unit].append(self._spool.add(pickle.dumps(rows, 5)))
-            self._stamps[unit] = digest(self._stamps[unit], rows)
+            data = _pickled(rows)
+            self._pieces[unit].append(self._spool.add(data))
+            self._stamps[unit] = digest(self._stamps[unit], xxh3_128_hexdigest(data))
 
     def _keys(
         self, part: Part, block: Block, files: Mapping[str, list[list[LocatedFile]]]
@@ -127,6 +122,7 @@ class FileRows:
         where: str,
         split: str,
     ) -> Any:
+        """Give the example, its files' locations and revisions, and whether any lies outside."""
         revisions, is_outside = [], False
         for column in self._file_columns:
             assert column.file_features
@@ -143,16 +139,25 @@ class FileRows:
                 self.sizes[split] += file.span.length
             stored = (spans, names) if column.names_several else (spans[0], names[0])
             example.update(zip(column.file_features, stored, strict=True))
-        # Each item is pickled to be recognised later, and a plain tuple is quick to pickle.
-        return tuple(_Item(example, revisions, is_outside))
+        return example, revisions, is_outside
 
 
 def _locate(block: Block, column: Column, locator: Locator) -> list[list[LocatedFile]]:
     """Find the files of each cell."""
+    if column.source:
+        name, field = column.source
+        return [list(map(locator.find, paths_in_field(c, field))) for c in block.values(name)]
     cells = block.values(column.name)
     if column.names_several:
         return [list(map(locator.find, paths_in(cell))) for cell in cells]
     return [[locator.find(path_of(cell))] for cell in cells]
+
+
+def _pickled(rows: list[Any]) -> bytes:
+    pickler = pickle.Pickler(buffer := io.BytesIO(), 5)
+    pickler.fast = True  # Equal rows then give equal bytes, whichever objects they share.
+    pickler.dump(rows)
+    return buffer.getvalue()
 
 
 def _items(pieces: list[Piece]) -> Iterator[tuple[str, Any]]:
@@ -165,5 +170,5 @@ def _items(pieces: list[Piece]) -> Iterator[tuple[str, Any]]:
 
 
 def _example(item: tuple[Any, ...]) -> Example:
-    example, _, is_outside = _Item(*item)
+    example, _, is_outside = item
     return links.noted_as_outside(example) if is_outside else example

@@ -60,7 +60,9 @@ def _rows_by_name(document: dict[str, Any]) -> list[Any] | None:
     values = list(document.values())
     names_files = all(map(media.kind_of, document))
     if not _is_list_of(values, dict):
-        name = "label" if set(map(type, values)) <= {str, int} else "value"
+        items = chain.from_iterable(v if type(v) is list else [v] for v in values)
+        are_classes = _is_list_of(values, int) or set(map(type, items)) == {str}
+        name = "label" if are_classes else "value"
         return [{"file": f, name: v} for f, v in document.items()] if names_files else None
     fields = set(chain(*values))
     column = "file" if names_files else "key"

@@ -20,6 +20,7 @@ from shardwright.layouts.table.stats import ColumnStats, TableStats
 Items = dict[str, list[str]]
 
 _is_decimal = re.compile(r"\s*-?\d+(,\d+)?\s*").fullmatch
+_is_amount = re.compile(r"\s*-?\d{1,3}((,\d{3})+(\.\d+)?|(\.\d{3})+,\d+)\s*").fullmatch
 _MOST_WORDS = 100
 
 
@@ -47,8 +48,7 @@ def several_labels(
         # Lists of numbers are as often quantities, or one-hot rows; long ones are sentences.
         are_words = any(re.search(r"[^\W\deE]", name) for name in names)
         are_names = are_words and all(len(n) < 100 and n[0] not in "[{" for n in names)
-        is_sequence = any(len(set(each)) < len(each) for each in items.values())
-        is_plain = are_names and not is_sequence and column.name != "target"
+        is_plain = are_names and not _repeat(items) and column.name != "target"
         is_list = list in column.types.found or any(len(each) > 1 for each in items.values())
         return items if kind == "labels" or (is_list and (is_plain or column.stated)) else None
     if stated and None not in classes.numbers_of(cells, list(stated)).values():
@@ -66,6 +66,11 @@ def several_labels(
     return None
 
 
+def _repeat(items: Items) -> bool:
+    """Say whether items often come twice in a cell, as in a one-hot row or a sequence of tags."""
+    return 10 * sum(len(set(each)) < len(each) for each in items.values()) > len(items)
+
+
 def _are_combined(
     items: Items, mark: str, column: ColumnStats, stats: TableStats, options: Options
 ) -> bool:
@@ -75,9 +80,11 @@ def _are_combined(
     names = set(chain(*items.values()))
     if not combined or (column.name == "target" and 2 * len(items) > column.rows):
         return False
+    if all(map(_is_amount, combined)) or _repeat(items):
+        return False
     all_alone = 2 * sum(alone.issuperset(each) for each in combined.values()) >= len(combined)
     any_alone = 2 * sum(not alone.isdisjoint(each) for each in combined.values()) >= len(combined)
-    if mark == "," and all(map(_is_decimal, items)):
+    if mark == "," and all(map(_is_decimal, combined)):
         is_plain = False
         is_likely = all_alone and not options.decimal and stats.tables[0].separator != ";"
     elif mark == " ":
@@ -85,10 +92,9 @@ def _are_combined(
         is_plain = False
         is_likely = all_alone or (is_uneven and 2 * len(names) < min(len(items), 2 * _MOST_WORDS))
     else:
-        is_amount = all(re.fullmatch(r"[-\d.,]+", cell.strip()) for cell in items)
-        is_plain = all_alone or (len(names) < len(items) and not is_amount)
+        is_plain = all_alone or len(names) < len(items)
         shared = Counter(chain(*combined.values()))
-        is_likely = not is_amount and (any_alone or 2 * len(shared) <= shared.total())
+        is_likely = any_alone or 2 * len(shared) <= shared.total()
     if is_likely and not is_plain:
         cell, name = next(iter(combined)), column.name
         raise SourceError(

@@ -54,12 +54,13 @@ class Locator:
             name = other
         span, revision = found or (None, 0)
         identity = stored = nfc(name)
-        if _is_absolute(name):
+        is_absolute = bool(_is_absolute(given))
+        if is_absolute and _is_absolute(name):
             stored = posixpath.basename(stored)
         elif self._prefix:
             identity = stored = posixpath.normpath(self._prefix + stored)
         is_outside = span is not None and self._is_outside(span.location)
-        return LocatedFile(stored, identity, span, revision, bool(_is_absolute(given)), is_outside)
+        return LocatedFile(stored, identity, span, revision, is_absolute, is_outside)
 
     def check_root(self, column: str, sample: list[str]) -> None:
         """Raise if no file of the sample is there: the root is then at fault, not each row."""

@@ -94,3 +94,9 @@ def lists_files(cells: list[Any]) -> bool:
     if not re.search(r"[\[|;,]", "".join(texts)):
         return False
     return any(is_bracketed(text) or len(paths_in(text)) > 1 for text in texts)
+
+
+def paths_in_field(cell: Any, field: str) -> list[str]:
+    """Give the paths that a list of objects has in one field."""
+    objects = (each for each in cell if type(each) is dict) if type(cell) is list else ()
+    return [path for each in objects for path in paths_in(each.get(field))]

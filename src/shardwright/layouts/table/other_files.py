@@ -1,7 +1,7 @@
 """The files of a folder or archive that are neither its tables nor named by them."""
 
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from shardwright.errors import Skip
 from shardwright.layouts.listing import Listing
@@ -25,9 +25,9 @@ class OtherFiles:
                 span = Span(f"{listing.location}/{file.name}", file.offset, file.size)
                 self._names[self._identity(span)] = name
 
-    def use(self, span: Span) -> None:
-        """Note that a row names a file."""
-        if self._names:
+    def use(self, spans: Iterable[Span | None]) -> None:
+        """Note the files that rows name."""
+        for span in filter(None, spans) if self._names else ():
             self._names.pop(self._identity(span), None)
 
     def skipped(self) -> list[LeftOut]:

@@ -32,6 +32,8 @@ class Parquet(Table):
         with _opened(self.file) as file:
             self._note_types(file.schema_arrow)
             self.declared = huggingface.declared_types(file.schema_arrow.metadata)
+            if _int96_columns(file):  # What release 0.1.0 built from these may be wrong.
+                self.stamp += " int96"
             first = 1
             for group in range(file.num_row_groups):
                 about = file.metadata.row_group(group)
@@ -69,15 +71,17 @@ def _opened(table: TableFile, int96_unit: str = "us") -> Iterator[Any]:
             raise SourceError(f"{table.location} cannot be read as Parquet: {error}") from None
 
 
+def _int96_columns(file: Any) -> list[str]:
+    leaves = map(file.schema.column, range(len(file.schema)))
+    return [c.name for c in leaves if c.physical_type == "INT96" and c.path == c.name]
+
+
 def _batches(table: TableFile, file: Any, group: int, size: int) -> Iterator[tuple[Any, Any]]:
     """Give a row group's batches, each with its INT96 timestamps again in nanoseconds, or None.
 
     Spark's INT96 holds more than any one unit does: nanoseconds reach only from 1677 to 2262.
     """
-    leaves = map(file.schema.column, range(len(file.schema)))
-    wide = [
-        leaf.name for leaf in leaves if leaf.physical_type == "INT96" and leaf.path == leaf.name
-    ]
+    wide = _int96_columns(file)
     with ExitStack() as stack:
         exact = None
         if wide:
