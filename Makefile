@@ -43,9 +43,10 @@ fuzz: .venv/.dev
 	$(INSTALL) atheris
 	$(BIN)/python tests/fuzz/with_atheris.py --seconds 60
 
+# Dataflow needs Beam's gcp extra, so the pins must allow it.
 constraints: $(BIN)/uv
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header \
-		--no-annotate --output-file constraints.txt pyproject.toml
+	echo 'apache-beam[gcp]' | $(BIN)/uv pip compile --quiet --universal --python-version 3.11 \
+		--extra dev --no-header --no-annotate --output-file constraints.txt pyproject.toml -
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit(\

@@ -12,9 +12,9 @@ import shardwright
 #: Libraries that take long to import, or are optional. Only these may be put off until needed.
 HEAVY = {
     "apache_beam", "array_record", "av", "charset_normalizer", "cloudpickle", "filelock", "google",
-    "great_expectations", "openpyxl", "pi_heif",
-    "httpx", "jinja2", "pandas", "PIL", "prefect", "psutil", "pyarrow", "pydantic", "simplejpeg",
-    "tensorflow", "tensorflow_datasets", "tensorflow_metadata", "tqdm", "uvicorn", "yaml",
+    "great_expectations", "httpx", "jinja2", "openpyxl", "pandas", "pi_heif", "PIL", "prefect",
+    "psutil", "pyarrow", "pydantic", "simplejpeg", "tensorflow", "tensorflow_datasets",
+    "tensorflow_metadata", "tqdm", "uvicorn", "yaml",
 }  # fmt: skip
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
