@@ -21,6 +21,7 @@ from shardwright.stores.span import Span
 
 _NO_ENTRY = SpillEntry(b"", b"", 0)
 _ROWS_AT_ONCE = 512
+_CELLS_AT_ONCE = 1 << 17
 
 
 class ChunkEncoder:
@@ -59,8 +60,9 @@ class ChunkEncoder:
     def add_columns(self, columns: Columns) -> None:
         """Encode examples that a unit gave as whole columns."""
         config = self._config
-        for start in range(0, len(columns.keys), _ROWS_AT_ONCE):
-            batch = columns[start : start + _ROWS_AT_ONCE]
+        size = max(1, min(_ROWS_AT_ONCE, _CELLS_AT_ONCE // max(len(columns.values), 1)))
+        for start in range(0, len(columns.keys), size):
+            batch = columns[start : start + size]
             self._add_batch(batch, ranks_of(batch.keys, config.split, shuffled=config.shuffled))
 
     def _add_pending(self) -> None:

@@ -23,6 +23,7 @@ from shardwright.stores.read_ahead import ReadAhead
 from shardwright.stores.span import keeping_files_open
 
 _OBJECT_OVERHEAD = 400
+_CELLS_PER_GROUP = 1 << 19
 # Shared by a worker's shards: if one finds its input outside the page cache, so will the next.
 _spills_ahead, _spans_ahead = ReadAhead(), ReadAhead()
 
@@ -56,11 +57,16 @@ class ShardPlan:
             return None
         return {name: FileRecord(*record) for name, record in found[0]["files"].items()}
 
+    def rows_per_group(self) -> int:
+        """Give how many profile rows are held at once: fewer when they are wide."""
+        width = len(Encoder(self.config.features).columns)
+        return max(1, min(profile.ROWS_PER_GROUP, _CELLS_PER_GROUP // max(width, 1)))
+
     def profile_groups(self) -> Iterator[profile.Group]:
         """Read back the shard's part of the split's profile."""
         location = self.location("profile")
         with store_for(location).open(location) as file:
-            for _ in range(0, self.examples, profile.ROWS_PER_GROUP):
+            for _ in range(0, self.examples, self.rows_per_group()):
                 yield list(map(_from_plain, marshal.load(file)))
 
 
@@ -126,8 +132,9 @@ def _from_plain(column: tuple[Any, ...]) -> Buffers:
 
 
 def _plan_groups(plan: BinaryIO, shard: ShardPlan) -> Iterator[Rows]:
-    for start in range(0, shard.examples, profile.ROWS_PER_GROUP):
-        size = min(profile.ROWS_PER_GROUP, shard.examples - start) * ROW.itemsize
+    most = shard.rows_per_group()
+    for start in range(0, shard.examples, most):
+        size = min(most, shard.examples - start) * ROW.itemsize
         data = plan.read(size)
         if len(data) != size:
             raise LostWorkError(f"{shard.location('plan')} is cut short. Check the disk.")

@@ -27,7 +27,7 @@ from shardwright.stores.span import Span
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 # A workbook is a zip and a table may be compressed, but neither is an archive of files.
-_DOCUMENTS = {*WORKBOOKS, ".csv", ".tsv", ".jsonl"}
+_DOCUMENTS = {*WORKBOOKS, ".csv", ".tsv", ".tab", ".txt", ".lst", ".json", ".jsonl", ".ndjson"}
 # Listing a compressed tar means reading all of it, so the names of a large one are kept.
 _WORTH_KEEPING = 64 << 20
 _MOST_SHOWN = 6

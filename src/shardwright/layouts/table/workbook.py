@@ -77,7 +77,7 @@ def _rows(file: TableFile, wanted: str | None) -> Iterator[list[str]]:
 
 
 def _load(source: BinaryIO, *, data_only: bool = False) -> Any:
-    import openpyxl  # type: ignore[import-untyped]
+    import openpyxl
 
     with warnings.catch_warnings(action="ignore"):  # They are about styles and extensions.
         return openpyxl.load_workbook(source, read_only=True, data_only=data_only, keep_links=False)
