@@ -55,6 +55,7 @@ EXPORTS = {
         {"pets.names": NAMES, "train.txt": listed("C:\\darknet\\obj\\{}.jpg")},
     ),
     "LabelImg": ("{}.jpg", "{}.txt", {"classes.txt": b"\xef\xbb\xbfcat\r\ndog\r\n"}),
+    "names alone": ("images/{}.jpg", "labels/{}.txt", {"data.yaml": b"names: [cat, dog]"}),
     "Label Studio": ("images/{}.jpg", "labels/{}.txt", {"classes.txt": NAMES}),
     "FiftyOne": (
         "images/train/{}.jpg",
@@ -75,7 +76,7 @@ def test_the_usual_exports_are_recognised(tmp_path, tool):
 @pytest.mark.parametrize(
     ("place", "entries"),
     [
-        ("pets/data.yaml", "train: images/train\nval: [images/val]"),
+        ("pets/data.yaml", "train: images/train\nval: [Images/Val]"),
         ("pets/data.yaml", "path: /gone\ntrain: ../images/train\nval: /content/pets/images/val"),
         ("configs/mine.yaml", "path: ../pets\ntrain: images/train\nval: images/val"),
         ("configs/mine.yaml", "train: ../pets/images/train\nval: ../pets/images/val"),

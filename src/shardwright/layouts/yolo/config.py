@@ -30,11 +30,13 @@ class Config(NamedTuple):
     keypoints: tuple[int, int] | None = None
 
 
-def _is_config(text: str) -> bool:
+def _is_config(text: str, *, needs_splits: bool = True) -> bool:
     def has(entry: str) -> bool:
         return bool(re.search(rf"(?m)^({entry}) *[:=]", text))
 
-    return has("names|nc") and has("train|val|valid|validation|test|path") and not has("(?i:data)")
+    has_splits = has("train|val|valid|validation|test|path")
+    is_enough = has("names|nc") if has_splits else has("names") and not needs_splits
+    return is_enough and not has("(?i:data)")
 
 
 def dataset_folder(location: str) -> str | None:
@@ -65,7 +67,9 @@ def find(files: Input, options: Options) -> Config:
     """Read the input's one description, if it has any."""
     found = files.ending_in("yaml", "yml", "data")
     found = files.chosen(options.annotations) if options.annotations else found
-    found = [f for f in found if _is_config(recognise.start_of(files, f).replace("\r", "\n"))]
+    starts = {file: recognise.start_of(files, file).replace("\r", "\n") for file in found}
+    found = [file for file in starts if _is_config(starts[file])]
+    found = found or [file for file in starts if _is_config(starts[file], needs_splits=False)]
     configs = [
         _parse_data(file, files.lines(file, options.encoding))
         if file.name.endswith(".data")

@@ -68,12 +68,14 @@ def _find(collector: Collector, config: Config, entry: str, places: list[str]) -
     """Find the folder or list that an entry means, though it was written for another machine."""
     home = posixpath.dirname(config.file.name) if config.file else ""
     home = f"{home}/".removeprefix(f"{collector.files.listing.location}/").rstrip("/")
-    entry, known = paths.clean(entry), set(places)
-    parts = entry.split("/")
+    parts = paths.clean(entry).split("/")
+    # Windows and macOS find a folder in any case.
+    known = {place.lower(): place for place in places} | {place: place for place in places}
     for start in range(len(parts)):
         rest = "/".join(parts[start:])
         for root in (posixpath.join(home, config.path), home, ""):
-            if (place := posixpath.normpath(posixpath.join(root, rest))) in known:
+            path = posixpath.normpath(posixpath.join(root, rest))
+            if place := known.get(path) or known.get(path.lower()):
                 return place
         if len(ends := [place for place in places if place.endswith(f"/{rest}")]) == 1:
             return ends[0]
