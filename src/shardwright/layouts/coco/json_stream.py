@@ -1,4 +1,7 @@
-"""Read the lists of one large JSON object, an element at a time."""
+"""Read the lists of one large JSON object, an element at a time.
+
+ijson needs a pass for each of COCO's three lists, which takes nearly four times as long.
+"""
 
 import io
 import json
