@@ -97,7 +97,8 @@ def test_splits_built_apart_share_their_fractions_and_no_path_is_stored(build, p
 def test_a_photo_replaced_during_the_build_is_not_committed(
     build, photos, tmp_path, monkeypatch, by_manifest
 ):
-    put(photos / "rows.csv", "\n".join(["file", *PHOTOS]).encode())
+    if by_manifest:
+        put(photos / "rows.csv", "\n".join(["file", *PHOTOS]).encode())
     source, run = photos / "rows.csv" if by_manifest else photos, generate.SplitBuild.run
 
     def replace_and_run(split_build):

@@ -114,12 +114,12 @@ def test_inside_an_event_loop_it_returns_and_raises_as_in_a_script(in_prefect, t
 
     (suite := tmp_path / "suite.yaml").write_text(SMALL_NUMBERS)
 
-    async def notebook_cell(**parameters):
-        return prepare("puppet", data_dir=str(tmp_path / "data"), **parameters)
+    async def notebook_cell(folder, **parameters):
+        return prepare("puppet", data_dir=str(tmp_path / folder), **parameters)
 
     with pytest.raises(GateError):
-        asyncio.run(notebook_cell(expectations=str(suite)))
-    assert Path(asyncio.run(notebook_cell()).published).is_dir()
+        asyncio.run(notebook_cell("refused", expectations=str(suite)))
+    assert Path(asyncio.run(notebook_cell("passed")).published).is_dir()
 
 
 def test_a_wrong_suite_is_refused_before_any_work(prepare, strings, tmp_path):

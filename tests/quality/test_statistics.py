@@ -135,7 +135,7 @@ def test_validation_reuses_statistics_while_they_fit_the_version(tmp_path, monke
         reused = validated(folder, statistics=statistics)
     assert reused == validated(folder)
 
-    built(tmp_path, examples)
+    folder = built(tmp_path, examples)
     rows = validated(folder, statistics=statistics).to_json()["features"]
     assert {row["split"] for row in rows} == {"train", "test"}
 

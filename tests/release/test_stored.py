@@ -4,6 +4,7 @@ import json
 import re
 import runpy
 import shutil
+from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -14,7 +15,10 @@ from xxhash import xxh3_128_hexdigest
 
 import shardwright
 from shardwright.errors import StorageError
+from shardwright.formats.names import Reference
+from shardwright.versions.finder import find_version
 
+ARCHIVES = sorted(Path(__file__).with_name("stored").glob("*.tar.xz"))
 BUILT, PUBLISHED = Path("data/specimens/whole/1.0.0"), Path("bucket/datasets/specimens/whole/1.0.0")
 CLAIM = Path("bucket/claims/specimens/whole/1.0.0.json")
 
@@ -102,6 +106,16 @@ def test_own_data_is_read_and_split_as_it_was(stored, run):
     photos = "own/photos --as photos:2.0.0 --option splits=train:0.5,test:0.5"
     for dataset in ("own/pets.yaml", photos):
         assert run(f"build {dataset} --workers 1")["outcome"] == "reused"
+
+
+@pytest.mark.parametrize("stored", ARCHIVES[1:], indirect=True, ids=lambda path: path.name)
+def test_a_withdrawn_version_stays_withdrawn(stored):
+    markers = list(Path().glob("**/.withdrawn/*.json"))
+    assert len(markers) == 3
+    for marker in markers:
+        parent, wanted = str(marker.parents[2]), Reference(marker.parents[1].name)
+        assert find_version(parent, wanted) is None
+        assert find_version(parent, replace(wanted, version=marker.stem)).withdrawal.reason == "why"
 
 
 def test_its_definition_takes_a_config_as_an_argument(stored):

@@ -106,6 +106,7 @@ def content_paths(slots: list[Slot], supervised_keys: Any) -> set[str]:
     """Choose the leaves that identify an example when looking for duplicates."""
     inputs = supervised_keys[0] if isinstance(supervised_keys, tuple | list) else None
     for chosen in (
+        [slot for slot in slots if slot.path == inputs],  # `image`, and not `image/filename`.
         [slot for slot in slots if f"{slot.path}/".startswith(f"{inputs}/")],
         [slot for slot in slots if slot.leaf.is_payload],
         [slot for slot in slots if not isinstance(slot.leaf, ClassLabel)],

@@ -1,6 +1,6 @@
 """Store what this release writes, in an archive named for it.
 
-Run this file once, at a release that adds to a stored format. A stored archive is never changed.
+Run this file once, with each change to a stored format. A stored archive is never changed.
 """
 
 import hashlib
@@ -66,6 +66,9 @@ def make_own_data(release):
     build("own/pets.yaml", "--publish-dir", "bucket")
     build("own/photos", "--split", "train[:2]")
     build("own/photos", "--as", "photos:2.0.0", "--option", "splits=train:0.5,test:0.5")
+    build("own/photos", "--as", "taken_back", "--publish-dir", "bucket")
+    places = ["--data-dir", "data", "--bucket", "bucket"]
+    commands.shardwright("withdraw", "taken_back:1.0.0", "--reason", "why", *places, cwd=release)
 
 
 def make(release):
