@@ -109,7 +109,7 @@ def test_actions(given, actions, kept):
         ({"stored": has(same_options=False), "official": False}, "--as pets:1.3.0"),
         ({"published": has(), "overwrite": True}, "published version never changes"),
         ({"published": has(same_features=False)}, "already published, and its features"),
-        ({"erased": "It was withdrawn."}, "never used again"),
+        ({"withdrawn": "It was withdrawn."}, "never used again"),
         ({"stored": has("train", "test", "old")}, "no longer include 'old'"),
         ({"stored": has("train", same_features=False)}, "its features, classes or options"),
         ({"stored": has(changed={"test"}, same_features=False)}, "its features, classes"),

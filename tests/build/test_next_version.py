@@ -184,3 +184,24 @@ def test_building_again_deletes_nothing_of_the_users(tmp_path, overwrite):
     expected = tree(folder)
     next(folder.glob("*.tfrecord-*")).unlink()
     assert tree(make(Numbers({"train": 5}), tmp_path, overwrite=overwrite).folder) == expected
+
+
+def test_nothing_is_built_once_the_input_is_back_from_a_build_of_one_split(tmp_path):
+    pets = Pets(tmp_path)
+    pets.build()
+    pets.add("train/cat/new.jpg")
+    pets.build(split=["train"])
+    (pets.photos / "train/cat/new.jpg").unlink()
+    assert pets.outcome() == ("1.0.0", "reused")
+    assert pets.plan().decision.is_done
+
+
+def test_one_split_does_not_stand_in_for_a_whole_version_that_lost_its_number(tmp_path):
+    pets = Pets(tmp_path)
+    other = pets.on_another_machine()
+    pets.build()
+    pets.add("train/cat/new.jpg")
+    other.publish()
+    (pets.photos / "train/cat/new.jpg").unlink()
+    pets.build(split=["train"])
+    assert pets.numbers() == ["1.0.0"]

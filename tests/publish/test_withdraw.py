@@ -15,6 +15,7 @@ from shardwright.progress import silent
 from shardwright.publish.withdraw import withdraw
 from shardwright.stores import store_for
 from shardwright.versions.bucket import Bucket
+from shardwright.versions.finder import set_default_config
 from support.commands import shardwright as command
 from support.packing import put
 from support.pets import Pets
@@ -140,3 +141,132 @@ def test_gc_frees_only_old_versions_that_the_bucket_holds_whole(pets):
         "1.0.0": True,
     }
     assert pets.numbers() == ["1.1.0", "1.2.0", "1.3.0"]
+
+
+@pytest.fixture
+def local(tmp_path):
+    """Nothing is built yet, and the bucket is a folder."""
+    return Pets(tmp_path)
+
+
+@pytest.mark.parametrize("erase", [False, True])
+def test_a_number_that_was_withdrawn_unpublished_is_not_built_again(local, erase):
+    local.build()
+    take_back(local, "pets:1.0.0", erase=erase)
+    local.add("train/cat/new.jpg")
+    for more in ({"overwrite": True}, {}, {"split": ["train[:2]"]}):
+        with pytest.raises(WithdrawnError, match="never used again"):
+            local.build(as_name="pets:1.0.0", **more)
+
+
+def test_a_build_that_finds_a_withdrawn_version_says_so(local, caplog):
+    local.build()
+    take_back(local, "pets:1.0.0")
+    assert local.outcome() == ("1.0.0", "reused")
+    assert "no consent" in caplog.text
+
+
+def test_a_withdrawn_version_that_lacks_a_split_is_passed_over_too(local):
+    local.build(split=["train"])
+    take_back(local, "pets:1.0.0")
+    with pytest.raises(WithdrawnError, match="no consent"):
+        local.newest(split="train")
+    assert local.listed("withdrawn") == {"pets:1.0.0": "no consent"}
+
+
+@pytest.mark.parametrize("download", [False, True])
+def test_a_reader_is_told_why_there_is_no_version(local, download):
+    local.publish()
+    for name, erase in (("pets", False), ("pets:1.0.0", True)):
+        take_back(local, "pets:1.0.0", erase=erase)
+        for data_dir in (local.data, f"{local.root}/datasets"):
+            with pytest.raises(WithdrawnError, match="no consent"):
+                local.newest(name, data_dir=data_dir, download=download)
+
+
+def test_loading_a_folder_heeds_a_withdrawal_from_another_machine(local, monkeypatch):
+    monkeypatch.setenv("SHARDWRIGHT_BUCKET", local.root)
+    local.publish(as_name=None)
+    take_back(local.on_another_machine(), "photos:1.0.0")
+    with pytest.raises(WithdrawnError, match="no consent"):
+        local.newest(local.photos)
+
+
+def test_a_copy_of_a_withdrawn_version_is_withdrawn_too(local, monkeypatch, caplog):
+    monkeypatch.setenv("SHARDWRIGHT_BUCKET", local.root)
+    local.publish()
+    local.add("train/cat/private.jpg")
+    local.publish()
+    take_back(local)
+    other = local.on_another_machine()
+    assert other.newest("pets:1.1.0") == "1.1.0"
+    assert "no consent" in caplog.text
+    assert other.newest() == "1.0.0"
+
+
+def test_a_damaged_version_can_be_erased(local, tmp_path):
+    local.publish()
+    damaged = tmp_path / "bucket/datasets/pets/1.0.0/shardwright.json"
+    damaged.unlink()
+    damaged.write_text("{")
+    take_back(local, "pets:1.0.0", erase=True)
+    assert not damaged.parent.exists()
+    with pytest.raises(WithdrawnError, match="still gives the same content"):
+        local.build()
+
+
+def test_a_buckets_folder_is_not_taken_for_a_data_dir(local, tmp_path):
+    local.publish()
+    before, wanted = tree(local.root), Reference.parse("pets:1.0.0")
+    with pytest.raises(UsageError, match=f"--bucket {local.root}"):
+        withdraw(wanted, "why", Bucket(str(tmp_path / "other")), f"{local.root}/datasets")
+    assert tree(local.root) == before
+
+
+def test_the_version_that_a_name_reads_is_the_one_erased(local):
+    plain, small = local.build().folder, local.data / "pets/small/1.0.0"
+    shutil.copytree(plain, small)
+    set_default_config(str(local.data), "pets", "small")
+    for _ in range(2):
+        take_back(local, "pets:1.0.0", erase=True)
+        assert [os.path.exists(each) for each in (plain, small)] == [False, True]
+
+
+def test_erasing_names_a_version_that_lacks_a_split(local):
+    local.build()
+    other = local.build(as_name="others", split=["train"])
+    assert take_back(local, "pets:1.0.0", erase=True).also_in == {other.folder: 8}
+
+
+def test_other_classes_than_a_withdrawn_versions_take_a_major_number(local):
+    local.publish()
+    take_back(local, "pets:1.0.0")
+    local.add("train/ant/0.jpg")
+    assert local.publish().info.version == "2.0.0"
+    local.add("train/bee/0.jpg")
+    assert local.publish().info.version == "3.0.0"
+    take_back(local, "pets:3.0.0")
+    (local.photos / "train/bee/0.jpg").rename(local.photos / "train/ant/1.jpg")
+    (local.photos / "train/bee").rmdir()
+    assert local.publish().info.version == "4.0.0"
+
+
+def test_gc_does_not_take_a_link_to_the_data_dir_for_a_second_copy(local, tmp_path):
+    local.build()
+    local.add("train/cat/new.jpg")
+    local.build()
+    (tmp_path / "bucket").mkdir(exist_ok=True)
+    (tmp_path / "bucket/datasets").symlink_to(local.data)
+    old_versions(str(local.data), Bucket(local.root), 1, free=True)
+    assert local.numbers() == ["1.0.0", "1.1.0"]
+
+
+def test_gc_keeps_a_version_whose_published_copy_is_damaged(local, tmp_path):
+    local.publish()
+    local.add("train/cat/new.jpg")
+    local.publish()
+    damaged = tmp_path / "bucket/datasets/pets/1.0.0/shardwright.json"
+    damaged.unlink()
+    damaged.write_text("{")
+    old_versions(str(local.data), Bucket(local.root), 1, free=True)
+    assert local.numbers() == ["1.0.0", "1.1.0"]

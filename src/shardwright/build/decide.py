@@ -72,8 +72,8 @@ class Facts:
     published: StoredFacts | None = None
     #: The job has no input of its own that could differ from what was published.
     may_pull: bool = True
-    #: Why the number may never be built again, if its version was erased.
-    erased: str | None = None
+    #: Why the number may never be built again: it was withdrawn, and the bucket has no copy.
+    withdrawn: str | None = None
 
     @property
     def needed(self) -> Sequence[str]:
@@ -202,11 +202,11 @@ def needs_new_version(facts: Facts, what: str) -> StorageError:
 
 def _check_number_is_free(facts: Facts) -> None:
     """Refuse what can be seen, before any work, to put other content under a published number."""
-    if facts.is_partial:
-        return
-    if facts.erased:
-        raise WithdrawnError(f"{facts.erased} Its number is never used again: state a new version.")
-    if (published := facts.published) is None:
+    if facts.withdrawn:
+        raise WithdrawnError(
+            f"{facts.withdrawn} Its number is never used again: state a new version."
+        )
+    if facts.is_partial or (published := facts.published) is None:
         return
     if facts.overwrite:
         raise VersionTakenError(
@@ -289,7 +289,8 @@ def _file_format(facts: Facts, existing: StoredFacts | None) -> str:
     asked = facts.file_format
     if existing and asked not in (None, existing.file_format):
         raise StorageError(
-            f"{facts.reference} is built in the {existing.file_format} format, not {asked}. Build "
-            "with --overwrite, or in another --data-dir."
+            f"{facts.reference} is built in the {existing.file_format} format, not {asked}. Leave "
+            "out --file-format, or state a new version. If this one is not published, --overwrite "
+            "replaces it."
         )
     return asked or (existing.file_format if existing else names.FILE_FORMATS[0])

@@ -15,7 +15,7 @@ from shardwright.versions.bucket import Bucket, is_published
 from shardwright.versions.data_dir import build_id
 from shardwright.versions.verdict import is_refused
 from shardwright.versions.version import Version
-from shardwright.versions.withdrawal import read_withdrawal
+from shardwright.versions.withdrawal import Withdrawal, read_withdrawal
 
 
 class Gathered(NamedTuple):
@@ -69,8 +69,8 @@ def gather_facts(job: Job, *, with_bucket: bool = True) -> Gathered:
             same_features=manifest is not None and job.matches(manifest),
         )
         facts = replace(facts, published=there, may_pull=may_pull(job, stamp))
-    elif bucket and (withdrawal := read_withdrawal(bucket.datasets, dataset.reference)):
-        facts = replace(facts, erased=str(withdrawal))
+    elif needs_bucket(facts) and (withdrawal := withdrawal_of(job, bucket)):
+        facts = replace(facts, withdrawn=str(withdrawal))
     return Gathered(facts, stored, whole, published, stamp)
 
 
@@ -83,6 +83,13 @@ def reachable_bucket(job: Job) -> Bucket | None:
     """Give the job's bucket, unless it is out of reach. A build goes on without it."""
     is_forbidden = job.options.offline and is_remote(job.bucket.root)
     return job.bucket if not is_forbidden and job.bucket.is_reachable else None
+
+
+def withdrawal_of(job: Job, bucket: Bucket | None) -> Withdrawal | None:
+    """Read the marker of the job's number, from the data dir or else from `bucket`."""
+    reference = job.dataset.reference
+    here = read_withdrawal(job.data_dir, reference)
+    return here or (read_withdrawal(bucket.datasets, reference) if bucket else None)
 
 
 def may_pull(job: Job, dataset_stamp: str) -> bool:

@@ -1,5 +1,6 @@
 """Finding, and freeing, what builds leave behind. Only folders of our own making are looked at."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import groupby
@@ -125,8 +126,10 @@ def _stands(version: Version) -> bool:
 def _is_in_bucket(version: Version, published: Version) -> bool:
     if not is_finished(published.folder) or is_published(version.folder, version.reference):
         return False
-    here, there = version.manifest, published.manifest
-    if not (here and there) or here.fingerprint() != there.fingerprint() or published.withdrawal:
+    if os.path.realpath(version.folder) == os.path.realpath(published.folder):
+        return False  # A link makes one copy look like two.
+    here, there = _manifest(version.folder), _manifest(published.folder)
+    if not (here and there) or here.fingerprint() != there.fingerprint() or not _stands(published):
         return False
     sizes = {name: found.size for name, found in store_for(published.folder).walk(published.folder)}
     return all(sizes.get(name) == record.size for name, record in there.all_files().items())

@@ -1,12 +1,14 @@
 """Choosing a job's version number, and the earlier version that it continues."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
 from shardwright.build.decide import is_outdated
 from shardwright.build.facts import gather_facts, reachable_bucket
 from shardwright.build.job import Job
+from shardwright.errors import DamagedError
 from shardwright.formats.names import version_order
 from shardwright.stores.hashing import hash_bytes
 from shardwright.versions.history import History
@@ -39,15 +41,15 @@ def settle_number(job: Job) -> Numbered:
         at_newest = _continuing(job.as_version(newest), history)
         if job.options.overwrite or _is_current(at_newest):
             return Numbered(at_newest)
-    predecessor = history.predecessor()
-    if predecessor and newest in history.withdrawn:  # The input may have gone back to it.
+    predecessor, refused = history.predecessor(), history.refused
+    # The input may have gone back to it. A refused version takes a build, which deletes it.
+    if predecessor and newest not in {None, predecessor.info.version, *refused}:
         at_predecessor = _continuing(job.as_version(predecessor.info.version), history)
         if _is_current(at_predecessor):
             return Numbered(at_predecessor)
     job = _following(job, predecessor)
-    refused = history.refused
     taken = history.reserved | (history.built.keys() - refused)
-    is_major = predecessor is not None and not _has_features_of(job, predecessor)
+    is_major = not _fits_last_major(job, history, taken, predecessor)
     if predecessor and job.options.file_format is None:
         options = replace(job.options, file_format=predecessor.info.file_format)
         job = replace(job, options=options)
@@ -80,6 +82,19 @@ def _is_current(job: Job) -> bool:
     options = replace(job.options, split=(), max_examples_per_split=None)
     facts = gather_facts(replace(job, options=options), with_bucket=False).facts
     return facts.stored is not None and not is_outdated(facts, facts.stored)
+
+
+def _fits_last_major(
+    job: Job, history: History, taken: Collection[str], predecessor: Version | None
+) -> bool:
+    """Tell whether the job has the features that readers of the highest major number rely on."""
+    last = max(taken, key=version_order, default="0.0.0")
+    if predecessor and version_order(predecessor.info.version)[0] == version_order(last)[0]:
+        return _has_features_of(job, predecessor)
+    copy = history.published.get(last) or history.built.get(last)
+    with suppress(DamagedError):
+        return copy is not None and _has_features_of(job, copy)
+    return False
 
 
 def _has_features_of(job: Job, version: Version) -> bool:

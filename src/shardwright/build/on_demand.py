@@ -3,9 +3,12 @@
 import logging
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 
 from shardwright import progress, quality
+from shardwright.build.facts import reachable_bucket, withdrawal_of
 from shardwright.build.job import Job
+from shardwright.build.plan import Plan
 from shardwright.build.run import check_and_run, plan
 from shardwright.catalog.lookup import find_built
 from shardwright.catalog.resolver import is_url_or_pattern
@@ -22,10 +25,10 @@ from shardwright.formats.names import Reference
 from shardwright.options import Options
 from shardwright.read.request import Request
 from shardwright.stores import is_remote
-from shardwright.versions.finder import find_version, version_at_path, versions_of
+from shardwright.versions.finder import default_config, find_version, version_at_path, versions_of
 from shardwright.versions.verdict import is_refused, read_verdict
 from shardwright.versions.version import Version
-from shardwright.versions.withdrawal import read_withdrawal
+from shardwright.versions.withdrawal import read_withdrawal, withdrawn_numbers
 
 _log = logging.getLogger("shardwright")
 #: That of set_aside_limit in the default suite.
@@ -92,7 +95,11 @@ def _find_here(
     stored = _stored(request, tried_bucket) or at_path
     may_build = download and not at_path
     if stored is None:
-        return _build(request, specs, whole=whole, **options) if may_build else _built(request)
+        try:
+            return _build(request, specs, whole=whole, **options) if may_build else _built(request)
+        except NotFoundError:
+            _explain_withdrawn(request)
+            raise
     lacking = _lacking(stored, specs)
     if lacking and may_build:
         try:
@@ -116,6 +123,20 @@ def _stored(request: Request, tried_bucket: bool) -> Version | None:
         raise WithdrawnError(f"{withdrawal} Publish a new version, or name one exactly.")
     passed = find_version(request.data_dir, wanted, lambda version: not is_refused(version))
     return passed or find_version(request.data_dir, wanted)
+
+
+def _explain_withdrawn(request: Request) -> None:
+    """Raise WithdrawnError if the data dir has no version to give because one was withdrawn."""
+    if (wanted := request.reference) is None:
+        return
+    data_dir = request.data_dir
+    wanted = replace(wanted, config=wanted.config or default_config(data_dir, wanted.name))
+    numbers = filter(wanted.accepts, withdrawn_numbers(data_dir, wanted))
+    if newest := max(numbers, key=names.version_order, default=None):
+        withdrawal = read_withdrawal(data_dir, replace(wanted, version=newest))
+        raise WithdrawnError(
+            f"{withdrawal} Build a new version, or ask for another: `shardwright list` shows them."
+        ) from None
 
 
 def _built(request: Request) -> Version:
@@ -155,9 +176,19 @@ def _build(request: Request, specs: Sequence[str], *, whole: bool, **changed: bo
     given = {**request.options, **changed, "file_format": request.file_format}
     options = Options(data_dir=request.data_dir, split=chosen, **given)
     made = plan(request.dataset, options)
+    _check_not_withdrawn(request, made)
     built = check_and_run(made, progress.console)
     _check_set_aside(made.job, built)
     return built
+
+
+def _check_not_withdrawn(request: Request, made: Plan) -> None:
+    """Refuse a withdrawn number that only the bucket knows of, or of which a slice is built."""
+    job = made.job
+    has_asked_bucket = made.published or job.hooks.takes_next_version
+    withdrawal = withdrawal_of(job, reachable_bucket(job) if has_asked_bucket else None)
+    if withdrawal and not request.is_exact:
+        raise WithdrawnError(f"{withdrawal} Build a new version, or name this one exactly.")
 
 
 def _check_set_aside(job: Job, built: Version) -> None:

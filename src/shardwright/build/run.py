@@ -25,6 +25,8 @@ from shardwright.progress import Progress, console
 from shardwright.stores import store_for
 from shardwright.versions.data_dir import BuildLock, locked
 from shardwright.versions.files import delete_version
+from shardwright.versions.history import History
+from shardwright.versions.withdrawal import mark_withdrawn
 
 _log = logging.getLogger("shardwright")
 
@@ -69,21 +71,23 @@ def run(plan: Plan, progress: Progress) -> BuildResult:
             except (OSError, StorageError) as error:  # A read-only data dir must still be usable.
                 _log.warning("%s keeps its description and suite: %s", job.dataset.reference, error)
         assert plan.existing
+        if withdrawal := plan.existing.withdrawal:
+            _log.warning("%s Readers pass over it unless they name it exactly.", withdrawal)
         return BuildResult.of(plan.existing.folder, "reused")
 
 
 def _run_under_lock(job: Job, progress: Progress) -> BuildResult:
     with locked(job.data_dir, job.build_id, progress) as lock:
         plan = make_plan(job)  # Another build may have done the work, or taken the number.
-        if plan.existing and plan.decision.is_done and plan.job.build_id == job.build_id:
-            commit.commit(plan, {}, {})
-            return BuildResult.of(plan.existing.folder, "reused")
         if plan.job.build_id == job.build_id:
+            if plan.existing and plan.decision.is_done:
+                commit.commit(plan, {}, {})
+                return BuildResult.of(plan.existing.folder, "reused")
             commit.check_target_is_safe(plan.job)
             result = _make_splits(plan, lock, progress)
             store_for(job.work_folder).delete_tree(job.work_folder)
             return result
-    return _run_under_lock(plan.job, progress)
+    return _run_under_lock(plan.job, progress)  # The new number has a lock of its own.
 
 
 def _make_splits(plan: Plan, lock: BuildLock, progress: Progress) -> BuildResult:
@@ -113,21 +117,30 @@ def _store_as_next(plan: Plan, made: dict[str, BuiltSplit], progress: Progress) 
     """Store under the new number, or under the predecessor's if the content is the same."""
     job, before, history = plan.job, plan.predecessor, plan.history
     assert history
-    # Earlier builds that this one stands in for: refused ones, and its twin that lost a race.
-    outrun = {n for n in history.built if history.is_outrun(n)}
-    spent = history.refused | {n for n in outrun if holds_the_same(plan, history.built[n], made)}
-    if before and before.info.version not in outrun and holds_the_same(plan, before, made):
+    superseded = _superseded(plan, history, made)
+    if before and not history.is_outrun(before.info.version) and holds_the_same(plan, before, made):
         job = replace(job.as_version(before.info.version), work_of=job.build_id)
         with locked(job.data_dir, job.build_id, progress):
             result = _store(replace(plan_for_number(job), dataset_stamp=plan.dataset_stamp), made)
     else:
         check_not_withdrawn(plan, made)
         result = _store(plan, made)
-    newer_than = version_order(before.info.version if before else "0.0.0")
-    for number in spent - {result.info.version}:
-        if number in outrun or version_order(number) > newer_than:
-            delete_version(history.built[number].folder)
+    for number in superseded - {result.info.version}:
+        delete_version(history.built[number].folder)
     return result
+
+
+def _superseded(plan: Plan, history: History, made: dict[str, BuiltSplit]) -> set[str]:
+    """List the builds that this one replaces: refused ones, and its twin that lost its number."""
+    if not {*made, *plan.decision.kept} >= set(plan.facts.required):
+        return set()
+    last_good = version_order(plan.predecessor.info.version if plan.predecessor else "0.0.0")
+    refused = {number for number in history.refused if version_order(number) > last_good}
+    return refused | {
+        number
+        for number, version in history.built.items()
+        if history.is_outrun(number) and holds_the_same(plan, version, made)
+    }
 
 
 def _store(
@@ -140,6 +153,9 @@ def _store(
         plan = replace(plan, decision=replace(plan.decision, actions=actions, kept=kept))
     job, decision = plan.job, plan.decision
     check_fits_number(plan, made)
+    if plan.published and not job.is_partial and (withdrawal := plan.published.withdrawal):
+        # Without its marker, the copy would pass for the newest version here.
+        mark_withdrawn(job.folder.removesuffix(f"/{job.dataset.reference.path}"), withdrawal)
     compared = {split: made[split] for split in decision.splits_to(Action.COMPARE)}
     new = {split: built for split, built in made.items() if split not in decision.kept}
 

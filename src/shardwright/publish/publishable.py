@@ -37,7 +37,7 @@ def check_publishable(version: Version, definition: Dataset | None) -> Manifest:
     if manifest is None:
         raise _not_validated(folder, "has not been through the quality gate")
     if problem := manifest.disagreement(version.info):
-        raise DamagedError(f"In {folder}, {problem}. Build again with --overwrite.")
+        raise DamagedError(f"In {folder}, {problem}. Delete that folder, and build again.")
     _require_verdict(folder, manifest)
     return manifest
 

@@ -1,18 +1,20 @@
 """Taking a version back: out of "newest" at once, and with `erase` off the disks too."""
 
+import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from shardwright.errors import NotFoundError, UsageError
+from shardwright.errors import DamagedError, NotFoundError, UsageError
 from shardwright.formats.names import Reference
 from shardwright.progress import Progress, silent
 from shardwright.stores import store_for
 from shardwright.versions import data_dir as own
-from shardwright.versions.bucket import Bucket
+from shardwright.versions.bucket import Bucket, Claim, holds_published
 from shardwright.versions.files import delete_version
 from shardwright.versions.finder import all_versions, default_config
-from shardwright.versions.version import Version
+from shardwright.versions.version import Version, is_finished
 from shardwright.versions.withdrawal import Withdrawal, mark_withdrawn, read_withdrawal
 
 
@@ -43,9 +45,15 @@ def withdraw(
         raise UsageError(f"Name the exact version to withdraw, as in {wanted.name}:1.2.0.")
     if not reason.strip():
         raise UsageError("Give a --reason. Readers who ask for this version are shown it.")
-    config = wanted.config or default_config(bucket.datasets, wanted.name)
-    reference = replace(wanted, config=config or default_config(data_dir, wanted.name))
-    local_folders = [f"{at}/{reference.path}" for at in (data_dir, own.incomplete_dir(data_dir))]
+    if holds_published(data_dir):
+        root = data_dir.rpartition("/")[0]
+        raise UsageError(
+            f"{data_dir} is part of a bucket, not a data dir. Leave out --data-dir, and give "
+            f"--bucket {shlex.quote(root)}."
+        )
+    local_parents = [data_dir, own.incomplete_dir(data_dir)]
+    reference = _with_config(wanted, [bucket.datasets, *local_parents])
+    local_folders = [f"{parent}/{reference.path}" for parent in local_parents]
     published = Version.at(bucket.folder(reference))
     built = next(filter(None, map(Version.at, local_folders)), None)
     in_bucket = read_withdrawal(bucket.datasets, reference)
@@ -57,7 +65,7 @@ def withdraw(
                 "name with `shardwright list --published`, or name the root with --bucket."
             )
         now = datetime.now(UTC).isoformat(timespec="seconds")
-        fingerprint = version.manifest.fingerprint() if version.manifest else None
+        fingerprint = _fingerprint(version, bucket.read_claim(reference))
         withdrawal = Withdrawal(str(reference), reason.strip(), now, fingerprint)
 
     # A claim without a version is a publish under way, which the marker stops.
@@ -66,6 +74,8 @@ def withdraw(
         mark_withdrawn(parent, withdrawal)
     if built or not is_shared:
         mark_withdrawn(data_dir, withdrawal)
+    if built and built.folder != local_folders[0]:  # Readers look for it beside the version.
+        mark_withdrawn(own.incomplete_dir(data_dir), withdrawal)
     result = Withdrawn(
         str(reference), withdrawal.reason, bucket.root if is_shared else None, [], {}
     )
@@ -74,12 +84,31 @@ def withdraw(
     if source := published or built:
         from shardwright.quality.overlap import count_shared_examples
 
-        others = _other_versions(reference, [bucket.datasets, data_dir])
+        others = _other_versions(reference, [bucket.datasets, *local_parents])
         result.also_in.update(count_shared_examples(source, others, progress))
     if is_shared:
         result.erased.extend(_erase_published(bucket, reference))
     result.erased.extend(_erase_local(data_dir, reference, local_folders, progress))
     return result
+
+
+def _with_config(wanted: Reference, parents: list[str]) -> Reference:
+    """Add the default config, unless a version without one answers to the name, as for readers."""
+    if wanted.config or any(
+        is_finished(f"{parent}/{wanted.path}") or read_withdrawal(parent, wanted)
+        for parent in parents
+    ):
+        return wanted
+    defaults = (default_config(parent, wanted.name) for parent in parents)
+    return replace(wanted, config=next(filter(None, defaults), None))
+
+
+def _fingerprint(version: Version, claim: Claim | None) -> str | None:
+    """Give the version's fingerprint, or its claim's if the manifest cannot be read."""
+    with suppress(DamagedError):
+        if version.manifest:
+            return version.manifest.fingerprint()
+    return claim.fingerprint if claim else None
 
 
 def _other_versions(reference: Reference, parents: list[str]) -> list[Version]:
