@@ -17,7 +17,8 @@ from shardwright.versions.verdict import write_verdict
 from support.toys import Numbers, make
 
 make(Numbers(), sys.argv[1], split=["train"], num_shards=2)
-folder = make(Numbers(), sys.argv[1], num_shards=2).folder
+make(Numbers(), sys.argv[1], num_shards=2)
+folder = make(Numbers(), sys.argv[1], split=["test"], overwrite=True, num_shards=2).folder
 write_verdict(folder, True)
 publish(folder, sys.argv[1] + "/bucket", silent)
 """

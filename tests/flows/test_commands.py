@@ -26,6 +26,7 @@ def held(strings, environment):
     """A `prepare` that stays in its generate task until `hold` is removed."""
     (strings / "hold").touch()
     command = ["shardwright", "prepare", "puppet", "--option", f"strings={strings}"]
+    command += ["--manual-dir", str(strings)]  # To know the run by: an option's text is hidden.
     return running(command, environment, strings / "log")
 
 

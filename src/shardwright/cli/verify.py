@@ -32,5 +32,5 @@ def command(
     if problems:
         raise DamagedError(
             f"{folder} has {len(problems):,} problem{'s' * (len(problems) > 1)}. Restore those "
-            "files from a good copy, or build again with --overwrite."
+            "files from a good copy, or delete the local build and build again."
         )

@@ -2,7 +2,7 @@
 
 from shardwright.errors import DamagedError
 
-_REMEDY = "Copy the shard again, or build again with --overwrite."
+_REMEDY = "Copy the shard again, or delete the local build and build again."
 
 
 def in_record(where: str, number: int, cause: object) -> DamagedError:

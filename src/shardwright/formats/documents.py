@@ -41,5 +41,5 @@ def parsing(data: bytes, where: str, *, newest_format: int | None = None) -> Ite
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError) as e:
         cause = f"it lacks {e}" if isinstance(e, KeyError) else str(e)[:200]
         raise DamagedError(
-            f"{where} is damaged: {cause}. Restore it, or build again with --overwrite."
+            f"{where} is damaged: {cause}. Restore it, or delete the local build and build again."
         ) from None

@@ -1,13 +1,17 @@
 """Keeping the class numbers of an earlier version, so that a trained model still fits."""
 
 import copy
+import logging
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+from shardwright.errors import brief
 from shardwright.features import ClassLabel, LabeledImage
 from shardwright.features.base import Feature
 from shardwright.features.containers import as_feature
 from shardwright.layouts import classes
+
+_log = logging.getLogger("shardwright")
 
 
 def keep_class_numbers(
@@ -30,6 +34,8 @@ def keep_class_numbers(
         if new.has_names and old.has_names and new.names not in map(list, stated):
             new.renumber(*_appended(old.names, new.names))
             done.add(id(new))
+            if new.renumbering:
+                _log.info("%s keeps its earlier numbers: %s", slot.path, brief(new.names))
     return features
 
 

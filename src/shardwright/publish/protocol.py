@@ -111,8 +111,8 @@ def _check_is_intact(manifest: Manifest, bucket: Bucket) -> None:
     if problems := quick_problems(Version(bucket.folder(manifest.reference))):
         raise DamagedError(
             f"{manifest.reference} is already published in {bucket}, but that copy is damaged: "
-            f"{problems[0]} `shardwright verify` lists all damage. Restore the files from a sound "
-            "copy, or withdraw this version and publish a new one."
+            f"{problems[0]} `shardwright verify` lists all damage. Copy those files there "
+            "again from a sound build."
         )
 
 

@@ -52,7 +52,8 @@ def redacted(
 def _copy_notes(location: str, record: FileRecord, copy: IO[bytes]) -> None:
     if hash_file(location) != record:
         raise DamagedError(
-            f"{location} changed after it was built. Restore it, or build again with --overwrite."
+            f"{location} changed after it was built. Restore it, "
+            "or delete the local build and build again."
         )
     with store_for(location).open(location) as file:
         notes = (public_note(profile.parse_note(line, location)) for line in file)

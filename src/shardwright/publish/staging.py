@@ -7,7 +7,7 @@ from shardwright.progress import BYTES, Advance, Progress
 from shardwright.stores import is_remote, store_for, transfer
 from shardwright.stores.hashing import FileRecord, hash_bytes, hash_file
 
-_REMEDY = "It changed after it was built. Restore it, or build again with --overwrite."
+_REMEDY = "It changed after it was built. Restore it, or delete the build and build again."
 
 
 class StagedFile(NamedTuple):

@@ -121,7 +121,7 @@ class Profile:
                     raise
                 raise DamagedError(
                     f"{location} is damaged: {str(error)[:200].strip().rstrip('.')}. "
-                    "Restore it, or build again with --overwrite."
+                    "Restore it, or delete the local build and build again."
                 ) from None
 
 

@@ -233,7 +233,7 @@ def _read_back_check(version: Version, problems: list[str], keys: list[str]) -> 
         expected="hashes, checksums and counts match",
         observed=" ".join(problems[:2]).replace(f"{version.folder}/", "") + more or "they do",
         offenders=keys,
-        remedy="Restore the files, or build again with --overwrite." if problems else "",
+        remedy="Restore the files, or delete the local build and build again." if problems else "",
     )
 
 

@@ -83,5 +83,6 @@ class ShardFile:
     def _missing(self) -> DamagedError:
         self.check_build()
         return DamagedError(
-            f"The shard {self.location} is missing. Copy it again, or build again with --overwrite."
+            f"The shard {self.location} is missing. Copy it again, "
+            "or delete the local build and build again."
         )
