@@ -22,7 +22,7 @@ PETS = [f"{label}/{n}.jpg" for label in ("cat", "dog") for n in range(3)]
 
 @pytest.fixture(autouse=True)
 def no_other_layout(monkeypatch):
-    monkeypatch.setattr(registry, "LAYOUTS", (class_folders,))
+    monkeypatch.setattr(registry, "LAYOUTS", ("class_folders",))
 
 
 def folder(path, names):

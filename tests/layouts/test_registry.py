@@ -24,7 +24,8 @@ def test_the_first_layout_that_claims_a_listing_reads_it_unless_another_is_state
         claims=lambda listing, options: "marker" in [file.name for file in listing.files],
         read=lambda *given: class_folders.read(*given)._replace(supervised_keys=None),
     )
-    monkeypatch.setattr(registry, "LAYOUTS", (marked, *registry.LAYOUTS))
+    layouts = [marked, *registry.all_layouts()]
+    monkeypatch.setattr(registry, "all_layouts", lambda: layouts)
     assert resolve(pack(tmp_path, PHOTOS, "folder")).supervised_keys == ("image", "label")
     put(tmp_path / "marker", b"x")
     assert resolve(tmp_path).supervised_keys is None

@@ -86,7 +86,7 @@ def users_files(found):
 
     yield "entries of a YAML definition", yaml_file.ENTRIES
     yield "column types", options.TYPES
-    yield "layouts", registry.NAMES
+    yield "layouts", registry.names()
     yield "entries of a schedule", schedule.Schedule.model_fields
     yield "keys of an expectation", suites.Rule.model_fields
     yield "severities and conditions", [*suites.SEVERITIES, *suites.CONDITIONS]

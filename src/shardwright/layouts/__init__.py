@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from shardwright.layouts import table, yolo
+from shardwright.layouts import registry
 from shardwright.layouts.own_data import OwnData, name_from
 
 __all__ = ["definition_for", "is_definition"]
@@ -14,10 +14,10 @@ def definition_for(path: Path | str) -> type[OwnData]:
     """Make the definition for a path, pattern or gs:// URL. An instance of it reads the data."""
     location, is_file = str(path), not Path(path).is_dir()
     # Stored files hold the name of the class, and must not depend on where the data lay.
-    name = "manifest" if is_file and table.is_table(location) else "folder"
+    name = "manifest" if is_file and registry.load("table").is_table(location) else "folder"
     attributes: dict[str, Any] = {"name": name, "paths": {None: location}}
     is_yaml = is_file and location.lower().endswith((".yaml", ".yml"))
-    if is_yaml and (folder := yolo.dataset_folder(location)):
+    if is_yaml and (folder := registry.load("yolo").dataset_folder(location)):
         attributes |= {"paths": {None: folder}, "stated": {"annotations": (location,)}}
     elif is_yaml:
         from shardwright.layouts.yaml_file import read_definition

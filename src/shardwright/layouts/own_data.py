@@ -131,7 +131,7 @@ def name_from(location: str) -> str:
 
 def parse_option(name: str, value: Any, folder: str) -> Any:
     """Parse any option, also `layout`, whose values only the registry knows."""
-    return one_of(registry.NAMES, value) if name == "layout" else parse(name, value, folder)
+    return one_of(registry.names(), value) if name == "layout" else parse(name, value, folder)
 
 
 def _parse(name: str, value: Any) -> Any:

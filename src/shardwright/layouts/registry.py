@@ -1,38 +1,52 @@
 """The layouts that Shardwright knows, and the choice among them."""
 
+import importlib
 from pathlib import PurePosixPath
+from typing import Any
 
 from shardwright.errors import SourceError
-from shardwright.layouts import class_folders, coco, masks, table, voc, webdataset, yolo
 from shardwright.layouts.base import Contents, Layout
 from shardwright.layouts.listing import WORKBOOKS, Listing, describe
 from shardwright.layouts.options import Options
 
-#: The first that claims an input reads it, so the more particular ones come first.
-LAYOUTS: tuple[Layout, ...] = (
-    coco,
-    table,
-    voc,
-    yolo,
-    masks,
-    webdataset,
-    class_folders,
+#: Modules of this package. The first that claims an input reads it, so particular ones come first.
+LAYOUTS = (
+    "coco",
+    "table",
+    "voc",
+    "yolo",
+    "masks",
+    "webdataset",
+    "class_folders",
 )
-#: The values of the `layout` option.
-NAMES = tuple(name for layout in LAYOUTS for name in layout.NAMES)
+
+
+def load(module: str) -> Any:
+    """Import a layout. That waits until there is an input to read, as most commands have none."""
+    return importlib.import_module(f"{__package__}.{module}")
+
+
+def all_layouts() -> list[Layout]:
+    """Give every layout, in the order in which they are asked."""
+    return [load(module) for module in LAYOUTS]
+
+
+def names() -> tuple[str, ...]:
+    """List the values of the `layout` option."""
+    return tuple(name for layout in all_layouts() for name in layout.NAMES)
 
 
 def find_layout(listing: Listing, options: Options) -> Layout:
     """Choose the layout that reads a listing, or say why none does."""
-    stated = [layout for layout in LAYOUTS if options.layout in layout.NAMES]
-    for layout in stated or LAYOUTS:
+    stated = [layout for layout in all_layouts() if options.layout in layout.NAMES]
+    for layout in stated or all_layouts():
         if layout.claims(listing, options):
             return layout
     if stated:
         raise SourceError(
             f"{listing.where} does not have the layout {options.layout}, which is for "
             f"{stated[0].INPUT}.\n{describe(listing)}\nLeave `layout` out, or state another: "
-            f"{', '.join(NAMES)}."
+            f"{', '.join(names())}."
         )
     if listing.form == "files":
         suffix = PurePosixPath(listing.location).suffix.lower()
