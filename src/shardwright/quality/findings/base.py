@@ -8,6 +8,7 @@ from typing import Any, Protocol
 from numpy.typing import NDArray
 
 from shardwright.progress import Progress
+from shardwright.quality.faults import Fault
 from shardwright.quality.images import measure_images
 from shardwright.quality.profile import Profile
 from shardwright.quality.report.blocks import Block
@@ -47,6 +48,8 @@ class Result:
     blocks: list[Block] = field(default_factory=list)
     #: Rows of plain values for report.json and the table artifacts, by the name of their list.
     rows: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+    #: The examples at fault, which the report shows and `--drop` removes.
+    faults: list[Fault] = field(default_factory=list)
     #: Its values in the gate's tables.
     cells: list[tuple[RowKey, str, Any, list[str]]] = field(default_factory=list)
     #: What is published in its place, if it names things that are not in the dataset.
@@ -70,6 +73,8 @@ class Finding(Protocol):
     COLUMNS: dict[str, list[str]]
     #: By column, what to do when an expectation on it, or on its share, is not met.
     REMEDIES: dict[str, str]
+    #: The faults that it names examples for, each with the columns that count them.
+    FAULTS: dict[str, list[str]]
 
     def find(self, inputs: Inputs) -> Result:
         """Examine the version."""

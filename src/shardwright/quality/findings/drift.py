@@ -36,6 +36,7 @@ REMEDIES = {
     "label_drift": "Check that no class was lost or relabelled by mistake.",
     "size_drift": "Check whether the data is now captured or exported in another way.",
 }
+FAULTS: dict[str, list[str]] = {}
 
 _CHANGES = ("added", "removed", "changed")
 #: Their offenders may be keys, classes or features that only the published version has.

@@ -31,6 +31,7 @@ REMEDIES = {
     ),
     "conflicts": "Give the copies one label, or remove them, and build again.",
 }
+FAULTS: dict[str, list[str]] = {}
 
 #: A long text that occurs more often is a stock phrase, not a leak.
 _MOST_COPIES = 4

@@ -14,6 +14,7 @@ REMEDIES = {
     "non_finite": "Replace the NaN and infinite values, or mask them in training.",
     "blank": "Export these examples again, or remove them.",
 }
+FAULTS: dict[str, list[str]] = {}
 
 _MAX_HISTOGRAMS = 6
 

@@ -22,6 +22,7 @@ REMEDIES = {
     "absent_classes": "Add examples of these classes to the split, or remove the classes.",
     "label_shift": "Divide the data so that each split has the same mix of classes.",
 }
+FAULTS: dict[str, list[str]] = {}
 
 _MAX_CHARTS = 3
 

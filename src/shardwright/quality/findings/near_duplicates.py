@@ -12,6 +12,7 @@ from shardwright.quality.report.blocks import Text
 
 COLUMNS = {"splits": ["near_duplicates"]}
 REMEDIES = {"near_duplicates": "Compare each pair, and keep one image if they are the same."}
+FAULTS: dict[str, list[str]] = {}
 
 #: Two perceptual hashes are alike when no more than this many of their 64 bits differ.
 _MAX_DIFFERING_BITS = 4

@@ -17,6 +17,7 @@ REMEDIES = {
     "set_aside": "Mend or remove these inputs, and build again. The report says why.",
     "outside": "Remove the links that lead out of the folder, or copy their files into it.",
 }
+FAULTS: dict[str, list[str]] = {}
 
 _KINDS = ("set_aside", "outside", "repaired", "flagged", "skipped")
 _MAX_READ, _MAX_SHOWN = 200, 10

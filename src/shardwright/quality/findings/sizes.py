@@ -4,6 +4,7 @@ from shardwright.quality.findings.base import Inputs, Result
 
 COLUMNS = {"dataset": ["examples", "splits"], "splits": ["examples", "shards", "bytes"]}
 REMEDIES = {"examples": "Check that the source is complete, and how it is divided into splits."}
+FAULTS: dict[str, list[str]] = {}
 
 
 def find(inputs: Inputs) -> Result:
