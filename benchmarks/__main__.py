@@ -15,6 +15,7 @@ from benchmarks import cases
 from benchmarks.bench import Bench, Contender
 from benchmarks.measure import measure, warm
 
+PHOTOS = Path(__file__).parents[2] / "shared/data/coco/coco_val2017.tar.gz"
 Runs = dict[str, list[dict[str, float]]]
 
 
@@ -64,6 +65,7 @@ def main() -> None:
         "--work", type=Path, default=Path(tempfile.gettempdir(), "shardwright-bench")
     )
     parser.add_argument("--scratch", type=Path, help="where runs write, if not in --work")
+    parser.add_argument("--photos", type=Path, default=PHOTOS, help="a folder or tar of real JPEGs")
     arguments = parser.parse_args()
     if unknown := set(arguments.cases) - known.keys():
         parser.error(f"no case {min(unknown)}; choose from {', '.join(known)}")
@@ -74,7 +76,7 @@ def main() -> None:
     for source in Path(shardwright.__file__).parent.iterdir():
         (compileall.compile_dir if source.is_dir() else compileall.compile_file)(source, quiet=1)
     for name in arguments.cases or known:
-        bench = Bench(arguments.work.absolute(), arguments.scale)
+        bench = Bench(arguments.work.absolute(), arguments.scale, arguments.photos)
         wanted = tuple(arguments.only or [""])
         contenders = [each for each in known[name](bench) if each.name.startswith(wanted)]
         (parent := (arguments.scratch or bench.work).absolute()).mkdir(parents=True, exist_ok=True)

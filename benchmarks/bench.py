@@ -30,6 +30,8 @@ class Contender:
 class Bench:
     work: Path
     scale: float
+    #: A folder or a tar of real JPEGs, for the cases that need them.
+    photos: Path
     #: The inputs that the case at hand has asked for.
     used: list[Path] = field(default_factory=list)
 
