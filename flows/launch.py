@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
 from shardwright import api, quality
-from shardwright.build.preflight import preflight
+from shardwright.builds.preflight import preflight
 from shardwright.engine.tuning import loading_fast
 from shardwright.errors import ShardwrightError
 from shardwright.options import Options

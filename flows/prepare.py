@@ -6,7 +6,7 @@ from typing import Any, Literal
 from prefect import get_run_logger
 from prefect.runtime import flow_run
 
-from shardwright.build.fetch import should_verify_in_background
+from shardwright.builds.fetch import should_verify_in_background
 from shardwright.flows.base import flow
 from shardwright.flows.parameters import with_parameters
 from shardwright.options import GateOptions, Options

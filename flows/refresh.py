@@ -4,7 +4,7 @@ from typing import Any
 
 from prefect import get_run_logger
 
-from shardwright.build.due import Due
+from shardwright.builds.due import Due
 from shardwright.errors import GateError, WithdrawnError
 from shardwright.flows.base import dataset_label, flow
 from shardwright.flows.prepare import prepare

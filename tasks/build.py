@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from prefect.runtime import deployment, flow_run
 
 from shardwright import api, quality
-from shardwright.build import fetch, plan_text, run
-from shardwright.build.job import Job
-from shardwright.build.plan import Plan
-from shardwright.build.preflight import preflight
-from shardwright.build.result import BuildResult
+from shardwright.builds import fetch, plan_text, run
+from shardwright.builds.job import Job
+from shardwright.builds.plan import Plan
+from shardwright.builds.preflight import preflight
+from shardwright.builds.result import BuildResult
 from shardwright.options import Options
-from shardwright.publish import check_can_publish
+from shardwright.publisher import check_can_publish
 from shardwright.sources.source import Source, SourceRecord
 from shardwright.tasks.progress import progress
 from shardwright.tasks.step import step

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from prefect import get_run_logger
 
 from shardwright import api
-from shardwright.build.job import Job
+from shardwright.builds.job import Job
 from shardwright.options import GateOptions
 from shardwright.quality.report import describe
 from shardwright.tasks import artifacts

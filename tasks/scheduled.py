@@ -9,8 +9,8 @@ from prefect.blocks.core import Block
 from prefect.runtime import flow_run
 
 from shardwright import api
-from shardwright.build import due, gc, outline
-from shardwright.build.job import Job
+from shardwright.builds import due, gc, outline
+from shardwright.builds.job import Job
 from shardwright.errors import (
     DamagedError,
     ShardwrightError,

@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from shardwright.build.job import Job
-from shardwright.build.numbering import settle_number
-from shardwright.build.on_demand import find_in_bucket, find_or_build
-from shardwright.build.run import build, plan
+from shardwright.builds.job import Job
+from shardwright.builds.numbering import settle_number
+from shardwright.builds.on_demand import find_in_bucket, find_or_build
+from shardwright.builds.run import build, plan
 from shardwright.definition import Dataset
 from shardwright.errors import NotFoundError, VersionTakenError
 from shardwright.progress import Progress, console
-from shardwright.publish import Published, publish_version, why_incomplete
+from shardwright.publisher import Published, publish_version, why_incomplete
 from shardwright.quality import compute_statistics, validate
 from shardwright.read import split_arguments
 from shardwright.read.data_source import SourceArguments, open_data_source

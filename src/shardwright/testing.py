@@ -14,8 +14,8 @@ import numpy as np
 
 from shardwright import settings
 from shardwright.api import build, data_source
-from shardwright.build import inputs
-from shardwright.build.job import Job
+from shardwright.builds import inputs
+from shardwright.builds.job import Job
 from shardwright.engine.user_errors import wrap_user_errors
 from shardwright.errors import DefinitionError, SetAside, Skip, brief
 from shardwright.features import ClassLabel, Image, Tensor, dtypes

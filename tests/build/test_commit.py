@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from shardwright import Manual, api
-from shardwright.build import commit, fetch
+from shardwright.builds import commit, fetch
 from shardwright.errors import StorageError
 from shardwright.options import Options
 from shardwright.progress import silent

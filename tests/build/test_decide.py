@@ -2,7 +2,7 @@
 
 import pytest
 
-from shardwright.build.decide import Facts, StoredFacts, decide, needs_bucket
+from shardwright.builds.decide import Facts, StoredFacts, decide, needs_bucket
 from shardwright.errors import StorageError
 from shardwright.formats.names import Reference
 

@@ -8,7 +8,7 @@ import pytest
 
 import shardwright
 from shardwright.api import publish
-from shardwright.build.numbering import next_number
+from shardwright.builds.numbering import next_number
 from shardwright.errors import GateError, VersionTakenError
 from shardwright.progress import silent
 from shardwright.versions.verdict import write_verdict

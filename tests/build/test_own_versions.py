@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from shardwright.build import generate
+from shardwright.builds import generate
 from shardwright.errors import SourceError, StorageError
 from shardwright.progress import silent
 from shardwright.versions.verdict import read_verdict, write_verdict

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 from shardwright import Download, Split, api
-from shardwright.build import disks
-from shardwright.build.preflight import preflight
+from shardwright.builds import disks
+from shardwright.builds.preflight import preflight
 from shardwright.errors import StorageError
 from shardwright.options import Options
 from support.commands import shardwright

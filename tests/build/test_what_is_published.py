@@ -13,7 +13,7 @@ from shardwright.catalog.lookup import find_built
 from shardwright.definition import BuildHooks, Outline
 from shardwright.errors import StorageError
 from shardwright.progress import silent
-from shardwright.publish import why_incomplete
+from shardwright.publisher import why_incomplete
 from shardwright.sources.source import SourceRecord
 from shardwright.versions.verdict import write_verdict
 from shardwright.versions.version import Version

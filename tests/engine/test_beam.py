@@ -9,8 +9,8 @@ import pytest
 from google.api_core import exceptions
 
 from shardwright import Manual
-from shardwright.build.preflight import preflight
-from shardwright.build.run import plan
+from shardwright.builds.preflight import preflight
+from shardwright.builds.run import plan
 from shardwright.engine.executors import Task
 from shardwright.engine.executors.beam import BeamExecutor, _run_stored_task
 from shardwright.errors import ShardwrightError, TransientError, UsageError

@@ -65,7 +65,7 @@ class Launcher:
 def _warm_up():
     import filelock  # noqa: F401
 
-    import shardwright.build.generate
+    import shardwright.builds.generate
     import shardwright.cli.main
 
     shardwright.cli.main.make_app()

@@ -8,7 +8,7 @@ import pytest
 
 import shardwright
 from shardwright.formats.names import Reference
-from shardwright.publish.withdraw import withdraw
+from shardwright.publisher.withdraw import withdraw
 from shardwright.versions.bucket import Bucket
 from shardwright.versions.verdict import current_verdict
 from shardwright.versions.version import Version

@@ -7,7 +7,7 @@ import pytest
 
 from shardwright.errors import ShardwrightError
 from shardwright.formats.names import Reference
-from shardwright.publish.withdraw import withdraw
+from shardwright.publisher.withdraw import withdraw
 from shardwright.versions.bucket import Bucket
 
 pytestmark = pytest.mark.slow

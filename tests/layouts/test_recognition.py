@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from shardwright import api
-from shardwright.build import plan_text
-from shardwright.build.preflight import preflight
+from shardwright.builds import plan_text
+from shardwright.builds.preflight import preflight
 from shardwright.errors import SetAside, Skip, SourceError
 from shardwright.layouts import class_folders, registry
 from shardwright.options import Options

@@ -8,8 +8,8 @@ import pytest
 
 import shardwright
 from shardwright import api, progress, quality
-from shardwright.build import plan_text
-from shardwright.build.preflight import preflight
+from shardwright.builds import plan_text
+from shardwright.builds.preflight import preflight
 from shardwright.datasets.dgs_corpus import DgsCorpus, index
 from shardwright.formats import profile
 from shardwright.options import Options

@@ -9,7 +9,7 @@ import pytest
 from shardwright.api import publish
 from shardwright.errors import DamagedError, StorageError
 from shardwright.progress import silent
-from shardwright.publish import check_can_publish
+from shardwright.publisher import check_can_publish
 from shardwright.stores import local, store_for, transfer
 from shardwright.stores.hashing import FileRecord
 from shardwright.versions import verify as verify_module

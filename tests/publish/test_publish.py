@@ -8,7 +8,7 @@ from shardwright.api import publish
 from shardwright.errors import DamagedError, GateError, NotFoundError, StorageError, UsageError
 from shardwright.formats.names import Reference
 from shardwright.progress import silent
-from shardwright.publish import release_claim, why_incomplete
+from shardwright.publisher import release_claim, why_incomplete
 from shardwright.stores import store_for
 from shardwright.versions.bucket import Bucket
 from shardwright.versions.finder import default_config

@@ -14,7 +14,7 @@ import shardwright
 from shardwright.api import publish
 from shardwright.errors import StorageError, TransientError
 from shardwright.progress import silent
-from shardwright.publish import release_claim
+from shardwright.publisher import release_claim
 from shardwright.stores import store_for, transfer
 from shardwright.versions.bucket import Bucket
 from shardwright.versions.verify import verify

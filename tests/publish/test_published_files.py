@@ -13,7 +13,7 @@ import pytest
 
 from shardwright import Dataset, Download, SetAside, Skip, api
 from shardwright.api import publish
-from shardwright.build.job import Job
+from shardwright.builds.job import Job
 from shardwright.formats.profile import Note
 from shardwright.options import Options
 from shardwright.progress import silent

@@ -8,11 +8,11 @@ import pytest
 
 import shardwright
 from shardwright.api import publish
-from shardwright.build.gc import old_versions
+from shardwright.builds.gc import old_versions
 from shardwright.errors import NotFoundError, UsageError, WithdrawnError
 from shardwright.formats.names import Reference
 from shardwright.progress import silent
-from shardwright.publish.withdraw import withdraw
+from shardwright.publisher.withdraw import withdraw
 from shardwright.stores import store_for
 from shardwright.versions.bucket import Bucket
 from shardwright.versions.finder import set_default_config

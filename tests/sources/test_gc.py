@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from shardwright.api import build
-from shardwright.build.gc import collect
+from shardwright.builds.gc import collect
 from shardwright.definition import Dataset
 from shardwright.errors import TransientError
 from shardwright.options import Options

@@ -9,7 +9,7 @@ from google.auth.exceptions import DefaultCredentialsError, RefreshError
 from google.oauth2.credentials import Credentials
 
 from shardwright.errors import StorageError, TransientError, UsageError
-from shardwright.publish import check_can_publish
+from shardwright.publisher import check_can_publish
 from shardwright.stores import store_for
 from shardwright.stores.gcs import client, upload
 from shardwright.stores.probe import require_answer

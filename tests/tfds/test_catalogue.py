@@ -9,9 +9,9 @@ import pytest
 
 from shardwright import api, progress, quality
 from shardwright.api import build
-from shardwright.build import fetch, plan_text, run
-from shardwright.build.decide import Action
-from shardwright.build.preflight import preflight
+from shardwright.builds import fetch, plan_text, run
+from shardwright.builds.decide import Action
+from shardwright.builds.preflight import preflight
 from shardwright.errors import NotFoundError, SourceError, StorageError, UsageError
 from shardwright.options import Options
 from support import oracle, tfds_sources

@@ -14,7 +14,7 @@ import pytest
 
 from shardwright import api, progress
 from shardwright.api import build
-from shardwright.build import fetch
+from shardwright.builds import fetch
 from shardwright.errors import DefinitionError, ShardwrightError, SourceError, StorageError
 from shardwright.layouts.tfds import file_names
 from shardwright.options import Options

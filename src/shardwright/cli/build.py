@@ -6,16 +6,16 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from shardwright import api, progress, quality
-from shardwright.build import fetch, outline, result
-from shardwright.build.job import Job
-from shardwright.build.numbering import settle_number
+from shardwright.builds import fetch, outline, result
+from shardwright.builds.job import Job
+from shardwright.builds.numbering import settle_number
 from shardwright.cli import tfds_flags
 from shardwright.cli.flag_groups import flag_group, flags_of, with_options
 from shardwright.cli.flags import AsJson, print_json
 from shardwright.engine.tuning import loading_fast
 from shardwright.errors import StorageError, UsageError
 from shardwright.options import GateOptions, Options
-from shardwright.publish import check_can_publish
+from shardwright.publisher import check_can_publish
 from shardwright.versions.version import is_finished
 
 _log = logging.getLogger("shardwright")

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from shardwright import settings
-from shardwright.build.gc import collect, old_versions
+from shardwright.builds.gc import collect, old_versions
 from shardwright.cli import flags
 from shardwright.cli.flag_groups import with_options
 from shardwright.options import Options

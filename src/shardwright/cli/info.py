@@ -11,7 +11,7 @@ from shardwright.cli.search_path import SearchPath, with_search_flags
 from shardwright.errors import NotFoundError, UsageError
 from shardwright.formats import documents
 from shardwright.formats.names import Reference
-from shardwright.publish.extra_files import FORMAT_VERSION, PROVENANCE
+from shardwright.publisher.extra_files import FORMAT_VERSION, PROVENANCE
 from shardwright.sizes import format_size
 from shardwright.versions.feature_table import read_feature_table
 from shardwright.versions.verdict import current_verdict

@@ -3,8 +3,8 @@
 import typer
 
 from shardwright import api
-from shardwright.build import plan_text
-from shardwright.build.preflight import preflight
+from shardwright.builds import plan_text
+from shardwright.builds.preflight import preflight
 from shardwright.cli.flag_groups import with_options
 from shardwright.cli.flags import AsJson, DatasetArgument, print_json
 from shardwright.options import Options

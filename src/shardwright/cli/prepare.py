@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from shardwright.build import result
+from shardwright.builds import result
 from shardwright.cli.flag_groups import with_gate_options, with_options
 from shardwright.cli.flags import AsJson, DatasetArgument, print_json
 from shardwright.flows.launch import run_prepare

@@ -12,7 +12,7 @@ from shardwright.cli.flag_groups import with_options
 from shardwright.errors import UsageError
 from shardwright.formats import names
 from shardwright.options import Options
-from shardwright.publish import claims
+from shardwright.publisher import claims
 from shardwright.sizes import format_size
 from shardwright.versions.bucket import Bucket
 

@@ -11,7 +11,7 @@ from shardwright.cli.columns import print_columns
 from shardwright.cli.flag_groups import with_options
 from shardwright.formats.names import Reference
 from shardwright.options import Options
-from shardwright.publish.withdraw import withdraw
+from shardwright.publisher.withdraw import withdraw
 from shardwright.versions.bucket import Bucket
 
 

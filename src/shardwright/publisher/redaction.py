@@ -13,7 +13,7 @@ from shardwright.definition import Dataset
 from shardwright.errors import DamagedError
 from shardwright.formats import names, profile
 from shardwright.options import conceal_options
-from shardwright.publish.staging import StagedFile
+from shardwright.publisher.staging import StagedFile
 from shardwright.quality.public_notes import public_note
 from shardwright.stores import store_for
 from shardwright.stores.hashing import FileRecord, hash_file

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from shardwright.build import inputs
-from shardwright.build.job import Job
-from shardwright.build.plan import Plan
+from shardwright.builds import inputs
+from shardwright.builds.job import Job
+from shardwright.builds.plan import Plan
 from shardwright.definition import Split
 from shardwright.engine.slices import merged
 from shardwright.errors import UsageError

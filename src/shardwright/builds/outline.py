@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
 
-from shardwright.build import fingerprints, inputs
-from shardwright.build.facts import built_version, may_pull, reachable_bucket
-from shardwright.build.job import Job
-from shardwright.build.plan import Plan, make_plan
+from shardwright.builds import fingerprints, inputs
+from shardwright.builds.facts import built_version, may_pull, reachable_bucket
+from shardwright.builds.job import Job
+from shardwright.builds.plan import Plan, make_plan
 from shardwright.definition import Dataset, Outline, hooks_of
 from shardwright.engine import checkpoints
 from shardwright.engine.split_config import digest

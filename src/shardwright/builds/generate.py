@@ -8,12 +8,12 @@ from dataclasses import replace
 from functools import partial
 
 from shardwright import __version__
-from shardwright.build import fingerprints, inputs
-from shardwright.build.commit import BuiltSplit
-from shardwright.build.estimates import stated_split
-from shardwright.build.job import Job
-from shardwright.build.plan import Plan
-from shardwright.build.verifier import Verifier
+from shardwright.builds import fingerprints, inputs
+from shardwright.builds.commit import BuiltSplit
+from shardwright.builds.estimates import stated_split
+from shardwright.builds.job import Job
+from shardwright.builds.plan import Plan
+from shardwright.builds.verifier import Verifier
 from shardwright.definition import Dataset, Files
 from shardwright.engine import spill
 from shardwright.engine.executors import Executor

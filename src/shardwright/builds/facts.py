@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from shardwright.build import fingerprints, inputs
-from shardwright.build.decide import Facts, StoredFacts, needs_bucket
-from shardwright.build.job import Job
+from shardwright.builds import fingerprints, inputs
+from shardwright.builds.decide import Facts, StoredFacts, needs_bucket
+from shardwright.builds.job import Job
 from shardwright.engine.user_errors import wrap_user_errors
 from shardwright.errors import DamagedError
 from shardwright.quality import own_suite

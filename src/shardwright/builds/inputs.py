@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from shardwright.build.job import Job
+from shardwright.builds.job import Job
 from shardwright.definition import Files
 from shardwright.engine.slices import likely_selections
 from shardwright.engine.split_config import UnitSelection

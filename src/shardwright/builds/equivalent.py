@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from shardwright.build.commit import BuiltSplit, splits_of
-from shardwright.build.plan import Plan
+from shardwright.builds.commit import BuiltSplit, splits_of
+from shardwright.builds.plan import Plan
 from shardwright.errors import DamagedError, NotFoundError
 from shardwright.features.images import png
 from shardwright.formats import example, names

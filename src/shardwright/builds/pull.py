@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
-from shardwright.build.commit import BuiltSplit, splits_of
-from shardwright.build.generate import built_split, executor_for, split_config
-from shardwright.build.job import Job
-from shardwright.build.plan import Plan
+from shardwright.builds.commit import BuiltSplit, splits_of
+from shardwright.builds.generate import built_split, executor_for, split_config
+from shardwright.builds.job import Job
+from shardwright.builds.plan import Plan
 from shardwright.definition import Unit
 from shardwright.engine import slices
 from shardwright.engine.split import Positions, SplitBuild

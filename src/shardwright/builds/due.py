@@ -4,10 +4,10 @@ from collections.abc import Set
 from dataclasses import dataclass
 
 from shardwright import __version__, settings
-from shardwright.build import fingerprints
-from shardwright.build.decide import Action
-from shardwright.build.job import Job
-from shardwright.build.plan import Plan
+from shardwright.builds import fingerprints
+from shardwright.builds.decide import Action
+from shardwright.builds.job import Job
+from shardwright.builds.plan import Plan
 from shardwright.engine import checkpoints
 from shardwright.engine.split_config import digest
 from shardwright.errors import GateError, NotFoundError, WithdrawnError

@@ -11,8 +11,8 @@ from typing import Any
 from shardwright.errors import NotFoundError
 from shardwright.formats import documents, names
 from shardwright.formats.documents import Json
-from shardwright.publish.card import dataset_card
-from shardwright.publish.croissant import croissant
+from shardwright.publisher.card import dataset_card
+from shardwright.publisher.croissant import croissant
 from shardwright.quality.report import PUBLIC_FOLDER
 from shardwright.versions.bucket import Bucket, is_published
 from shardwright.versions.feature_table import read_feature_table

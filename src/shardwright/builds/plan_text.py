@@ -3,11 +3,11 @@
 import textwrap
 from typing import Any
 
-from shardwright.build.decide import Action
-from shardwright.build.estimates import Estimate
-from shardwright.build.job import Job
-from shardwright.build.plan import Plan
-from shardwright.build.preflight import PlannedSource, Preflight
+from shardwright.builds.decide import Action
+from shardwright.builds.estimates import Estimate
+from shardwright.builds.job import Job
+from shardwright.builds.plan import Plan
+from shardwright.builds.preflight import PlannedSource, Preflight
 from shardwright.features import ClassLabel
 from shardwright.sizes import format_size
 

@@ -8,8 +8,8 @@
 
 from collections.abc import Mapping
 
-from shardwright.build import inputs
-from shardwright.build.job import Job
+from shardwright.builds import inputs
+from shardwright.builds.job import Job
 from shardwright.engine import checkpoints
 from shardwright.engine.split_config import digest
 from shardwright.features import ClassLabel

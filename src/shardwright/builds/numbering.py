@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from shardwright.build.decide import is_outdated
-from shardwright.build.facts import gather_facts, reachable_bucket
-from shardwright.build.job import Job
+from shardwright.builds.decide import is_outdated
+from shardwright.builds.facts import gather_facts, reachable_bucket
+from shardwright.builds.job import Job
 from shardwright.errors import DamagedError
 from shardwright.formats.names import version_order
 from shardwright.stores.hashing import hash_bytes

@@ -5,17 +5,17 @@ from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import replace
 
-from shardwright.build import commit, fetch, fingerprints, outline
-from shardwright.build.commit import BuiltSplit
-from shardwright.build.compare import check_fits_number, check_not_withdrawn, holds_the_same
-from shardwright.build.decide import Action
-from shardwright.build.equivalent import reuse_equivalent
-from shardwright.build.generate import generate_splits
-from shardwright.build.job import Job
-from shardwright.build.plan import Plan, make_plan, plan_for_number
-from shardwright.build.preflight import preflight
-from shardwright.build.pull import pull_splits
-from shardwright.build.result import BuildResult
+from shardwright.builds import commit, fetch, fingerprints, outline
+from shardwright.builds.commit import BuiltSplit
+from shardwright.builds.compare import check_fits_number, check_not_withdrawn, holds_the_same
+from shardwright.builds.decide import Action
+from shardwright.builds.equivalent import reuse_equivalent
+from shardwright.builds.generate import generate_splits
+from shardwright.builds.job import Job
+from shardwright.builds.plan import Plan, make_plan, plan_for_number
+from shardwright.builds.preflight import preflight
+from shardwright.builds.pull import pull_splits
+from shardwright.builds.result import BuildResult
 from shardwright.definition import Dataset
 from shardwright.engine.split import Positions
 from shardwright.errors import StorageError, UsageError, WithdrawnError

@@ -9,10 +9,10 @@ from contextlib import AbstractContextManager, nullcontext
 from itertools import accumulate
 from pathlib import Path
 
-from shardwright.build import fingerprints, inputs, outline
-from shardwright.build.decide import Action
-from shardwright.build.job import Job
-from shardwright.build.plan import Plan
+from shardwright.builds import fingerprints, inputs, outline
+from shardwright.builds.decide import Action
+from shardwright.builds.job import Job
+from shardwright.builds.plan import Plan
 from shardwright.errors import UsageError
 from shardwright.progress import Progress
 from shardwright.sources import checksums, pins

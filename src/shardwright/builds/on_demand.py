@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from shardwright import progress, quality
-from shardwright.build.facts import reachable_bucket, withdrawal_of
-from shardwright.build.job import Job
-from shardwright.build.plan import Plan
-from shardwright.build.run import check_and_run, plan
+from shardwright.builds.facts import reachable_bucket, withdrawal_of
+from shardwright.builds.job import Job
+from shardwright.builds.plan import Plan
+from shardwright.builds.run import check_and_run, plan
 from shardwright.catalog.lookup import find_built
 from shardwright.catalog.resolver import is_url_or_pattern
 from shardwright.errors import (

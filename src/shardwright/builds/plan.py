@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-from shardwright.build.decide import Decision, Facts, decide
-from shardwright.build.facts import gather_facts
-from shardwright.build.job import Job
-from shardwright.build.numbering import settle_number
+from shardwright.builds.decide import Decision, Facts, decide
+from shardwright.builds.facts import gather_facts
+from shardwright.builds.job import Job
+from shardwright.builds.numbering import settle_number
 from shardwright.versions.history import History
 from shardwright.versions.version import Version
 

@@ -8,10 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from shardwright.build.disks import mount_of
-from shardwright.build.facts import stated_texts
-from shardwright.build.job import Job
-from shardwright.build.plan import Plan
+from shardwright.builds.disks import mount_of
+from shardwright.builds.facts import stated_texts
+from shardwright.builds.job import Job
+from shardwright.builds.plan import Plan
 from shardwright.errors import StorageError
 from shardwright.formats import names
 from shardwright.formats.dataset_info import SplitInfo, StoredInfo

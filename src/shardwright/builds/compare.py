@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from shardwright.build.commit import BuiltSplit, splits_of
-from shardwright.build.decide import Action, check_compatible, needs_new_version
-from shardwright.build.plan import Plan
+from shardwright.builds.commit import BuiltSplit, splits_of
+from shardwright.builds.decide import Action, check_compatible, needs_new_version
+from shardwright.builds.plan import Plan
 from shardwright.errors import WithdrawnError
 from shardwright.stores.hashing import hash_bytes
 from shardwright.versions.manifest import content_fingerprint

@@ -3,11 +3,11 @@
 import os
 from dataclasses import dataclass, field
 
-from shardwright.build import commit, disks, inputs
-from shardwright.build.disks import Mount, Need
-from shardwright.build.estimates import Estimate, estimate
-from shardwright.build.job import Job
-from shardwright.build.plan import Plan
+from shardwright.builds import commit, disks, inputs
+from shardwright.builds.disks import Mount, Need
+from shardwright.builds.estimates import Estimate, estimate
+from shardwright.builds.job import Job
+from shardwright.builds.plan import Plan
 from shardwright.engine.executors.beam import isolated_runner
 from shardwright.errors import ShardwrightError, SourceError, StorageError, UsageError
 from shardwright.features import Image

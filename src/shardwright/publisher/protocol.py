@@ -19,10 +19,10 @@ from shardwright.errors import (
 )
 from shardwright.formats import documents, names
 from shardwright.progress import Advance, Progress
-from shardwright.publish import claims, extra_files
-from shardwright.publish.publishable import check_publishable, judged_against
-from shardwright.publish.redaction import redacted
-from shardwright.publish.staging import StagedFile, Staging
+from shardwright.publisher import claims, extra_files
+from shardwright.publisher.publishable import check_publishable, judged_against
+from shardwright.publisher.redaction import redacted
+from shardwright.publisher.staging import StagedFile, Staging
 from shardwright.stores import store_for
 from shardwright.stores.transfer import in_parallel
 from shardwright.versions.bucket import Bucket
