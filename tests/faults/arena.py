@@ -28,11 +28,11 @@ _HERE = Path(__file__).parent
 _SECONDS_FOR_A_RUN = 600
 #: The first that matches the modules on a step's stack.
 _STAGES = {
-    "plan": r"build\.(plan|preflight)",
+    "plan": r"builds\.(plan|preflight)",
     "publish": r"shardwright\.publish",
     "validate": r"quality\.validation",
     "statistics": r"quality\.statistics",
-    "commit": r"build\.commit",
+    "commit": r"builds\.commit",
     "write": r"engine\.writ",
     "scan": r"engine\.(scan|spill|split)",
     "download": r"shardwright\.sources",
