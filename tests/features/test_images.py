@@ -11,8 +11,7 @@ from hypothesis import strategies as st
 from shardwright.errors import SetAside
 from shardwright.features import FeaturesDict, Image
 from shardwright.features.decoder import Decoder
-from shardwright.features.images import png
-from shardwright.read.decoding import small_pngs
+from shardwright.features.images import png, small_pngs
 from support.encoding import encode
 
 

@@ -22,7 +22,7 @@ from shardwright.datasets.bigearthnet.tiff import read_band
 from shardwright.datasets.dgs_corpus import openpose
 from shardwright.errors import NotFoundError, ShardwrightError
 from shardwright.features.decoder import Decoder
-from shardwright.features.images import png
+from shardwright.features.images import png, small_pngs
 from shardwright.features.images.header import read_header
 from shardwright.features.images.png_chunks import END as PNG_END
 from shardwright.features.media import pose_files
@@ -31,7 +31,6 @@ from shardwright.features.stored import dump_features, parse_features
 from shardwright.formats import example, offsets, splits, tfrecord
 from shardwright.formats.dataset_info import SplitInfo, StoredInfo
 from shardwright.layouts import definition_for
-from shardwright.read.decoding import small_pngs
 from shardwright.read.decoding.entries import Picker
 from shardwright.sources.archives import members, stream
 from shardwright.sources.idx import read_idx

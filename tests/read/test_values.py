@@ -12,8 +12,8 @@ import shardwright
 from shardwright import features as f
 from shardwright import resources
 from shardwright.errors import DamagedError, UsageError
+from shardwright.features.images import small_pngs
 from shardwright.formats import example
-from shardwright.read.decoding import small_pngs
 from shardwright.read.decoding.entries import Picker
 from support.encoding import encode
 from support.oracle import plain, stock_builder

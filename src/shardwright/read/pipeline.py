@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from shardwright.features.images import small_pngs
 from shardwright.read import prefetch
 from shardwright.read.config import ReadConfig
-from shardwright.read.decoding import batches, small_pngs
+from shardwright.read.decoding import batches
 from shardwright.read.decoding.columns import Column, ColumnDecoder
 from shardwright.read.records.reader import Records, Run
 from shardwright.read.selection import SKIP

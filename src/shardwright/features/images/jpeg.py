@@ -13,6 +13,7 @@ from shardwright.features.images.base import CUT_SHORT, Header, Read, false_size
 START, END = b"\xff\xd8\xff", b"\xff\xd9"
 #: How many bytes of a file are read at a time.
 WINDOW = 2048
+ZEROED = "part of the file was overwritten with zeros"
 
 _MOST_SEGMENTS = 4096
 _MODES = {1: "L", 3: "RGB", 4: "CMYK"}
@@ -74,11 +75,16 @@ def read_header(read: Read, size: int, window: bytes) -> Header | None:
     return Header(height, width, "jpeg", mode, orientation or 1, whole, common, search, bits)
 
 
+def claims_too_much(header: Header, size: int) -> bool:
+    """Tell whether a header states more pixels than a file of this size can hold."""
+    return header.height * header.width > size * _MOST_PIXELS_A_BYTE
+
+
 def decoder_warning(data: bytes, header: Header) -> str | None:
     """Decode a file fully, and give the decoder's complaint. Raises SetAside if pixels are lost."""
     import simplejpeg
 
-    if header.is_common and header.height * header.width > len(data) * _MOST_PIXELS_A_BYTE:
+    if header.is_common and claims_too_much(header, len(data)):
         raise false_size(header) if data.endswith(END) else SetAside(CUT_SHORT)
     try:
         simplejpeg.decode_jpeg(data, "RGB", fastdct=True, fastupsample=True)
@@ -88,12 +94,12 @@ def decoder_warning(data: bytes, header: Header) -> str | None:
         return None
     if "Premature end of JPEG" in warning:
         raise SetAside(CUT_SHORT)
-    if "Corrupt" in warning and _has_hole(data):
-        raise SetAside("part of the file was overwritten with zeros")
+    if "Corrupt" in warning and has_hole(data):
+        raise SetAside(ZEROED)
     return warning
 
 
-def _has_hole(data: bytes) -> bool:
+def has_hole(data: bytes) -> bool:
     """Tell whether zeros interrupt the coded pixels. Before a marker, they are only padding."""
     position = 2
     while data[position : position + 1] == b"\xff" and position + 4 <= len(data):

@@ -12,8 +12,8 @@ from shardwright.errors import DamagedError, UsageError
 from shardwright.features.base import Field, Leaf, Slot
 from shardwright.features.decoder import FAULTS, SlotDecoder
 from shardwright.features.image import Image
+from shardwright.features.images import small_pngs
 from shardwright.formats import damage, example, varints
-from shardwright.read.decoding import small_pngs
 from shardwright.read.decoding.entries import Picker
 from shardwright.read.records.reader import Run
 from shardwright.read.selection import SKIP, Selection
