@@ -97,6 +97,10 @@ class ExampleIterator(Iterator[Any]):
 
     def runs(self) -> Iterator[Run]:
         """Yield the serialized records of the rest of this epoch."""
+        seed = f"{self._options.seed} {self._epoch}"
+        return (run._replace(seed=seed) for run in self._unseeded_runs())
+
+    def _unseeded_runs(self) -> Iterator[Run]:
         pipeline, records, config = self._pipeline, self._pipeline.records, self._pipeline.config
         if self._options.seed is not None:
             first, stop = self._start + self._position, self._start + self._size

@@ -147,10 +147,10 @@ def _chunks(runs: Iterable[Run], size: int, batch_size: int | None) -> Iterator[
     batch_size = batch_size or size
     chunk: list[Run] = []
     done, room = 0, min(size, batch_size)
-    for shard, first, records in runs:
+    for shard, first, records, seed in runs:
         while records:
             taken, records = records[:room], records[room:]
-            chunk.append(Run(shard, first, taken))
+            chunk.append(Run(shard, first, taken, seed))
             first, done, room = first + len(taken), done + len(taken), room - len(taken)
             if not room:
                 yield chunk

@@ -29,6 +29,8 @@ class Run(NamedTuple):
     shard: Shard
     first: int
     records: list[bytes]
+    #: The shuffle seed and the epoch, from which `randomness.generators` works.
+    seed: str | None = None
 
 
 class Records:
