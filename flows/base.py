@@ -23,7 +23,7 @@ R = TypeVar("R")
 
 _HIDDEN = "..."
 #: Parameters whose text holds no path, key or secret.
-_PLAIN = ("split", "as_name", "file_format", "memory", "executor", "accept")
+_PLAIN = ("split", "as_name", "file_format", "memory", "executor", "accept", "drop")
 
 
 def flow(function: Callable[P, R]) -> Flow[P, R]:

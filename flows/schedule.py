@@ -17,7 +17,7 @@ from shardwright.formats import yaml_file
 from shardwright.options import dated_acceptances
 
 _FLOWS = ("refresh", "audit")
-_SOURCE_PATHS = ("manual_dir", "download_dir", "mirror", "expectations")
+_SOURCE_PATHS = ("manual_dir", "download_dir", "mirror", "expectations", "exclude")
 _OUTPUT_PATHS = ("data_dir", "publish", "data_docs")
 #: With these a run publishes nothing, or builds anew each time.
 _NOT_SCHEDULABLE = ("max_examples_per_split", "overwrite", "register_checksums")

@@ -64,6 +64,14 @@ class Options(OptionGroup):
         None, "Build your own sources under this name.", "NAME[:VERSION]", flag="--as"
     )
     option: Mapping[str, Any] = _option({}, "An option of the definition.", "NAME=VALUE")
+    drop: Sequence[str] = _option(
+        (),
+        "Leave out the examples that have these faults, such as leaks,duplicates,blank.",
+        "FAULT,...",
+    )
+    exclude: str | None = _option(
+        None, "Leave out the examples whose keys this file lists, one on each line.", "FILE"
+    )
     file_format: str | None = _option(
         None, "tfrecord (the default), array_record or parquet.", "FORMAT"
     )

@@ -71,8 +71,7 @@ def test_duplicates_and_conflicting_labels(tmp_path, monkeypatch, rows_in_memory
     assert report.passed
     assert unmet(report)["no_duplicates"].observed == "3 in train"
     conflicts = [row for row in report.tables()["duplicates"] if row["kind"] == "conflicts"]
-    pairs = {(row["key"], row["other_key"]) for row in conflicts}
-    assert pairs == {("train-1", "train-2"), ("train-2", "train-1")}
+    assert [{row["key"], row["other_key"]} for row in conflicts] == [{"train-1", "train-2"}]
 
 
 def test_the_order_of_labels_and_absent_content_are_no_fault(tmp_path):

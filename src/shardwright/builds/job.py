@@ -1,6 +1,7 @@
 """A definition, and what was asked of it."""
 
 import copy
+import os
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -52,11 +53,14 @@ class Job:
     is_incomplete: bool = False
     #: The build whose work folder is used, if this job stores what another has generated.
     work_of: str | None = None
+    #: The text that named the dataset, unless a definition was given.
+    given: str | None = None
 
     @classmethod
     def create(cls, dataset: str | Dataset, options: Options) -> "Job":
         """Check the options, and resolve the dataset and the folders."""
         _check(options)
+        given = None if isinstance(dataset, Dataset) else os.fspath(dataset)
         if isinstance(dataset, Dataset):
             checks.check(dataset)
         else:
@@ -80,6 +84,7 @@ class Job:
             Budget.of(options.memory, options.workers),
             code_files,
             digest([file.read_bytes() for file in code_files if file.is_file()]),
+            given=given,
         )
 
     def as_version(self, number: str) -> "Job":
@@ -91,6 +96,13 @@ class Job:
     @property
     def hooks(self) -> BuildHooks:
         return hooks_of(self.dataset)
+
+    @property
+    def is_stock(self) -> bool:
+        """Whether it builds a built-in dataset, or one of TFDS's catalogue, under its own name."""
+        is_from_catalogue = self.hooks.outline is not None and not self.code_files
+        is_known = is_from_catalogue or self.dataset.name in registry.built_in_names()
+        return self.dataset.official and is_known
 
     @cached_property
     def asked(self) -> dict[str, list[Term]]:

@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 
 from shardwright.builds import commit, fetch, fingerprints, outline
+from shardwright.builds.command import record_command
 from shardwright.builds.commit import BuiltSplit
 from shardwright.builds.compare import check_fits_number, check_not_withdrawn, holds_the_same
 from shardwright.builds.decide import Action
@@ -57,6 +58,7 @@ def run(plan: Plan, progress: Progress) -> BuildResult:
     with fetch.using_downloads(plan), closing(plan.job.hooks):
         plan = outline.discover(plan, progress)
         job, decision = plan.job, plan.decision
+        record_command(job)
         for split in decision.splits_to(Action.LEAVE_OUT):
             _log.warning(
                 "The split %s is left out, because its manual files are not in %s.",

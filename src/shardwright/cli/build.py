@@ -6,9 +6,10 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from shardwright import api, progress, quality
-from shardwright.builds import fetch, outline, result
+from shardwright.builds import fetch, outline, result, run
 from shardwright.builds.job import Job
 from shardwright.builds.numbering import settle_number
+from shardwright.builds.plan import make_plan
 from shardwright.cli import tfds_flags
 from shardwright.cli.flag_groups import flag_group, flags_of, with_options
 from shardwright.cli.flags import AsJson, print_json
@@ -121,7 +122,7 @@ def _download(job: Job) -> _Result:
 def _build(job: Job, gate: GateOptions, *, and_publish: bool) -> _Result:
     if and_publish:
         check_can_publish(job.bucket)
-    built = api.build(job.dataset, job.options)
+    built = run.check_and_run(make_plan(job), progress.console)
     document, text = result.to_json(built), result.describe(built)
     if not and_publish:
         return document, text

@@ -15,7 +15,10 @@ from shardwright.options import is_free_text
 from shardwright.sources.source import SourceRecord
 from shardwright.stores.hashing import FileRecord
 
-FORMAT_VERSION = 1
+#: Format 2 adds what was dropped. It is written only then: other manifests keep their bytes.
+FORMAT_VERSION = 2
+#: The reason for dropping an example that `--exclude` names. The other reasons are faults.
+EXCLUDED = "excluded"
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,10 @@ class SplitRecord:
     sources: list[SourceRecord] = field(default_factory=list)
     #: How many notes there are of each kind; quality/notes-<split>.jsonl names the examples.
     notes: dict[str, int] = field(default_factory=dict)
+    #: How many examples were dropped for each reason that was asked for, even if none was.
+    dropped: dict[str, int] = field(default_factory=dict)
+    #: How many of those set aside were found only by decoding every example.
+    undecodable: int = 0
 
     @property
     def content(self) -> dict[str, FileRecord]:
@@ -59,6 +66,17 @@ class Manifest:
     def reference(self) -> names.Reference:
         return names.Reference(self.name, self.config, self.version)
 
+    @property
+    def dropped(self) -> dict[str, int]:
+        """How many examples were dropped for each reason that was asked for, in all splits."""
+        reasons = sorted({reason for split in self.splits.values() for reason in split.dropped})
+        return {r: sum(split.dropped.get(r, 0) for split in self.splits.values()) for r in reasons}
+
+    @property
+    def dropped_faults(self) -> list[str]:
+        """What `--drop` named."""
+        return [reason for reason in self.dropped if reason != EXCLUDED]
+
     def all_files(self) -> dict[str, FileRecord]:
         """Give the size and hash of every file of the version, by relative name."""
         files = dict(self.files)
@@ -87,6 +105,10 @@ class Manifest:
         """Serialize it. The origin has no entry of its own: only our builds store options."""
         document = {"format_version": FORMAT_VERSION, **asdict(self)}
         del document["origin"]
+        if not any(split.dropped or split.undecodable for split in self.splits.values()):
+            document["format_version"] = 1
+            for split in document["splits"].values():
+                del split["dropped"], split["undecodable"]
         return documents.dump(document)
 
     @classmethod
@@ -100,6 +122,8 @@ class Manifest:
                     _files(split["files"]),
                     [SourceRecord(**source) for source in split["sources"]],
                     {kind: int(count) for kind, count in split["notes"].items()},
+                    {why: int(count) for why, count in split.get("dropped", {}).items()},
+                    int(split.get("undecodable", 0)),
                 )
                 for name, split in document["splits"].items()
             }

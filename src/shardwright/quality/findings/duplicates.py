@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 
 from shardwright.progress import Advance
 from shardwright.quality.content import DISTINCT, NO_CONTENT, Content
+from shardwright.quality.faults import Fault
 from shardwright.quality.findings.base import Inputs, Result
 from shardwright.quality.hash_sort import Rows, make_rows, run_bounds, sorted_parts
 from shardwright.quality.profile import MAX_NAMED, Profile, flatten
-from shardwright.quality.report.blocks import Table, Text
+from shardwright.quality.report.blocks import Text
+from shardwright.quality.twins import TwinList, split_ranks
 
 COLUMNS = {
     "splits": [
@@ -31,8 +33,13 @@ REMEDIES = {
     ),
     "conflicts": "Give the copies one label, or remove them, and build again.",
 }
-FAULTS: dict[str, list[str]] = {}
+FAULTS = {"leaks": ["leaked", "copied"], "conflicts": ["conflicts"], "duplicates": ["duplicates"]}
 
+_TITLES = {
+    "leaks": "Examples that are in two splits",
+    "conflicts": "Copies with different labels",
+    "duplicates": "Copies within a split",
+}
 #: A long text that occurs more often is a stock phrase, not a leak.
 _MOST_COPIES = 4
 
@@ -62,25 +69,26 @@ class Twins:
         return self._profile.first_keys(split, [row for row, _, _ in self._named[split]])
 
     def add_to(self, result: Result, *, with_share: bool = False) -> None:
-        """Add the column, the pairs of keys and a table of the first pairs to a result."""
+        """Add the column, the first pairs of keys, each once, and the total to a result."""
         wanted = defaultdict(set)
         for split, named in self._named.items():
             for row, twin_split, twin_row in named:
                 wanted[split].add(row)
                 wanted[twin_split].add(twin_row)
         keys = {split: self._profile.keys(split, rows) for split, rows in wanted.items()}
-        pairs = []
+        pairs: dict[frozenset[tuple[str, int]], tuple[str, ...]] = {}
         for split, named in self._named.items():
             total = self._profile.sizes[split] if with_share else 0
             offenders = [keys[split][row] for row, _, _ in named]
             result.add((split,), self._column, self.counts[split], offenders, of=total)
-            pairs += [(split, keys[split][row], other, keys[other][at]) for row, other, at in named]
+            for row, other, at in named:
+                pair = (self._column, split, keys[split][row], other, keys[other][at])
+                pairs.setdefault(frozenset([(split, row), (other, at)]), pair)
         fields = ("kind", "split", "key", "other_split", "other_key")
         rows = result.rows.setdefault("duplicates", [])
-        rows += [dict(zip(fields, (self._column, *pair), strict=True)) for pair in pairs]
+        rows += [dict(zip(fields, pair, strict=True)) for pair in pairs.values()]
         if pairs:
-            text = Text(f"Examples {self._words}: {self.counts.total():,}.")
-            result.blocks += [text, Table(("Split", "Key", "Twin's split", "Twin"), pairs[:10])]
+            result.blocks.append(Text(f"Examples {self._words}: {self.counts.total():,}."))
 
 
 def find(inputs: Inputs) -> Result:
@@ -89,18 +97,33 @@ def find(inputs: Inputs) -> Result:
     leaks = Twins(profile, "leaked", "that are also in another split")
     conflicts = Twins(profile, "conflicts", "with a copy under another label")
     repeats = Twins(profile, "duplicates", "that repeat another in their split")
+    listed = {name: TwinList() for name in FAULTS}
     content = Content(profile).without_ids() if len(profile.sizes) > 1 else Content(profile)
+    ranks = split_ranks(list(profile.sizes))
     with inputs.progress("Finding duplicates", total, "examples") as advance:
         for rows in sorted_parts(_read_rows(content, advance), total):
             first, last = run_bounds(rows["hash"])
-            rows = rows[(first != last) & (rows["hash"] != NO_CONTENT)]
-            first, _ = run_bounds(rows["hash"], rows["group"])
-            is_repeat = first != np.arange(len(rows))
+            rows = _best_first(rows[(first != last) & (rows["hash"] != NO_CONTENT)], ranks)
+
+            first, last = run_bounds(rows["hash"], rows["group"])
+            is_repeat, is_twin = first != np.arange(len(rows)), first != last
             repeats.add(rows[is_repeat], rows[first[is_repeat]])
-            leaks.add(*_differing(rows, "group"))
+            _add_groups(listed["duplicates"], rows[is_twin], ~is_repeat[is_twin])
+
+            leaked, twins = _differing(rows, "group")
+            leaks.add(leaked, twins)
+            first, _ = run_bounds(leaked["hash"])
+            is_elsewhere = leaked["group"] != leaked["group"][first]
+            _add_groups(listed["leaks"], leaked, first == np.arange(len(leaked)), is_elsewhere)
+
             rows = rows[rows["mark"] != 0]
-            conflicts.add(*_differing(rows[np.lexsort((rows["mark"], rows["hash"]))], "mark"))
+            found, twins = _differing(rows[np.lexsort((rows["mark"], rows["hash"]))], "mark")
+            conflicts.add(found, twins)
+            found = rows[np.isin(rows["hash"], found["hash"])]
+            first, _ = run_bounds(found["hash"])
+            _add_groups(listed["conflicts"], found, first == np.arange(len(found)))
     result = Result("Duplicates and leaks")
+    result.faults += [Fault(name, _TITLES[name], each.close()) for name, each in listed.items()]
     if len(profile.sizes) > 1:
         leaks.add_to(result, with_share=True)
         copies = leaks if content.is_media or not leaks.counts.total() else _long_leaks(content)
@@ -111,6 +134,23 @@ def find(inputs: Inputs) -> Result:
     repeats.add_to(result, with_share=True)
     result.blocks = result.blocks or [Text("No two examples have equal content.")]
     return result
+
+
+def _best_first(rows: Rows, ranks: NDArray[Any]) -> Rows:
+    """Order each set of copies so that its first stays, whichever faults are dropped.
+
+    That is the one in the split with the best claim, and there the one with the commonest label.
+    """
+    rows = rows[np.lexsort((rows["mark"], rows["hash"]))]
+    first, last = run_bounds(rows["hash"], rows["mark"])
+    votes = np.where(rows["mark"] == 0, 0, last - first + 1)
+    return rows[np.lexsort((rows["row"], -votes, ranks[rows["group"]], rows["hash"]))]
+
+
+def _add_groups(
+    twins: TwinList, rows: Rows, begins: NDArray[Any], drop: NDArray[Any] | None = None
+) -> None:
+    twins.add(rows["group"], rows["row"], begins, ~begins if drop is None else drop)
 
 
 def _long_leaks(content: Content) -> Twins:
@@ -126,7 +166,7 @@ def _long_leaks(content: Content) -> Twins:
 
 
 def _differing(rows: Rows, field: str) -> tuple[Rows, Rows]:
-    """Pair each row with a twin that differs in `field`. Twins must be sorted by that field."""
+    """Pair each row with a twin that differs in `field`. Twins must be grouped by that field."""
     first, last = run_bounds(rows["hash"])
     values = rows[field]
     mixed = values[first] != values[last]
