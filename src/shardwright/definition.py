@@ -12,6 +12,7 @@ from shardwright.formats.sharding import Key
 from shardwright.sources.source import Download, Source, SourceDirs, SourceRecord
 
 if TYPE_CHECKING:
+    from shardwright.versions.manifest import ParentRecord
     from shardwright.versions.version import Version
 
 Example = Mapping[str, Any]
@@ -166,6 +167,8 @@ class BuildHooks:
     has_input = True
     #: Stock TFDS builds this dataset from only some of its manual files, so it may see it so.
     may_lack_manual_splits = False
+    #: The versions that a derived dataset is made from.
+    parents: Sequence["ParentRecord"] = ()
 
     def following(self, predecessor: "Version | None") -> Dataset | None:
         """Give a copy that keeps a version's class numbers and splits, or None if all is stated.

@@ -22,7 +22,7 @@ from shardwright.stores.local import TEMPORARY_SUFFIX, sync_folder
 from shardwright.versions.bucket import holds_published, is_published
 from shardwright.versions.files import delete_version, is_own_file
 from shardwright.versions.finder import set_default_config
-from shardwright.versions.manifest import Manifest, SplitRecord, option_settings
+from shardwright.versions.manifest import Manifest, SplitRecord, option_settings, parent_settings
 from shardwright.versions.verdict import VERDICT
 from shardwright.versions.version import Version
 
@@ -139,9 +139,11 @@ def _describe(
     earlier = existing.manifest if existing and kept else None
     was_deep = earlier is None or bool(earlier.settings.get("deep"))
     deep = was_deep and (job.options.deep or not checked)
+    parents = parent_settings(job.hooks.parents)
     if existing and earlier and not new:  # The statistics still hold, so they stay.
         texts: dict[str, Any] = stated_texts(job) if plan.decision.update_metadata else {}
-        manifest = replace(earlier, splits=records, settings={**earlier.settings, "deep": deep})
+        settings = {**earlier.settings, "deep": deep, **parents}
+        manifest = replace(earlier, splits=records, settings=settings)
         return replace(existing.info, **texts), manifest
     sources = {source for record in records.values() for source in record.sources}
     info = StoredInfo(
@@ -169,7 +171,7 @@ def _describe(
         required_splits=[name for name, split in dataset.splits.items() if split.required],
         splits=records,
         files={name: hash_bytes(data) for name, data in job.feature_files.items()},
-        settings={"deep": deep, **option_settings(job.stored_options)},
+        settings={"deep": deep, **option_settings(job.stored_options), **parents},
         partial=partial,
     )
     return info, manifest

@@ -169,6 +169,8 @@ def _has_stale_metadata(job: Job, version: Version) -> bool:
     has_new_text = any(getattr(version.info, k) != text for k, text in stated_texts(job).items())
     suite = job.dataset.expectations
     differs = has_new_text or bool(suite and own_suite.differs(version.folder, suite))
+    if job.hooks.parents and version.manifest:  # A newer parent may give the same examples.
+        differs |= version.manifest.parents != list(job.hooks.parents)
     return differs and not is_published(version.folder, version.reference)
 
 

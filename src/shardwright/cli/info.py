@@ -52,6 +52,7 @@ def _from_files(version: Version) -> dict[str, Any]:
         "passed": verdict and verdict.passed,
         "accepted": verdict.accepted if verdict else [],
         "withdrawn": version.withdrawal and version.withdrawal.reason,
+        "parents": [parent._asdict() for parent in manifest.parents] if manifest else [],
         "features": {leaf.name: str(leaf) for leaf in read_feature_table(folder)},
         "splits": {
             name: {
@@ -112,7 +113,8 @@ def _show(facts: dict[str, Any]) -> None:
         "Homepage": facts["homepage"],
         "Licence": facts["license"],
     }
-    print_columns([(title, str(value)) for title, value in rows.items() if value])
+    parents = [("Parent", "{dataset}  {fingerprint}".format(**p)) for p in facts.get("parents", ())]
+    print_columns([(title, str(value)) for title, value in rows.items() if value] + parents)
     print()
     splits = [_split_row(name, split) for name, split in facts["splits"].items()]
     print_columns([("SPLIT", "EXAMPLES", "SHARDS", "SIZE", "NOTES"), *splits])

@@ -22,11 +22,12 @@ def dataset_card(
     reports: list[str],
 ) -> str:
     """Write the card, in Markdown. `reports` names the gate's files, which it links to."""
-    info = version.info
+    info, parents = version.info, version.manifest.parents if version.manifest else []
     sections = {
         "Load": _loading(version, bucket),
         "Splits": _splits(version),
         "Features": _table(("Feature", "Type"), [(row.name, row) for row in rows]),
+        "Derived from": _table(("Parent", "Fingerprint"), parents),
         "Sources": _sources(sources),
         "Quality": _quality(version, reports),
         "Licence": _text(info.license) or "The definition states none.",

@@ -55,6 +55,7 @@ def _provenance(manifest: Manifest, given: Mapping[str, Any]) -> Json:
         "definition": manifest.definition,
         "official_sources": manifest.official,
         "settings": manifest.settings,
+        "parents": [parent._asdict() for parent in manifest.parents],
         "sources": _sources(manifest, given.get("sources") or []),
         "published_at": datetime.now(UTC).isoformat(timespec="seconds"),
         "versions": {"python": platform.python_version(), **_versions()},

@@ -4,9 +4,9 @@ It holds no time and no local path, so equal builds write equal bytes.
 """
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from shardwright.formats import documents, names
 from shardwright.formats.dataset_info import StoredInfo
@@ -19,6 +19,14 @@ from shardwright.stores.hashing import FileRecord
 FORMAT_VERSION = 2
 #: The reason for dropping an example that `--exclude` names. The other reasons are faults.
 EXCLUDED = "excluded"
+
+
+class ParentRecord(NamedTuple):
+    """A version that a derived dataset was made from."""
+
+    #: As `name[/config]:version`.
+    dataset: str
+    fingerprint: str
 
 
 @dataclass(frozen=True)
@@ -77,6 +85,11 @@ class Manifest:
         """What `--drop` named."""
         return [reason for reason in self.dropped if reason != EXCLUDED]
 
+    @property
+    def parents(self) -> list[ParentRecord]:
+        """The versions that this one was derived from. Other datasets have none."""
+        return [ParentRecord(**each) for each in self.settings.get("parents", ())]
+
     def all_files(self) -> dict[str, FileRecord]:
         """Give the size and hash of every file of the version, by relative name."""
         files = dict(self.files)
@@ -134,6 +147,9 @@ class Manifest:
             texts = (manifest.name, config, manifest.version, manifest.definition)
             for text in (*texts, *typed(manifest.required_splits, list), *aliases.values()):
                 typed(text, str)
+            for parent in manifest.parents:
+                names.Reference.parse(parent.dataset)
+                typed(parent.fingerprint, str)
             return manifest
 
 
@@ -144,6 +160,11 @@ def option_settings(stored: dict[str, Any]) -> dict[str, Any]:
     """
     public = sorted(name for name, value in stored.items() if is_free_text(value))
     return {"options": stored} | ({"public_options": public} if public else {})
+
+
+def parent_settings(parents: Sequence[ParentRecord]) -> dict[str, Any]:
+    """Give the settings that name a derived dataset's parents."""
+    return {"parents": [parent._asdict() for parent in parents]} if parents else {}
 
 
 def content_fingerprint(files: Mapping[str, FileRecord]) -> str:
