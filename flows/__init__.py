@@ -2,6 +2,10 @@
 
 import os
 
+from shardwright import installed
+
+installed.require_full("Running a flow")
+
 # Prefect reads its settings once, when it is imported.
 for _name, _value in {
     "DO_NOT_TRACK": "1",

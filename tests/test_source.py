@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import shardwright
+from shardwright import installed
 
 #: Libraries that take long to import, or are optional. Only these may be put off until needed.
 HEAVY = {
@@ -16,6 +17,11 @@ HEAVY = {
     "psutil", "pyarrow", "pydantic", "simplejpeg", "tensorflow", "tensorflow_datasets",
     "tensorflow_metadata", "tqdm", "uvicorn", "yaml",
 }  # fmt: skip
+#: Where the reader ends. What lies beyond needs the full distribution, and is put off too.
+DOORS = {
+    ("shardwright.__main__", "shardwright.cli.main"),
+    ("shardwright.loader.find", "shardwright.builds.on_demand"),
+}
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
@@ -66,9 +72,28 @@ def test_only_heavy_libraries_are_imported_inside_functions(area):
         f"{name} imports {other}"
         for name, tree in modules_in(area).items()
         for other, late in imports(tree)
-        if late and not heavy_libraries(other) - heavy_libraries(name)
+        if late
+        and (name, other) not in DOORS
+        and not heavy_libraries(other) - heavy_libraries(name)
     ]
     assert needless == []
+
+
+def test_the_reader_imports_only_its_own_libraries_and_none_of_the_build_side():
+    areas = ("__main__", "loader", "read", "stores", "features", "torch", "decode")
+    waiting, reached = [name for area in areas for name in modules_in(area)], set()
+    at_once = set()
+    while waiting:
+        if (name := waiting.pop()) not in reached:
+            reached.add(name)
+            for other, late in imports(MODULES[name]) if name in MODULES else ():
+                waiting += [] if late and (name, other) in DOORS else [other]
+                at_once |= set() if late else {(name, other.partition(".")[0])}
+    build_side = {"api", "builds", "catalog", "cli", "engine", "layouts", "publisher", "quality"}
+    assert reached.isdisjoint(name for area in build_side for name in modules_in(area))
+    assert {pair for pair in at_once if pair[1] in installed.FULL} == {
+        ("shardwright.formats.parquet", "pyarrow")
+    }
 
 
 @pytest.mark.parametrize("area", AREAS)

@@ -6,9 +6,6 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from shardwright import archives as archives
     from shardwright import features as features
-    from shardwright.api import data_source as data_source
-    from shardwright.api import dataset_info as dataset_info
-    from shardwright.api import load as load
     from shardwright.definition import Dataset as Dataset
     from shardwright.definition import Split as Split
     from shardwright.definition import Unit as Unit
@@ -16,6 +13,9 @@ if TYPE_CHECKING:
     from shardwright.errors import ShardwrightError as ShardwrightError
     from shardwright.errors import Skip as Skip
     from shardwright.formats.splits import even_splits as even_splits
+    from shardwright.loader import data_source as data_source
+    from shardwright.loader import dataset_info as dataset_info
+    from shardwright.loader import load as load
     from shardwright.read.stock_tfds import enable_tfds_try_gcs as enable_tfds_try_gcs
     from shardwright.sources.source import Download as Download
     from shardwright.sources.source import Manual as Manual
@@ -34,11 +34,11 @@ _HOMES = {
     "Span": "stores.span",
     "Split": "definition",
     "Unit": "definition",
-    "data_source": "api",
-    "dataset_info": "api",
+    "data_source": "loader",
+    "dataset_info": "loader",
     "enable_tfds_try_gcs": "read.stock_tfds",
     "even_splits": "formats.splits",
-    "load": "api",
+    "load": "loader",
 }
 _MODULES = ("archives", "features")
 

@@ -1,5 +1,21 @@
-"""`python -m shardwright`, the same as the `shardwright` command."""
+"""The `shardwright` command, and `python -m shardwright`."""
 
-from shardwright.cli.main import main
+import sys
 
-main()
+from shardwright import __version__, installed
+
+
+def main() -> None:
+    """Run the command line, or say what to install for it."""
+    if installed.is_full():
+        from shardwright.cli.main import main as run
+
+        run()
+    elif sys.argv[1:] == ["--version"]:
+        print(f"shardwright {__version__} (reader)")
+    else:
+        sys.exit(f"Error: {installed.needs_full('The command line')}")
+
+
+if __name__ == "__main__":
+    main()

@@ -21,6 +21,12 @@ class UsageError(ShardwrightError, ValueError):
     exit_status = 2
 
 
+class NotInstalledError(ShardwrightError, ImportError):
+    """What was asked for needs an extra, or the full distribution in place of the reader."""
+
+    exit_status = 2
+
+
 class DefinitionError(ShardwrightError):
     """A dataset definition is wrong, or gave examples that do not fit it."""
 

@@ -1,4 +1,5 @@
 import io
+import sys
 
 import numpy as np
 import PIL.Image
@@ -6,6 +7,8 @@ import pytest
 
 from shardwright.errors import SetAside
 from shardwright.features import Image, LabeledImage
+from shardwright.features.images import deep
+from support.pictures import by_ffmpeg, chunk, noise
 
 RANDOM = np.random.default_rng(0)
 
@@ -29,6 +32,27 @@ def test_16_bit_png_files_decode_as_in_tensorflow(shelf, own, wanted):
     compared = slice(3 if own % 2 else 4)
     np.testing.assert_array_equal(found[..., compared], theirs[..., compared], strict=True)
     assert data in shelf.record
+
+
+@pytest.mark.parametrize("interlaced", [{}, {"flags": "+ildct"}])
+@pytest.mark.parametrize(
+    ("channels", "given", "stored"),
+    [(1, "gray16le", "gray16be"), (3, "rgb48le", "rgb48be"), (4, "rgba64le", "rgba64be")],
+)
+def test_16_bit_png_files_decode_without_ffmpeg(channels, given, stored, interlaced, monkeypatch):
+    pixels = noise(9, 11, channels, dtype=np.uint16, top=65_536)
+    data = by_ffmpeg(pixels.squeeze(), "png", given, stored, pred="paeth", **interlaced)
+    assert data[28] == bool(interlaced)
+    keyed = data[:33] + chunk(b"tRNS", pixels[0, 0].astype(">u2").tobytes()) + data[33:]
+    with_alpha = deep.decode(keyed) if channels % 2 else None
+    monkeypatch.setitem(sys.modules, "av", None)
+    feature = Image(shape=(None, None, None), dtype=np.uint16)
+    np.testing.assert_array_equal(feature.decode(data), pixels, strict=True)
+    if channels % 2:
+        np.testing.assert_array_equal(feature.decode(keyed), with_alpha, strict=True)
+    for size in (26, 40, len(data) // 2):
+        with pytest.raises(ValueError, match=r"cut short|not enough"):
+            feature.decode(data[:size])
 
 
 @pytest.mark.parametrize("dtype", ["<u2", ">u2", "<f4"])

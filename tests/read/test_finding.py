@@ -234,6 +234,7 @@ for name in ("tfrecord", "array_record", "parquet"):
     data = shardwright.load(name, data_dir=sys.argv[1], split="train[1:]", try_gcs=True)
     assert len(list(data)) == 2
     assert shardwright.data_source(name, data_dir=sys.argv[1], split="train")[2]["n"] == 2
+assert not {"shardwright.builds", "shardwright.catalog", "shardwright.quality"} & set(sys.modules)
 try:
     shardwright.load("named", data_dir=sys.argv[1])
 except shardwright.ShardwrightError as error:

@@ -12,7 +12,13 @@ from shardwright.api import build
 from shardwright.builds import fetch, plan_text, run
 from shardwright.builds.decide import Action
 from shardwright.builds.preflight import preflight
-from shardwright.errors import NotFoundError, SourceError, StorageError, UsageError
+from shardwright.errors import (
+    NotFoundError,
+    NotInstalledError,
+    SourceError,
+    StorageError,
+    UsageError,
+)
 from shardwright.options import Options
 from support import oracle, tfds_sources
 from support.tfds_oracle import assert_same_build, prepare_with_tfds, shards, small_files
@@ -164,7 +170,7 @@ def test_wrong_names(spec, option, error, message):
 
 def test_without_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "tensorflow_datasets", None)
-    with pytest.raises(UsageError, match=r"pip install 'shardwright\[tfds\]'"):
+    with pytest.raises(NotInstalledError, match=r"pip install '\.\[tfds\]'"):
         build("tfds:cifar10", Options(offline=True))
 
 

@@ -1,10 +1,10 @@
 """One way to write and read a shard, whatever its file format."""
 
-import importlib.util
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from typing import BinaryIO, Protocol
 
+from shardwright import installed
 from shardwright.errors import UsageError
 from shardwright.formats import tfrecord
 from shardwright.formats.names import FILE_FORMATS
@@ -37,16 +37,13 @@ class IndexedReader(Protocol):
 
 
 def check_available(file_format: str) -> None:
-    """Raise UsageError if a file format is unknown, or its library is not installed."""
+    """Refuse a file format that is unknown, or whose library is not installed."""
     if file_format not in FILE_FORMATS:
         raise UsageError(
             f"{file_format!r} is not a file format. Choose one of {', '.join(FILE_FORMATS)}."
         )
-    if file_format == "array_record" and not importlib.util.find_spec("array_record"):
-        raise UsageError(
-            "The array_record format needs the package array-record. Install it with "
-            "`pip install 'shardwright[array-record]'`."
-        )
+    if file_format != "tfrecord":
+        installed.require_extra(file_format.replace("_", "-"), f"The {file_format} format")
 
 
 def shard_writer(file_format: str, sink: Sink) -> ShardWriter:

@@ -6,7 +6,7 @@ import os
 import shutil
 from typing import Any
 
-from shardwright import progress, settings
+from shardwright import installed, progress, settings
 from shardwright.errors import NotFoundError, TransientError, UsageError
 from shardwright.formats import names
 from shardwright.formats.names import Reference
@@ -27,12 +27,8 @@ def enable_tfds_try_gcs(root: settings.Pathish | None = None) -> None:
     `root` is gs://bucket/prefix or a folder; by default, the bucket that `load` would use.
     """
     bucket = Bucket(settings.bucket(settings.data_dir(), root))
-    try:
-        gcs: Any = importlib.import_module("tensorflow_datasets.core.utils.gcs_utils")
-    except ImportError:
-        raise UsageError(
-            "TFDS is not installed. Install it with `pip install 'shardwright[tfds]'`."
-        ) from None
+    installed.require_extra("tfds", "enable_tfds_try_gcs")
+    gcs: Any = importlib.import_module("tensorflow_datasets.core.utils.gcs_utils")
     if not all(hasattr(gcs, name) for name in _PATCHED):
         raise UsageError(
             "This release of TFDS finds its bucket in another way. Set "

@@ -6,7 +6,6 @@ runners drop branches without an error and run elements twice.
 
 import argparse
 import hmac
-import importlib.util
 import logging
 import os
 import shlex
@@ -16,6 +15,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
+from shardwright import installed
 from shardwright.engine.executors import Task
 from shardwright.engine.executors.envelope import dump_task, load_result, run_task
 from shardwright.errors import NotFoundError, ShardwrightError, TransientError, UsageError
@@ -40,9 +40,8 @@ def parse_options(given: Sequence[str]) -> list[str]:
 
 
 def check_available() -> None:
-    """Raise UsageError unless Beam is installed."""
-    if importlib.util.find_spec("apache_beam") is None:
-        raise UsageError("--executor beam needs Apache Beam. Install Shardwright's `beam` extra.")
+    """Raise NotInstalledError unless Beam is installed."""
+    installed.require_extra("beam", "--executor beam")
 
 
 def isolated_runner(given: Sequence[str]) -> str | None:

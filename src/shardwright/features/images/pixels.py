@@ -17,8 +17,7 @@ def decode(data: bytes, channels: int | None, dtype: np.dtype[Any]) -> NDArray[A
     else:
         pixels = png.decode_simple(data)
     if deep.is_deep_png(data):
-        pixels = deep.decode(data) if pixels is None else pixels
-        pixels = None if pixels is None else deep.with_channels(pixels, channels)
+        pixels = deep.with_channels(deep.decode_png(data) if pixels is None else pixels, channels)
     if pixels is None or (channels and pixels.shape[2] != channels):
         pixels = _with_pillow(data, channels)
     if pixels.dtype == dtype:
@@ -49,8 +48,6 @@ def _with_pillow(data: bytes, channels: int | None) -> NDArray[Any]:
     except Image.DecompressionBombError as error:
         raise ValueError(str(error)) from None
     with opened as image:
-        if image.mode.startswith("I"):
-            return np.array(image, np.uint16)[..., None].repeat(channels or 1, axis=2)
         own = image.mode if image.mode in MODES.values() else "L" if image.mode == "1" else "RGB"
         mode = MODES[channels] if channels else own
         pixels = np.array(image if image.mode == mode else image.convert(mode))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Literal
 
+from shardwright import installed
 from shardwright.features.media.content import Content, UnreadableError, opened, size_of
 
 # A playlist names other files and URLs, and FFmpeg would fetch them.
@@ -14,6 +15,7 @@ _SUFFIXES = {"mov": ".mp4", "matroska": ".mkv", "mpegts": ".ts"}
 @contextmanager
 def first_stream(content: Content, kind: Literal["video", "audio"]) -> Iterator[Any]:
     """Open a file's first stream of a kind. FFmpeg's errors become UnreadableError."""
+    installed.require_extra("video", f"Decoding {kind} files")
     import av
 
     if not size_of(content):

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from shardwright import installed
 from shardwright.features.media import video_clock
 from shardwright.features.media.content import Content, UnreadableError
 from shardwright.features.media.orientation import Orientation
@@ -170,6 +171,7 @@ def as_arrays(
     dtype: np.dtype[Any],
 ) -> Iterator[NDArray[Any]]:
     """Convert frames to upright arrays, scaled to `size` (height, width)."""
+    installed.require_extra("video", "Decoding video files")
     from av.video.reformatter import VideoReformatter
 
     converter = VideoReformatter()
