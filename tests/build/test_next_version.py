@@ -125,9 +125,12 @@ def test_another_machine_goes_on_from_the_bucket(pets, tmp_path):
     assert other.outcome() == ("1.5.0", "built")
 
 
-def test_the_loser_of_a_race_takes_the_next_number(pets):
+@pytest.mark.parametrize("has_first_version", [False, True])
+def test_the_loser_of_a_race_takes_the_next_number(pets, has_first_version):
     pets.publish()
     other = pets.on_another_machine()
+    if has_first_version:
+        other.build()
     pets.add("train/cat/first.jpg")
     first = pets.passed()
     pets.add("train/cat/second.jpg")
@@ -137,7 +140,7 @@ def test_the_loser_of_a_race_takes_the_next_number(pets):
     with pytest.raises(VersionTakenError):
         publish(second.folder, pets.root, silent)
     assert other.publish().info.version == "1.2.0"
-    assert other.numbers() == ["1.2.0"]
+    assert other.numbers() == ["1.0.0"] * has_first_version + ["1.2.0"]
 
 
 def test_a_published_number_is_never_built_with_other_content(pets):

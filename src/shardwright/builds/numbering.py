@@ -44,8 +44,9 @@ def settle_number(job: Job) -> Numbered:
     predecessor, refused = history.predecessor(), history.refused
     # The input may have gone back to it. A refused version takes a build, which deletes it.
     if predecessor and newest not in {None, predecessor.info.version, *refused}:
-        at_predecessor = _continuing(job.as_version(predecessor.info.version), history)
-        if _is_current(at_predecessor):
+        number = predecessor.info.version
+        at_predecessor = _continuing(job.as_version(number), history)
+        if not history.is_outrun(number) and _is_current(at_predecessor):
             return Numbered(at_predecessor)
     job = _following(job, predecessor)
     taken = history.reserved | (history.built.keys() - refused)
