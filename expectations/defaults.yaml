@@ -50,7 +50,7 @@ expectations:
     kwargs: {column: undecodable, max_value: 0}
     severity: critical
 
-  # Equal content. Short texts and single numbers repeat by nature, so their leaks only warn.
+  # Equal content. Short texts and rows may be equal by chance, and such leaks only warn.
   - name: leak_limit
     description: Splits should barely overlap
     table: splits
@@ -84,6 +84,13 @@ expectations:
     table: splits
     type: expect_column_values_to_be_between
     kwargs: {column: near_duplicates, max_value: 0}
+    severity: warning
+
+  - name: no_blank_texts
+    description: No text should be blank
+    table: splits
+    type: expect_column_values_to_be_between
+    kwargs: {column: blank_texts, max_value: 0}
     severity: warning
 
   # Floating-point features.

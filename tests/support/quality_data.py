@@ -1,6 +1,9 @@
 """Datasets made from lists of examples, with faults planted in them."""
 
+import importlib
 import sys
+from collections import defaultdict
+from types import SimpleNamespace
 
 import cloudpickle
 import numpy as np
@@ -8,7 +11,11 @@ import numpy as np
 from shardwright import Dataset, Split, features, quality
 from shardwright.options import GateOptions
 from shardwright.progress import silent
+from shardwright.quality.adoption import open_profile
+from shardwright.quality.findings.base import Inputs
+from shardwright.quality.summary import summarise
 from shardwright.versions.bucket import Bucket
+from shardwright.versions.version import Version
 from support.toys import make
 
 cloudpickle.register_pickle_by_value(sys.modules[__name__])
@@ -68,6 +75,19 @@ def validated(
         expectations=suites, accept=accept, thumbnails=thumbnails, data_docs=data_docs
     )
     return quality.validate(folder, bucket and Bucket(bucket), options, silent, **arguments)
+
+
+def found_by(finding, folder):
+    """Run one finding without the gate. Gives its result, its cells, and each fault's keys."""
+    profile = open_profile(Version(folder), silent)
+    inputs = Inputs(profile, summarise(profile, silent).splits, None, None, True, silent)
+    result = importlib.import_module(f"shardwright.quality.findings.{finding}").find(inputs)
+    keys = defaultdict(set)
+    for fault in result.faults:
+        for split, row in fault.examples[["split", "row"]].tolist():
+            keys[fault.name].add(profile.keys(list(profile.sizes)[split], [row])[row])
+    values = {(row, column): value for row, column, value, _ in result.cells}
+    return SimpleNamespace(result=result, values=values, keys=dict(keys))
 
 
 def unmet(report):

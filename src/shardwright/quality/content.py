@@ -1,120 +1,115 @@
 """The hash of each example's content, and whether equal content could be chance.
 
-The profile has such a hash. That of a table's row covers its id, which would hide every copy, so
-the rows of such a table are hashed again from their records.
+Arrays and media have their hash in the profile. Rows of texts and numbers are hashed here, since
+their ids, case and spacing would hide every copy.
 """
 
-import re
+import tempfile
 from collections.abc import Collection, Iterator
-from itertools import islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
-from shardwright.errors import DamagedError
-from shardwright.features.base import Slot
 from shardwright.features.encoder import content_paths
-from shardwright.formats import example
+from shardwright.quality.content_columns import Column, ids_among, read_columns, sample_of
 from shardwright.quality.hash_sort import Rows, make_rows
-from shardwright.quality.profile import Profile, flatten
+from shardwright.quality.profile import Profile
 
-#: Examples whose optional content is absent are not copies of each other.
+#: Examples whose content is absent or blank are not copies of each other.
 NO_CONTENT = xxh3_64_intdigest(b"")
-#: Short texts and a few numbers repeat by nature. Long ones rarely do, nor arrays and media.
-SHORT, DISTINCT, MEDIA = range(3)
+#: A word or a few integers repeat by nature, and so may short texts and rows of categories. Long
+#: texts and rows of many measurements rarely do, nor arrays and media.
+TRIVIAL, SHORT, DISTINCT, MEDIA = range(4)
 
-_DISTINCT_BYTES = 32
-#: What a number counts for: most are small, or have few digits.
-_NUMBER_BYTES = {"f": 4, "i": 1, "u": 1}
-_SAMPLE = 1000
-_ONE_WORD = re.compile(rb"[!-~]+")
+_SHORT_BYTES, _DISTINCT_BITS = 10, 64
+_MEASURES = np.dtype([("hash", "<u8"), ("size", "<f4"), ("bits", "<f4"), ("has_text", "?")])
 
 
 class Content:
     """The features that say what a version's examples are, and the hashes of their values."""
 
     def __init__(self, profile: Profile, paths: Collection[str] | None = None) -> None:
-        """Use the profile's hashes, or hash the features in `paths` from the records."""
-        self.profile, self._from_records = profile, paths is not None
-        self.paths = set(
-            paths or content_paths(profile.slots, profile.version.info.supervised_keys)
-        )
-        self._slots = [slot for slot in profile.slots if slot.path in self.paths]
+        """Take all such features, or those in `paths`."""
+        self.profile = profile
+        every = content_paths(profile.slots, profile.version.info.supervised_keys)
+        self._every = [slot for slot in profile.slots if slot.path in every]
+        self.paths = set(paths or every)
+        self._slots = [slot for slot in self._every if slot.path in self.paths]
         self.is_media = any(slot.leaf.is_payload for slot in self._slots)
-        self._hashes: dict[str, NDArray[np.uint64]] = {}
 
     def without_ids(self) -> "Content":
         """Leave out the features that only identify a row, if enough is left to tell rows apart."""
-        if self.is_media or len(self._slots) < 2:
+        if self.is_media or len(self._slots) < 2 or not self._sample:
             return self
-        sample = list(islice(self._records(self.profile.largest_split), _SAMPLE))
-        sizes = {slot.path: sum(_size(slot, row) for row in sample) for slot in self._slots}
-        ids = {slot.path for slot in self._slots if _is_id(slot, sample)}
-        rest = self.paths - ids | {max(sizes, key=sizes.__getitem__)}
-        is_enough = 2 * sum(sizes[path] for path in rest) >= _DISTINCT_BYTES * len(sample)
-        return Content(self.profile, rest) if is_enough and rest != self.paths else self
+        ids = ids_among(self._sample.values(), sum(self.profile.sizes.values()))
+        return Content(self.profile, self.paths - ids) if ids else self
 
     def rows(self, split: str, group: int) -> Iterator[Rows]:
-        """Read a split's hashes, each marked as SHORT, DISTINCT or MEDIA."""
-        lengths = [name for s in self._slots for name in s.columns() if name.endswith(":length")]
-        fixed = sum(_NUMBER_BYTES.get(slot.leaf.dtype.kind, 0) for slot in self._slots)
-        for first, table, hashes in self.batches(split, lengths):
-            sizes = np.full(table.num_rows, fixed)
-            for values, rows in (flatten(table[name]) for name in lengths):
-                np.add.at(sizes, rows, values.to_numpy())
-            marks = np.where(sizes >= _DISTINCT_BYTES, DISTINCT, SHORT)
-            yield make_rows(hashes, np.where(self.is_media, MEDIA, marks), first, group)
+        """Read a split's hashes, each marked as TRIVIAL, SHORT, DISTINCT or MEDIA."""
+        for first, _, hashes in self.batches(split, []):
+            marks = np.full(len(hashes), MEDIA)
+            if not self.is_media:
+                found = self._measures(split)[first : first + len(hashes)]
+                tests = [found["bits"] >= _DISTINCT_BITS, found["size"] >= _SHORT_BYTES]
+                marks = np.select(tests, [DISTINCT, SHORT], TRIVIAL)
+            yield make_rows(hashes, marks, first, group)
 
     def batches(self, split: str, columns: list[str]) -> Iterator[tuple[int, Any, NDArray[Any]]]:
         """Read columns as `Profile.batches` does, with the hashes of each batch."""
-        if self._from_records and split not in self._hashes:
-            fields = sorted(name for slot in self._slots for name in slot.field_names())
-            found = (_hash(row, fields) for row in self._records(split))
-            self._hashes[split] = np.fromiter(found, np.uint64)
-            if len(self._hashes[split]) != self.profile.sizes[split]:
-                raise DamagedError(f"The shards of {split} lack records. Restore them.")
         for first, table in self.profile.batches(split, ["content_hash", *columns]):
-            if self._from_records:
-                yield first, table, self._hashes[split][first : first + table.num_rows]
-            else:
+            if self.is_media:
                 yield first, table, table["content_hash"].to_numpy()
+            else:
+                found = self._measures(split)[first : first + table.num_rows]
+                yield first, table, np.where(found["size"], found["hash"], np.uint64(NO_CONTENT))
 
-    def _records(self, split: str) -> Iterator[dict[str, Any]]:
-        version = self.profile.version
-        for shard in version.info.shard_names(split):
-            yield from map(example.parse, version.records(shard))
+    def blank_texts(self, split: str) -> NDArray[np.int64] | None:
+        """List the rows that have no text, or give None unless this is a dataset of texts."""
+        if self.is_media or not self._main_texts:
+            return None
+        return np.flatnonzero(~self._measures(split)["has_text"])
+
+    @property
+    def _sample(self) -> dict[str, Column]:
+        memo = self.profile.memo
+        if "content sample" not in memo:
+            memo["content sample"] = sample_of(self.profile, self._every)
+        return {path: each for path, each in memo["content sample"].items() if path in self.paths}
+
+    @property
+    def _main_texts(self) -> set[str]:
+        """The texts that make up most of a row. A column of remarks may well be empty."""
+        columns = self._sample.values()
+        if len(columns) == 1:
+            return {column.slot.path for column in columns if column.is_text}
+        texts = [c for c in columns if c.is_text and c.is_free and not c.is_token]
+        is_most = 2 * sum(c.size for c in texts) > sum(c.size for c in columns)
+        is_usual = any(np.median(column.sizes) for column in texts)
+        return {column.slot.path for column in texts} if is_most and is_usual else set()
+
+    def _measures(self, split: str) -> NDArray[Any]:
+        """Give each row's _MEASURES. They are computed once, and kept in a temporary file."""
+        memo, key = self.profile.memo, ("content", split, *sorted(self.paths))
+        if key not in memo:
+            size, sample, texts = self.profile.sizes[split], self._sample, self._main_texts
+            with tempfile.TemporaryFile(prefix="shardwright-") as file:
+                measures = np.asarray(np.memmap(file, _MEASURES, "w+", shape=size + 1))[:size]
+            for first, column in read_columns(self.profile, split, self._slots):
+                part, path = measures[first : first + len(column.hashes)], column.slot.path
+                part["hash"] += column.hashes
+                part["size"] += column.sizes
+                part["bits"] += sample[path].bits(column.sizes)
+                part["has_text"] |= (column.sizes > 0) & (path in texts)
+            memo[key] = measures
+        return np.asarray(memo[key])
 
 
 def comparable(old: Profile, new: Profile) -> tuple[Content, Content]:
     """Give two versions' content, over the features that both have."""
-    stored = Content(old), Content(new)
-    one, other = (content.without_ids() for content in stored)
+    one, other = Content(old).without_ids(), Content(new).without_ids()
     shared = one.paths & other.paths
-    if one.is_media or other.is_media or not shared or all(c.paths == shared for c in stored):
-        return stored
+    if one.is_media or other.is_media or not shared:
+        return one, other
     return Content(old, shared), Content(new, shared)
-
-
-def _hash(row: dict[str, Any], fields: list[str]) -> int:
-    values = [row.get(name, []) for name in fields]
-    plain = [value if isinstance(value, list) else value.tolist() for value in values]
-    return xxh3_64_intdigest(repr(plain).encode()) if any(plain) else NO_CONTENT
-
-
-def _size(slot: Slot, row: dict[str, Any]) -> int:
-    values = row.get(slot.path, [])
-    if isinstance(values, list):
-        return sum(map(len, values))
-    return len(values) * _NUMBER_BYTES.get(slot.leaf.dtype.kind, 0)
-
-
-def _is_id(slot: Slot, sample: list[dict[str, Any]]) -> bool:
-    """Tell whether each row has a whole number or a single word of its own."""
-    values = [row.get(slot.path, []) for row in sample]
-    if slot.leaf.dtype.kind == "f" or any(len(each) != 1 for each in values):
-        return False
-    distinct = {each[0] for each in values}
-    words = (value for value in distinct if isinstance(value, bytes))
-    return len(distinct) == len(sample) and all(map(_ONE_WORD.fullmatch, words))

@@ -46,6 +46,11 @@ class Profile:
     def slots(self) -> list[Slot]:
         return list(self.features.slots())
 
+    @cached_property
+    def memo(self) -> dict[Any, Any]:
+        """What was computed from the records, for the next finding that needs it."""
+        return {}
+
     @property
     def labels(self) -> dict[str, ClassLabel]:
         """The class label features, by path."""

@@ -8,27 +8,27 @@ import pyarrow as pa
 from shardwright.errors import DamagedError
 from shardwright.features.base import Slot
 from shardwright.features.decoder import FLAT_VALUES
-from shardwright.formats import example
+from shardwright.formats.example_columns import parse_columns
 from shardwright.quality.profile import Profile
 
 _ROWS_PER_BATCH, _BYTES_PER_BATCH = 1 << 14, 8 << 20
-_TYPES = {"bytes": pa.large_binary(), "float": pa.float32(), "int64": pa.int64()}
 
 
 def stored_values(profile: Profile, split: str, slots: Sequence[Slot]) -> Iterator[tuple[int, Any]]:
     """Read features as `Profile.batches` reads columns: a flat list for each field and example."""
-    first = 0
+    kinds, names = {}, []
+    for slot in slots:
+        suffix = f"/{FLAT_VALUES}" if len(slot.lengths) > 1 else ""
+        for name, field in zip(slot.field_names(), slot.leaf.fields.values(), strict=True):
+            kinds[name + suffix] = field.kind
+            names.append(name)
+    first, size = 0, profile.sizes[split]
     for records in _batches(profile, split):
-        parsed = [example.parse(record) for record in records]
-        columns = {}
-        for slot in slots:
-            suffix = f"/{FLAT_VALUES}" if len(slot.lengths) > 1 else ""
-            for name, field in zip(slot.field_names(), slot.leaf.fields.values(), strict=True):
-                rows = [row.get(name + suffix, []) for row in parsed]
-                columns[name] = pa.array(rows, pa.list_(_TYPES[field.kind]))
-        yield first, pa.table(columns)
+        if first + len(records) > size:
+            raise DamagedError(f"The shards of {split} have too many records. Restore them.")
+        yield first, pa.table(list(parse_columns(records, kinds).values()), names)
         first += len(records)
-    if first != profile.sizes[split]:
+    if first < size:
         raise DamagedError(f"The shards of {split} lack records. Restore them.")
 
 

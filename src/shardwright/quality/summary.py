@@ -84,8 +84,6 @@ class FeatureSummary:
         self.values.nan += int(nan.sum())
         self.values.inf += int(inf.sum())
         self._add_fault("non_finite", rows[nan + inf > 0], first)
-        if self.slot.leaf.shape:
-            self._add_fault("blank", rows[(nan + inf > 0) & (count == 0)], first)
 
     def _add_fault(self, fault: str, rows: NDArray[Any], first: int) -> None:
         rows = np.unique(rows)

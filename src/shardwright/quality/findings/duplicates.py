@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shardwright.progress import Advance
-from shardwright.quality.content import DISTINCT, NO_CONTENT, Content
+from shardwright.quality.chance import sure_leaks
+from shardwright.quality.content import NO_CONTENT, Content
+from shardwright.quality.content_columns import mixed
 from shardwright.quality.faults import Fault
 from shardwright.quality.findings.base import Inputs, Result
 from shardwright.quality.hash_sort import Rows, make_rows, run_bounds, sorted_parts
@@ -40,8 +42,6 @@ _TITLES = {
     "conflicts": "Copies with different labels",
     "duplicates": "Copies within a split",
 }
-#: A long text that occurs more often is a stock phrase, not a leak.
-_MOST_COPIES = 4
 
 
 class Twins:
@@ -98,7 +98,7 @@ def find(inputs: Inputs) -> Result:
     conflicts = Twins(profile, "conflicts", "with a copy under another label")
     repeats = Twins(profile, "duplicates", "that repeat another in their split")
     listed = {name: TwinList() for name in FAULTS}
-    content = Content(profile).without_ids() if len(profile.sizes) > 1 else Content(profile)
+    content = Content(profile).without_ids()
     ranks = split_ranks(list(profile.sizes))
     with inputs.progress("Finding duplicates", total, "examples") as advance:
         for rows in sorted_parts(_read_rows(content, advance), total):
@@ -126,10 +126,13 @@ def find(inputs: Inputs) -> Result:
     result.faults += [Fault(name, _TITLES[name], each.close()) for name, each in listed.items()]
     if len(profile.sizes) > 1:
         leaks.add_to(result, with_share=True)
-        copies = leaks if content.is_media or not leaks.counts.total() else _long_leaks(content)
+        sure = {} if content.is_media or not leaks.counts.total() else sure_leaks(content)
         for split, size in profile.sizes.items():
-            share = copies.counts[split] / max(size, 1)
-            result.add((split,), "copied_share", share, copies.first_keys(split))
+            count, keys = leaks.counts[split], leaks.first_keys(split)
+            if sure:
+                count = len(sure[split])
+                keys = profile.first_keys(split, sure[split][:MAX_NAMED].tolist())
+            result.add((split,), "copied_share", count / max(size, 1), keys)
     conflicts.add_to(result)
     repeats.add_to(result, with_share=True)
     result.blocks = result.blocks or [Text("No two examples have equal content.")]
@@ -153,24 +156,12 @@ def _add_groups(
     twins.add(rows["group"], rows["row"], begins, ~begins if drop is None else drop)
 
 
-def _long_leaks(content: Content) -> Twins:
-    """Find the leaks of texts and rows that are too long and too rare to be equal by chance."""
-    sizes = content.profile.sizes
-    leaks = Twins(content.profile, "copied", "")
-    batches = (rows for group, split in enumerate(sizes) for rows in content.rows(split, group))
-    for rows in sorted_parts(batches, sum(sizes.values())):
-        first, last = run_bounds(rows["hash"])
-        is_sure = (rows["mark"] == DISTINCT) & (last - first < _MOST_COPIES)
-        leaks.add(*_differing(rows[is_sure & (rows["hash"] != NO_CONTENT)], "group"))
-    return leaks
-
-
 def _differing(rows: Rows, field: str) -> tuple[Rows, Rows]:
     """Pair each row with a twin that differs in `field`. Twins must be grouped by that field."""
     first, last = run_bounds(rows["hash"])
     values = rows[field]
-    mixed = values[first] != values[last]
-    return rows[mixed], rows[np.where(values == values[first], last, first)[mixed]]
+    differs = values[first] != values[last]
+    return rows[differs], rows[np.where(values == values[first], last, first)[differs]]
 
 
 def _read_rows(content: Content, advance: Advance) -> Iterator[Rows]:
@@ -187,8 +178,6 @@ def _hash_labels(table: Any, labels: list[str]) -> NDArray[np.uint64]:
     for number, name in enumerate(labels, 1):
         column, rows = flatten(table[name])
         values = column.to_numpy()
-        mixed = values[values >= 0].astype(np.uint64) + np.uint64(number << 40)
-        for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):  # SplitMix64's.
-            mixed = (mixed ^ mixed >> np.uint64(30)) * np.uint64(factor)
-        np.add.at(marks, rows[values >= 0], mixed)
+        numbers = values[values >= 0].astype(np.uint64) + np.uint64(number << 40)
+        np.add.at(marks, rows[values >= 0], mixed(numbers))
     return marks

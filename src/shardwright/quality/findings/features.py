@@ -8,11 +8,10 @@ from shardwright.quality.report.blocks import Block, Table, format_range, format
 from shardwright.quality.summary import FeatureSummary, SplitSummary, describe_type
 
 _MOMENTS = ["min", "max", "mean", "std"]
-COLUMNS = {"features": ["missing", "missing_share", *_MOMENTS, "nan", "inf", "non_finite", "blank"]}
+COLUMNS = {"features": ["missing", "missing_share", *_MOMENTS, "nan", "inf", "non_finite"]}
 REMEDIES = {
     "missing": "Fill in the missing values, or remove these examples.",
     "non_finite": "Replace the NaN and infinite values, or mask them in training.",
-    "blank": "Export these examples again, or remove them.",
 }
 FAULTS: dict[str, list[str]] = {}
 
@@ -34,8 +33,6 @@ def find(inputs: Inputs) -> Result:
                 result.add(row, "nan", values.nan, keys["non_finite"])
                 result.add(row, "inf", values.inf, keys["non_finite"])
                 result.add(row, "non_finite", faults["non_finite"], keys["non_finite"])
-                if feature.slot.leaf.shape:
-                    result.add(row, "blank", faults["blank"], keys["blank"])
     result.blocks += _blocks(profile.largest_split, inputs.summaries[profile.largest_split])
     return result
 

@@ -1,6 +1,7 @@
 """Every finding, in the order of the report. To add one, write its module and list it here."""
 
 from shardwright.quality.findings import (
+    blank,
     drift,
     duplicates,
     features,
@@ -17,6 +18,7 @@ FINDINGS: list[Finding] = [
     features,
     labels,
     notes,
+    blank,
     duplicates,
     near_duplicates,
     undecodable,
