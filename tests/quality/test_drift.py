@@ -77,6 +77,9 @@ def test_a_damaged_published_version_does_not_block_its_successor(tmp_path):
     report = validated(built(tmp_path, patches(8, 8), version="1.0.1"), bucket=f"{tmp_path}/bucket")
     assert report.passed
     assert "The published version cannot be read" in markdown.render(report)
+    halved = built(tmp_path, {"train": patches(4, 8)["train"]}, version="1.0.2")
+    report = validated(halved, bucket=f"{tmp_path}/bucket")
+    assert {"loss_limit", "no_lost_split"} <= {c.name for c in report.with_status("failed")}
 
 
 def test_diff_finds_versions_in_the_data_dir_and_the_bucket(data_dir, tmp_path):

@@ -1,6 +1,7 @@
 """How a version differs from the last published one. `shardwright diff` compares any two."""
 
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -18,6 +19,8 @@ from shardwright.quality.hash_sort import Rows, make_rows, run_bounds, sorted_pa
 from shardwright.quality.profile import MAX_NAMED, Profile
 from shardwright.quality.report.blocks import Block, Table, Text, format_value, join_first
 from shardwright.quality.summary import SplitSummary, Summaries, describe_type, summarise
+from shardwright.versions.manifest import Manifest
+from shardwright.versions.version import Version
 
 COLUMNS = {
     "dataset": ["schema_changes", "lost_splits", "lost_classes", "renumbered_classes"],
@@ -101,8 +104,10 @@ def find(inputs: Inputs) -> Result:
         drift = compare(old, profile, inputs.summaries, inputs.progress, unbuilt)
     except (DamagedError, NotFoundError) as error:
         # A new version may be the very cure for a damaged one.
-        reason = "The published version cannot be read."
+        reason = "The published version cannot be read, so only its metadata is compared."
         result = _not_compared(f"{reason} {error}".replace(f"{inputs.bucket}/", ""))
+        with suppress(DamagedError, NotFoundError):
+            _add_cells_from_metadata(result, baseline, baseline.manifest, profile, unbuilt)
         return replace(result, public=_not_compared(reason))
     result = _describe(drift)
     result.public = _describe(_without_what_is_gone(drift, profile))
@@ -164,6 +169,19 @@ def _add_cells(result: Result, drift: Drift, built: Collection[str]) -> None:
         for path, moved in split.label_shifts.items():
             classes = [label for feature, label, _, _ in split.classes if feature == path]
             result.add((name, path), "label_drift", moved, classes)
+
+
+def _add_cells_from_metadata(
+    result: Result, baseline: Version, manifest: Manifest, new: Profile, unbuilt: Collection[str]
+) -> None:
+    """Add the losses that show in the sizes of splits and the lists of classes."""
+    gone = [name for name in baseline.sizes if name not in new.sizes and name not in unbuilt]
+    result.add((), "lost_splits", len(gone), gone)
+    for name, size in new.sizes.items():
+        if before := baseline.sizes.get(name):
+            result.add((name,), "lost", max(before - size, 0), of=before)
+    moved = list(continuity.renumbered_classes(Profile(baseline, manifest, baseline.folder), new))
+    result.add((), "renumbered_classes", len(moved), moved[:MAX_NAMED])
 
 
 def compare(
