@@ -16,9 +16,10 @@ from PIL import Image
 
 from shardwright.errors import SetAside, Skip, SourceError
 from shardwright.layouts.table import chunks, limits
+from support.dgs_media import compressed_audio
 from support.oracle import plain, stock_examples
 from support.own_data import column, examples, jpeg, manifest, resolve, wav
-from support.packing import pack
+from support.packing import pack, put
 from support.toys import make, stored_examples
 
 ROWS = [{"n": 1, "t": "a"}, {"n": 2, "t": "é"}, {"n": 3, "t": "c"}]
@@ -288,3 +289,15 @@ def test_what_is_past_a_limit_is_refused(tmp_path, monkeypatch, name, content, m
 def test_nesting_below_the_limit_is_kept(tmp_path):
     row = '{"a": ' * 60 + "1" + "}" * 60
     assert column(manifest(tmp_path, row, "rows.jsonl"), "a") == [row[6:-1]]
+
+
+@pytest.mark.parametrize("is_held", [False, True])
+def test_webm_files_with_only_sound_are_audio(tmp_path, is_held):
+    sounds = [compressed_audio(np.full(800 + n, 900, np.int16), "webm", "libopus") for n in (0, 1)]
+    for number, sound in enumerate(sounds):
+        put(tmp_path / f"{number}.webm", sound)
+    clips = sounds if is_held else ["0.webm", "1.webm"]
+    pq.write_table(pa.table({"clip": clips, "text": ["yes", "no"]}), tmp_path / "rows.parquet")
+    kinds = [type(each).__name__ for each in resolve(tmp_path / "rows.parquet").features().values()]
+    assert "AudioFile" in kinds
+    assert "Video" not in kinds

@@ -1,6 +1,6 @@
 """Files that are images, audio or video, going by their names."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -32,16 +32,22 @@ def kinds_in(listing: Listing) -> list[str | None]:
     if "video" not in kinds:
         return kinds
     videos = [f for f, kind in zip(listing.files, kinds, strict=True) if kind == "video" and f.size]
-    if videos and all(map(is_sound_only, _sample(listing, videos))):
+    if videos and hold_only_sound(_sample(listing, videos)):
         return ["audio" if kind == "video" else kind for kind in kinds]
     return kinds
+
+
+def hold_only_sound(contents: Iterable[Content | None]) -> bool:
+    """Tell whether the first files that look like video have none, as a browser's recordings do."""
+    sample = list(islice(filter(None, contents), _SAMPLED))
+    return bool(sample) and all(map(is_sound_only, sample))
 
 
 def _sample(listing: Listing, files: list[File]) -> Iterator[Content]:
     location = listing.location
     if listing.form == "stream":
         names = {file.name for file in files}
-        return islice((data for name, data in archives.stream(location) if name in names), _SAMPLED)
+        return (data for name, data in archives.stream(location) if name in names)
     return (
         Span(
             location if listing.form == "tar" else location_of(location, file.name),

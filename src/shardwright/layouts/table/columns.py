@@ -41,7 +41,7 @@ def infer_column(
     if isinstance(stated, tuple) or stated in ("label", "labels"):
         names = list(stated) if isinstance(stated, tuple) else None
         return label_column(column, stats, names, several_labels(column, stats, options, names))
-    if stated in MEDIA or (stated is None and (stated := media_cells.kind_named(column.sample))):
+    if stated in MEDIA or (stated is None and (stated := _kind_named(column.sample, locate))):
         return _paths(column, stated, locate)
     if stated == "json" and stats.is_typed:
         return Column(name, "json", Text(), _read_json)
@@ -67,11 +67,17 @@ def files_in_objects(column: ColumnStats, locate: Locate) -> Iterator[Column]:
     for field in dict.fromkeys(texts):
         paths = [path for cell in column.sample for path in media_cells.paths_in_field(cell, field)]
         # If none is there, it only tells where something came from.
-        if (kind := media_cells.kind_named(paths)) and any(map(locate, paths)):
+        if (kind := _kind_named(paths, locate)) and any(map(locate, paths)):
             name = column_name(f"{column.name} {field}")
             feature, detail = _media_feature(kind, name, paths, locate)
             made = Column(name, kind, Sequence(feature), None, detail, names_several=True)
             yield made._replace(source=(column.name, field))
+
+
+def _kind_named(sample: list[Any], locate: Locate) -> str | None:
+    kind = media_cells.kind_named(sample)
+    files = map(locate, chain.from_iterable(map(media_cells.paths_in, sample)))
+    return "audio" if kind == "video" and media.hold_only_sound(files) else kind
 
 
 def _paths(column: ColumnStats, kind: str, locate: Locate) -> Column:

@@ -55,7 +55,9 @@ def kinds_held(sample: list[Any]) -> Meaning:
     if not sample:
         return None
     if all(isinstance(cell, bytes) or _is_file(cell) for cell in sample):
-        return Counter(map(_kind_of_content, sample)).most_common(1)[0][0]
+        kind = Counter(map(_kind_of_content, sample)).most_common(1)[0][0]
+        is_sound = kind == "video" and media.hold_only_sound(map(content_of, sample))
+        return "audio" if is_sound else kind
     if not all(isinstance(cell, dict) for cell in sample):
         return None
     names = dict.fromkeys(chain(*sample))
