@@ -28,6 +28,14 @@ expectations:
     kwargs: {column: set_aside, max_value: 0}
     severity: warning
 
+  - name: skip_limit
+    description: Most files that look like examples should be used
+    table: dataset
+    type: expect_column_values_to_be_between
+    kwargs: {column: skipped_examples_share, max_value: 33%}
+    severity: critical
+    when: whole
+
   - name: few_skipped
     description: Few inputs should be skipped
     table: dataset
@@ -125,11 +133,11 @@ expectations:
     when: whole
 
   - name: several_classes
-    description: A label should have more than one class
+    description: A dataset for classification should have more than one class
     table: dataset
     type: expect_column_values_to_be_between
     kwargs: {column: one_class_labels, max_value: 0}
-    severity: warning
+    severity: critical
     when: whole
 
   - name: splits_alike
@@ -137,6 +145,42 @@ expectations:
     table: features
     type: expect_column_values_to_be_between
     kwargs: {column: label_shift, max_value: 5%}
+    severity: warning
+
+  # Boxes.
+  - name: bad_box_limit
+    description: Nearly all boxes should be usable
+    table: features
+    type: expect_column_values_to_be_between
+    kwargs: {column: unusable_boxes_share, max_value: 2%}
+    severity: critical
+
+  - name: no_bad_boxes
+    description: Every box should have an area, inside its picture
+    table: features
+    type: expect_column_values_to_be_between
+    kwargs: {column: bad_boxes, max_value: 0}
+    severity: warning
+
+  - name: no_tiny_boxes
+    description: No box should be too small to show anything
+    table: features
+    type: expect_column_values_to_be_between
+    kwargs: {column: tiny_boxes, max_value: 0}
+    severity: warning
+
+  - name: no_repeated_boxes
+    description: No box should be twice in a picture
+    table: features
+    type: expect_column_values_to_be_between
+    kwargs: {column: repeated_boxes, max_value: 0}
+    severity: warning
+
+  - name: few_dropped_boxes
+    description: Few objects should be dropped for their boxes
+    table: features
+    type: expect_column_values_to_be_between
+    kwargs: {column: dropped_boxes_share, max_value: 1%}
     severity: warning
 
   # Drift from the last published version.

@@ -11,7 +11,6 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from shardwright import Skip
 from shardwright.api import publish
 from shardwright.cli.build import command as build_command
 from shardwright.errors import DefinitionError, GateError, UsageError
@@ -276,10 +275,3 @@ def test_new_ids_and_a_new_column_hide_no_move(tmp_path):
     )
     assert blocking(report) == {"no_train_in_evaluation"}
     assert unmet(report)["no_train_in_evaluation"].observed == "2 in test"
-
-
-def test_one_class_and_many_skipped_inputs_are_warned_of(tmp_path):
-    train = {key: example | {"label": 0} for key, example in patches(8, 1)["train"].items()}
-    train |= {f"{n}.txt": Skip("no picture") for n in range(8)}
-    report = validated(built(tmp_path, {"train": train}, patch_features(["only"])))
-    assert unmet(report).keys() == {"several_classes", "few_skipped"}

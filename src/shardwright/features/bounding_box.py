@@ -13,7 +13,9 @@ from shardwright.formats.documents import Json
 _FORMATS = ("REL_YXYX", "REL_XYXY", "YXYX", "XYXY", "XYWH")
 #: How far a box may reach past the image, as a fraction of it. Labelling tools round by a pixel
 #: or two; a box that is further out is in other units, or belongs to another image.
-_MOST_OVERHANG = 0.05
+MOST_OVERHANG = 0.05
+#: The gate counts the notes that have these words.
+CLIPPED, DROPPED = "was clipped to the", "an object was dropped"
 
 
 class BBox(NamedTuple):
@@ -59,14 +61,14 @@ class BBoxFeature(Tensor):
             return value
         box = self._numbers(value).tolist()
         is_outside = self.bbox_format.startswith("REL") and not all(0 <= edge <= 1 for edge in box)
-        if is_outside and not all(-_MOST_OVERHANG <= edge <= 1 + _MOST_OVERHANG for edge in box):
+        if is_outside and not all(-MOST_OVERHANG <= edge <= 1 + MOST_OVERHANG for edge in box):
             raise SetAside(f"{_described(box)} is not between 0 and 1")
         corner = (0, 0) if self.bbox_format == "XYWH" else box[:2]
         if not (corner[0] <= box[2] and corner[1] <= box[3]):
             raise SetAside(f"{_described(box)} ends before it starts")
         if not is_outside:
             return value
-        context.repaired(f"{_described(box)} was clipped to the image")
+        context.repaired(f"{_described(box)} {CLIPPED} image")
         return [min(max(edge, 0.0), 1.0) for edge in box]
 
 

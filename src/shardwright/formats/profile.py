@@ -16,6 +16,8 @@ OWN_COLUMNS = {
     "content_hash": "uint64",
     "record_hash": "uint64",
 }
+#: Ends the reason for skipping a file that was probably not meant to be left out.
+MAY_BE_AN_EXAMPLE = ", though it may be an example"
 #: Up to ROWS_PER_GROUP rows, by column.
 Group = list[Buffers]
 

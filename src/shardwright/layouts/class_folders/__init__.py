@@ -96,7 +96,7 @@ def _read(
         splitting.refuse_empty(Counter(splits), fractions)
     files = FileUnits(listing)
     files.add(rows, splits)
-    files.skip(skipped)
+    files.skip(other_files.with_doubts(skipped, (row[0].name for row in rows)))
     if skipped:
         first = some([os.path.basename(file.name) for file, _ in skipped[:4]], 3)
         notes.append(f"other files are skipped ({len(skipped):,}): {first}")

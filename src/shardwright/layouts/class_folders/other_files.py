@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
-from posixpath import splitext
+from collections.abc import Collection, Iterable, Sequence
+from posixpath import dirname, splitext
 
 from shardwright.layouts import media
 from shardwright.layouts.base import UnexplainedError, quoted
-from shardwright.layouts.listing import is_about_the_data
+from shardwright.layouts.listing import File, is_about_the_data
+from shardwright.layouts.skips import with_doubt
 from shardwright.layouts.split_words import words_of
 
 _DATA_SUFFIXES = (
@@ -68,6 +69,19 @@ def refuse_many_skipped(skipped: Sequence[str], num_examples: int) -> None:
             f"{len(others):,} of its {total:,} files would be skipped: {quoted(others)}",
             "Move them into the class folders or away, or convert them.",
         )
+
+
+def with_doubts(skipped: list[tuple[File, str]], used: Iterable[str]) -> list[tuple[File, str]]:
+    """Mark the skipped files that are a loss: all but annotations, and the examples' sidecars."""
+    stems = {stem for name in used for stem in (name, splitext(name)[0])} if skipped else set()
+    folders = set(map(dirname, stems))
+    return [
+        (
+            file,
+            why if _is_annotation(file.name, stems, True) else with_doubt(file.name, why, folders),
+        )
+        for file, why in skipped
+    ]
 
 
 def _is_annotation(name: str, stems: Collection[str], has_labels: bool) -> bool:

@@ -2,15 +2,14 @@
 
 from typing import Any
 
+from shardwright.features.bounding_box import CLIPPED, DROPPED, MOST_OVERHANG
+
 #: One object, under the names of its features. A reader gives `bbox` as (ymin, xmin, ymax, xmax)
 #: in the picture's units, or says under `problem` why the object cannot be used.
 Object = dict[str, Any]
 #: A note's kind, its feature and its reason.
 Note = tuple[str, str, str]
 
-CLIPPED, DROPPED = "a box was clipped to the picture", "an object was dropped"
-#: How far a box may reach past the picture, as a fraction of it.
-_MOST_OVERHANG = 0.05
 #: An overhang this small comes from writing a fraction with six decimals.
 _ROUNDING = 1e-5
 
@@ -43,13 +42,13 @@ def _clip(each: Object, notes: list[Note]) -> str | None:
     if box[0] > box[2] or box[1] > box[3]:
         return "its box ends before it starts"
     overhang = max(-min(box), max(box) - 1)
-    if overhang > _MOST_OVERHANG:
+    if overhang > MOST_OVERHANG:
         return "its box reaches far outside the picture"
     top, left, bottom, right = each["bbox"] = tuple(min(max(edge, 0.0), 1.0) for edge in box)
     if top == bottom or left == right:
         return "its box has no area"
     if overhang > _ROUNDING:
-        notes.append(("repaired", "objects/bbox", CLIPPED))
+        notes.append(("repaired", "objects/bbox", f"a box {CLIPPED} picture"))
     return None
 
 

@@ -6,17 +6,20 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from shardwright.errors import SourceError, UsageError, brief
+from shardwright.features.bounding_box import DROPPED
 from shardwright.layouts import classes, image_features, media, splitting
 from shardwright.layouts.base import some
 from shardwright.layouts.detection import paths
-from shardwright.layouts.detection.boxes import DROPPED, Note, Object, check_boxes
+from shardwright.layouts.detection.boxes import Note, Object, check_boxes
 from shardwright.layouts.detection.files import Input
 from shardwright.layouts.detection.mask_files import CLASS_MASK, MaskKind
 from shardwright.layouts.detection.spool import Groups, Place, Spool
 from shardwright.layouts.listing import File
 from shardwright.layouts.options import Options, nfc
+from shardwright.layouts.skips import with_doubt
 
 #: Past this share and this count, bad objects are no slips but another convention.
+_NOT_ANNOTATED = ("no annotation names", "no picture in its folder")
 _MOST_DROPPED_SHARE, _MOST_DROPPED = 0.1, 20
 
 
@@ -251,13 +254,22 @@ class Collector:
             _, name, reason = self._set_aside[0]
             self.notes.append(f"{len(self._set_aside):,} set aside, such as {name}: {reason}")
         by_reason: dict[str, list[str]] = {}
+        folders = {name.rpartition("/")[0] for name in self._accounted}
         for file in self.files.listing.files:
             if file.name not in self._accounted:
                 is_picture = media.kind_of(file.name) == "image"
                 usual = "no annotation names it" if is_picture else "it is no annotation in use"
                 reason = self._skipped.get(file.name, usual)
                 by_reason.setdefault(reason, []).append(file.name)
-                self._groups.add((first, 0), (nfc(self.files.inner(file)), "skipped", reason))
+                name = nfc(self.files.inner(file))
+                # Lists of splits, and the option that chooses among them, leave out on purpose.
+                if (
+                    is_picture
+                    and reason.startswith(_NOT_ANNOTATED)
+                    and not self.options.annotations
+                ):
+                    reason = with_doubt(file.name, reason, folders)
+                self._groups.add((first, 0), (name, "skipped", reason))
         for reason, names in by_reason.items():
             shown = some([paths.base_of(name) for name in names[:4]], 3)
             self.notes.append(f"{len(names):,} skipped, since {reason}: {shown}")

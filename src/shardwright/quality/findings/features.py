@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from shardwright.features.bounding_box import BBoxFeature
 from shardwright.quality.findings.base import Inputs, Result
 from shardwright.quality.report import charts
 from shardwright.quality.report.blocks import Block, Table, format_range, format_value, plural
@@ -47,6 +48,8 @@ def _blocks(split: str, summary: SplitSummary) -> Iterator[Block]:
 
     panels = {"record size": summary.record_bytes}
     for feature in sorted(summary.features.values(), key=lambda f: not f.slot.leaf.is_payload):
+        if isinstance(feature.slot.leaf, BBoxFeature):
+            continue
         path = feature.slot.path
         panels |= {f"{path} {measure}": numbers for measure, numbers in feature.numbers.items()}
         if feature.values and not feature.label:
@@ -57,7 +60,9 @@ def _blocks(split: str, summary: SplitSummary) -> Iterator[Block]:
 
 
 def _facts(feature: FeatureSummary) -> Iterator[str]:
-    if feature.label:
+    if isinstance(feature.slot.leaf, BBoxFeature):
+        yield "see Boxes"
+    elif feature.label:
         used = feature.classes[feature.classes > 0]
         each = f", with {format_range(used.min(), used.max())} examples each" if used.size else ""
         yield f"{used.size:,} of {feature.classes.size:,} classes{each}"

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from shardwright.quality.annotations import attributes_of, target_of
 from shardwright.quality.distributions import most_shifted, shift
 from shardwright.quality.findings.base import Inputs, Result
 from shardwright.quality.profile import MAX_NAMED
@@ -29,7 +30,8 @@ _MAX_CHARTS = 3
 
 def find(inputs: Inputs) -> Result:
     """Count the classes of each label feature in each split, and chart them."""
-    result, one_class = Result("Classes"), []
+    result, target = Result("Classes"), target_of(inputs.profile)
+    attributes = attributes_of(inputs.profile)
     for path, label in inputs.profile.labels.items():
         counts = {}
         for split, summary in inputs.summaries.items():
@@ -40,24 +42,30 @@ def find(inputs: Inputs) -> Result:
             if feature.classes.any():
                 counts[split] = feature.classes
         if counts:
-            if np.count_nonzero(sum(counts.values())) == 1:
-                one_class.append(path)
-            _add_classes(result, path, label.names, counts)
-            if len(result.blocks) < _MAX_CHARTS:
+            # Whoever derives a dataset of one class has asked for it.
+            if path == target and not inputs.profile.manifest.parents:
+                one_class = [path] if np.count_nonzero(sum(counts.values())) == 1 else []
+                result.add((), "one_class_labels", len(one_class), one_class)
+            _add_classes(result, path, label.names, counts, is_attribute=path in attributes)
+            if len(result.blocks) < _MAX_CHARTS and path not in attributes:
                 result.blocks.append(charts.class_chart(path, label.names, counts))
-    if inputs.profile.labels:
-        result.add((), "one_class_labels", len(one_class), one_class)
     return result
 
 
 def _add_classes(
-    result: Result, path: str, names: list[str], by_split: dict[str, NDArray[Any]]
+    result: Result,
+    path: str,
+    names: list[str],
+    by_split: dict[str, NDArray[Any]],
+    *,
+    is_attribute: bool,
 ) -> None:
     largest = max(by_split.values(), key=lambda counts: int(counts.sum()))
     for split, counts in by_split.items():
         absent = [names[number] for number in np.flatnonzero(counts == 0)]
-        result.add((split, path), "absent_classes", len(absent), absent[:MAX_NAMED])
-        if counts is not largest:
+        if not is_attribute:
+            result.add((split, path), "absent_classes", len(absent), absent[:MAX_NAMED])
+        if counts is not largest and not is_attribute:
             shifted = [names[number] for number in most_shifted(largest, counts)[:3]]
             result.add((split, path), "label_shift", shift(largest, counts), shifted)
         total = int(counts.sum())

@@ -2,18 +2,19 @@
 
 from collections import Counter
 
-from shardwright.formats.profile import Note
+from shardwright.formats.profile import MAY_BE_AN_EXAMPLE, Note
 from shardwright.quality.findings.base import Inputs, Result
-from shardwright.quality.profile import Profile
+from shardwright.quality.profile import MAX_NAMED, Profile
 from shardwright.quality.public_notes import public_note
 from shardwright.quality.report.blocks import Block, Table, Text
 
 COLUMNS = {
-    "dataset": ["skipped_share"],
+    "dataset": ["skipped_share", "skipped_examples_share"],
     "splits": ["set_aside", "set_aside_share", "repaired", "flagged", "skipped", "outside"],
 }
 REMEDIES = {
     "skipped": "Check that these inputs are no examples. The report says why each was skipped.",
+    "skipped_examples": "Label, convert or move away these files. The report says why.",
     "set_aside": "Mend or remove these inputs, and build again. The report says why.",
     "outside": "Remove the links that lead out of the folder, or copy their files into it.",
 }
@@ -33,7 +34,7 @@ def find(inputs: Inputs) -> Result:
         [(split, shown) for split, note in notes if (shown := public_note(note))],
         "quality/notes-<split>.jsonl lists those that are in the dataset.",
     )
-    result.local_columns = ("set_aside", "set_aside_share", "skipped", "skipped_share")
+    result.local_columns = ("set_aside", "set_aside_share", "skipped", *COLUMNS["dataset"])
     for kind in _KINDS:
         for split, size in profile.sizes.items():
             count = profile.manifest.splits[split].notes.get(kind, 0)
@@ -42,7 +43,20 @@ def find(inputs: Inputs) -> Result:
     skipped = sum(split.notes.get("skipped", 0) for split in profile.manifest.splits.values())
     keys = [note.key for _, note in notes if note.kind == "skipped"]
     result.add((), "skipped_share", skipped / max(1, skipped + sum(profile.sizes.values())), keys)
+    _add_skipped_examples(result, profile)
     return result
+
+
+def _add_skipped_examples(result: Result, profile: Profile) -> None:
+    """Count the files that a layout could not use, and that nothing says to leave out."""
+    count, keys = 0, list[str]()
+    for split, record in profile.manifest.splits.items():
+        for note in profile.notes(split) if record.notes.get("skipped") else ():
+            if note.kind == "skipped" and note.reason.endswith(MAY_BE_AN_EXAMPLE):
+                count += 1
+                keys += [note.key] * (len(keys) < MAX_NAMED)
+    total = count + sum(profile.sizes.values())
+    result.add((), "skipped_examples_share", count / max(total, 1), keys)
 
 
 def _describe(profile: Profile, notes: list[tuple[str, Note]], where_more: str) -> Result:

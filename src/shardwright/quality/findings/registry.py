@@ -2,6 +2,7 @@
 
 from shardwright.quality.findings import (
     blank,
+    boxes,
     drift,
     duplicates,
     features,
@@ -17,6 +18,7 @@ FINDINGS: list[Finding] = [
     sizes,
     features,
     labels,
+    boxes,
     notes,
     blank,
     duplicates,
