@@ -163,6 +163,8 @@ class BuildHooks:
     outline: Outline | None = None
     #: No version is stated, so a build takes the next number when the content changes.
     takes_next_version = False
+    #: The examples come in their final order, and have no keys but their positions.
+    keys_are_positions = False
     #: There is input to build from. A definition made from a published version has none.
     has_input = True
     #: Stock TFDS builds this dataset from only some of its manual files, so it may see it so.

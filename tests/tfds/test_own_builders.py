@@ -151,12 +151,23 @@ def test_the_builder_dies_with_a_build_that_never_imported_tensorflow(tmp_path):
     assert "tensorflow" not in (tmp_path / "imports").read_text()
 
 
-def test_a_builder_that_writes_its_own_shards_is_refused(tmp_path):
-    file = tmp_path / "odd.py"
-    own_way = "\n    def _download_and_prepare(self, *arguments, **more):\n        pass\n"
-    file.write_text(Path(FAULTY).read_text() + own_way)
-    with pytest.raises(DefinitionError, match=r"its own way.*shardwright validate"):
-        build(str(file))
+def test_a_builder_that_writes_its_own_shards_runs_as_it_is(tmp_path, monkeypatch):
+    file, root = BUILDERS / "pooled.py", tmp_path / "root"
+    flags = ["--data-dir", tmp_path / "data", "--publish-dir", root, "--workers=1", "--json"]
+    folder = json.loads(shardwright("build", file, *flags).stdout)["published"]
+
+    monkeypatch.syspath_prepend(BUILDERS)
+    builder = importlib.import_module("pooled").Pooled(data_dir=tmp_path / "stock")
+    assert_same_build(folder, prepare_with_tfds(builder, tmp_path))
+    assert oracle.stock_builder(folder).as_dataset(split="train", shuffle_files=True)
+    assert not list((tmp_path / "data/downloads").glob(".building-*"))
+    assert json.loads(shardwright("build", file, *flags).stdout)["outcome"] == "reused"
+
+
+def test_a_shard_based_builder_keeps_its_order(tmp_path):
+    built = build(str(BUILDERS / "by_shard.py"), Options(data_dir=str(tmp_path), workers=1))
+    numbers = [int(each["number"]) for each in oracle.stock_examples(built.folder, "train")]
+    assert numbers == [9, 8, 7, 19, 18, 17]
 
 
 def test_urls_that_end_alike_are_disambiguate():

@@ -162,6 +162,7 @@ def _describe(
         download_size=sum(source.size or 0 for source in sources if source.url),
         other=dict(job.hooks.extra_info),
     )
+    keys = {"keys": "position"} if job.hooks.keys_are_positions else {}
     manifest = Manifest(
         name=dataset.name,
         config=dataset.config,
@@ -171,7 +172,7 @@ def _describe(
         required_splits=[name for name, split in dataset.splits.items() if split.required],
         splits=records,
         files={name: hash_bytes(data) for name, data in job.feature_files.items()},
-        settings={"deep": deep, **option_settings(job.stored_options), **parents},
+        settings={"deep": deep, **option_settings(job.stored_options), **keys, **parents},
         partial=partial,
     )
     return info, manifest

@@ -65,7 +65,7 @@ def split_config(
         split=split,
         features=job.features,
         supervised_keys=dataset.supervised_keys,
-        shuffled=not dataset.disable_shuffling,
+        shuffled=job.is_shuffled,
         folder=f"{job.work_folder}/{name}",
         staged=job.staged,
         check_cache_folder=data_dir.memo_folder(job.data_dir, dataset.reference),

@@ -98,7 +98,7 @@ def likely_unit_sources(job: Job, split: str, files: Files) -> list[Source]:
         return []
     picks = select_units(job, split, files)
     if terms := job.slices(split):
-        picks = likely_selections(picks, split, terms, shuffled=not job.dataset.disable_shuffling)
+        picks = likely_selections(picks, split, terms, shuffled=job.is_shuffled)
     return unit_sources(job, picks)
 
 

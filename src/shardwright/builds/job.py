@@ -94,6 +94,11 @@ class Job:
         return replace(self, dataset=dataset)
 
     @property
+    def is_shuffled(self) -> bool:
+        """Whether examples are ordered by the hashes of their keys, and not by the keys."""
+        return not (self.dataset.disable_shuffling or self.hooks.keys_are_positions)
+
+    @property
     def hooks(self) -> BuildHooks:
         return hooks_of(self.dataset)
 

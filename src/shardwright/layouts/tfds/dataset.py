@@ -21,6 +21,11 @@ from shardwright.layouts.tfds.session import BuilderSession
 from shardwright.sources.source import Source, SourceDirs
 
 _INFO_CARRIED_OVER = ("configTags", "moduleName", "releaseNotes")
+_ONE_CORE = "It is a TFDS builder: it runs on one core, and unpacks what it chooses."
+_OWN_SHARDS = (
+    "It is a TFDS builder that writes its own shards: it runs whole, and needs room for a copy "
+    "of them in the download dir."
+)
 
 
 class BuilderDataset(Dataset, BuildHooks):
@@ -84,6 +89,7 @@ class BuilderDataset(Dataset, BuildHooks):
         self.description, self.homepage = info.description, info.homepage
         self.citation, self.license = info.citation, info.license
         self.supervised_keys, self.disable_shuffling = info.supervised_keys, info.disable_shuffling
+        self.keys_are_positions = description.writes_own_shards
         self.extra_info = {key: info.other[key] for key in _INFO_CARRIED_OVER if key in info.other}
         self.configs = {
             name: text
@@ -91,7 +97,7 @@ class BuilderDataset(Dataset, BuildHooks):
             if name == info.config_name or _can_name_config(name)
         }
         self.code_files = [Path(file) for file in description.code_files]
-        self.remarks = ["It is a TFDS builder: it runs on one core, and unpacks what it chooses."]
+        self.remarks = [_OWN_SHARDS if description.writes_own_shards else _ONE_CORE]
         if instructions := " ".join(description.manual_instructions.split()):
             self.remarks.append(f"It may need files in the manual dir: {instructions}")
         return info

@@ -85,6 +85,7 @@ class Description:
     code_files: list[str]
     #: Features of unknown classes, which features.json describes as plain tensors.
     simplified: list[str]
+    writes_own_shards: bool = False
 
 
 def _typed(value: Any) -> Any:

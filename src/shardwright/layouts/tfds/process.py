@@ -1,7 +1,6 @@
 """Starting and talking to the process that runs TFDS. Idle ones are reused, as a start is slow."""
 
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -16,6 +15,7 @@ from typing import Any
 
 from shardwright.definition import Fetch
 from shardwright.errors import ShardwrightError
+from shardwright.layouts.tfds import scratch
 from shardwright.layouts.tfds.messages import Reply
 
 _SECONDS_KEPT = 20.0
@@ -37,22 +37,22 @@ class BuilderProcess:
         self.owner = owner
         #: False from a request until its last reply.
         self.is_idle = True
-        scratch = tempfile.mkdtemp(prefix="shardwright-tfds-")
+        folder = tempfile.mkdtemp(prefix="shardwright-tfds-")
         self._connection, theirs = Pipe()
         watched, lifeline = Pipe(duplex=False)
         handles = [theirs.fileno(), watched.fileno()]
         program = [sys.executable, "-P", "-u", "-m", f"{__package__}.subprocess"]
         with theirs, watched:
             self._process = subprocess.Popen(
-                [*program, *map(str, handles), scratch],
+                [*program, *map(str, handles), folder],
                 stdin=subprocess.DEVNULL,
                 stdout=2,  # What a builder prints must not get into --json output.
                 pass_fds=handles,
-                env={"TF_CPP_MIN_LOG_LEVEL": "3", **os.environ, **_ENVIRONMENT, "TMPDIR": scratch},
+                env={"TF_CPP_MIN_LOG_LEVEL": "3", **os.environ, **_ENVIRONMENT, "TMPDIR": folder},
                 start_new_session=True,
             )
         self.end = weakref.finalize(
-            self, _end, os.getpid(), self._process, scratch, self._connection, lifeline
+            self, _end, os.getpid(), self._process, folder, self._connection, lifeline
         )
 
     @property
@@ -115,7 +115,7 @@ class BuilderProcess:
         raise ShardwrightError(f"The TFDS builder's process {how}. Finished work is kept.")
 
 
-def _end(parent: int, process: subprocess.Popen[bytes], scratch: str, *pipes: Connection) -> None:
+def _end(parent: int, process: subprocess.Popen[bytes], folder: str, *pipes: Connection) -> None:
     if os.getpid() != parent:
         return
     if process.returncode is None:
@@ -124,7 +124,7 @@ def _end(parent: int, process: subprocess.Popen[bytes], scratch: str, *pipes: Co
     process.wait()
     for pipe in pipes:
         pipe.close()
-    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.remove(folder)
 
 
 _lock = threading.Lock()

@@ -1,7 +1,6 @@
 """Answers a build's requests, one at a time, until the build is gone."""
 
 import os
-import shutil
 import signal
 import sys
 import threading
@@ -12,15 +11,16 @@ from typing import Any
 
 from shardwright.engine.tuning import loading_fast
 from shardwright.errors import ShardwrightError
+from shardwright.layouts.tfds import scratch
 from shardwright.layouts.tfds.messages import Reply
 from shardwright.layouts.tfds.subprocess import parent
 from shardwright.layouts.tfds.subprocess.failures import wrap_builder_errors
 
 
-def _exit_with_parent(lifeline: int, scratch: str) -> None:
+def _exit_with_parent(lifeline: int, folder: str) -> None:
     """Clean up and exit when the lifeline closes. Only the parent holds it open."""
     os.read(lifeline, 1)
-    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.remove(folder)
     os.killpg(os.getpid(), signal.SIGKILL)  # With whatever the builder started.
 
 
@@ -41,7 +41,7 @@ def _serve() -> None:
                 if request == "describe":
                     result = module.describe(*arguments)
                 elif request == "start":
-                    run = module.BuilderRun(*arguments)
+                    run = module.start(*arguments)
                     result = run.outline()
                 elif request == "examples":
                     result = run.examples(*arguments)
@@ -54,11 +54,11 @@ def _serve() -> None:
 
 
 if __name__ == "__main__":
-    connection, lifeline, scratch = sys.argv[1:]
+    connection, lifeline, folder = sys.argv[1:]
     del sys.argv[1:]  # Beam and absl read it.
     for handle in (connection, lifeline):
         os.set_inheritable(int(handle), False)
-    watch = threading.Thread(target=_exit_with_parent, args=(int(lifeline), scratch), daemon=True)
+    watch = threading.Thread(target=_exit_with_parent, args=(int(lifeline), folder), daemon=True)
     watch.start()
     parent.connect(Connection(int(connection)))
     with suppress(EOFError, ConnectionError):

@@ -32,6 +32,7 @@ def description_of(builder: Any) -> Description:
         manual_instructions=builder.MANUAL_DOWNLOAD_INSTRUCTIONS or "",
         code_files=load.code_files(type(builder)),
         simplified=simplified,
+        writes_own_shards=load.writes_own_shards(type(builder)),
     )
 
 
@@ -53,19 +54,20 @@ def feature_files(builder: Any, simplified: list[str] | None = None) -> dict[str
         return _contents(folder)
 
 
-def all_files(builder: Any) -> dict[str, str]:
+def all_files(builder: Any, shards: tuple[str, ...] = ()) -> dict[str, str]:
     """Give the feature files, the metadata, and whatever else the builder put in its folder."""
     if builder.info.metadata is not None:
         builder.info.metadata.save_metadata(builder.data_dir)
-    files = _contents(Path(builder.data_dir)) | feature_files(builder)
+    files = _contents(Path(builder.data_dir), shards) | feature_files(builder)
     return {n: text for n, text in files.items() if n not in (names.DATASET_INFO, names.MANIFEST)}
 
 
-def _contents(folder: Path) -> dict[str, str]:
+def _contents(folder: Path, shards: tuple[str, ...] = ()) -> dict[str, str]:
+    """Read the files of a folder, but for shards and the indexes that are named after them."""
     return {
         file.relative_to(folder).as_posix(): base64.b64encode(file.read_bytes()).decode()
         for file in sorted(folder.rglob("*"))
-        if file.is_file()
+        if file.is_file() and not file.name.startswith(shards)
     }
 
 

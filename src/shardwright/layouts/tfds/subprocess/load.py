@@ -20,16 +20,13 @@ from shardwright.layouts.tfds.messages import BuilderSpec
 
 _LIBRARIES = ("tensorflow_datasets", "abc", "builtins", "typing")
 _MOST_CONFIGS_SHOWN = 20
-_BUILD_WITH_TFDS = (
-    "Build it with TFDS; `shardwright validate` and `shardwright publish` take the result as it is."
-)
 
 _AT_START = set(sys.modules)
 _from_files: dict[str, Any] = {}
 
 
 def builder_class(spec: BuilderSpec) -> Any:
-    """Import the builder's class, and refuse one that writes its own shards."""
+    """Import the builder's class."""
     if spec.runs_own_code:
         sys.dont_write_bytecode = True  # A plan leaves nothing in the user's folders.
         _append_to_path(os.getcwd())
@@ -37,18 +34,17 @@ def builder_class(spec: BuilderSpec) -> Any:
         importlib.import_module(module)
     if spec.file and spec.file not in _from_files:
         _from_files[spec.file] = _class_in(Path(spec.file))
-    cls = _from_files[spec.file] if spec.file else _class_named(spec.name)
+    return _from_files[spec.file] if spec.file else _class_named(spec.name)
+
+
+def writes_own_shards(cls: Any) -> bool:
+    """Tell whether a builder does more than give examples to TFDS's own writer."""
     usual = tfds.core.GeneratorBasedBuilder
-    own_writing = ("download_and_prepare", "_download_and_prepare", "_generate_splits")
-    if not issubclass(cls, usual) or any(getattr(cls, m) != getattr(usual, m) for m in own_writing):
-        raise DefinitionError(
-            f"{cls.name} writes its shards in its own way, and only a GeneratorBasedBuilder or a "
-            f"Beam builder that leaves that to TFDS can be run here. {_BUILD_WITH_TFDS}"
-        )
-    return cls
+    steps = ("download_and_prepare", "_download_and_prepare", "_generate_splits")
+    return not issubclass(cls, usual) or any(getattr(cls, m) != getattr(usual, m) for m in steps)
 
 
-def make_builder(cls: Any, spec: BuilderSpec) -> Any:
+def make_builder(cls: Any, spec: BuilderSpec, data_dir: str | None = None) -> Any:
     """Make the builder with an empty data dir, from which its files are collected later."""
     configs = list(dict.fromkeys(config.name for config in cls.BUILDER_CONFIGS))
     if spec.config and spec.config not in configs:
@@ -59,7 +55,7 @@ def make_builder(cls: Any, spec: BuilderSpec) -> Any:
     chosen = {"config": spec.config, "version": spec.version}
     arguments = {name: value for name, value in chosen.items() if value} | spec.arguments
     try:
-        builder = cls(data_dir=tempfile.mkdtemp(), **arguments)
+        builder = cls(data_dir=data_dir or tempfile.mkdtemp(), **arguments)
     except TypeError as error:
         if unknown := [name for name in spec.arguments if f"argument '{name}'" in str(error)]:
             raise UsageError(

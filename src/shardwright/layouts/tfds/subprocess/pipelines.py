@@ -12,16 +12,22 @@ Consumer = Callable[[Any], None]
 _consumers: dict[str, Consumer] = {}
 
 
-def new_pipeline() -> Any:
-    """Make an empty pipeline for Beam's in-process runner."""
-    import apache_beam as beam
-    from apache_beam.options.pipeline_options import PipelineOptions
+def new_runner() -> Any:
+    """Make Beam's in-process runner."""
     from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 
     # Beam logs a traceback for each exception that it raises, which we report ourselves.
     logging.getLogger("apache_beam.runners.common").disabled = True
+    return FnApiRunner()
+
+
+def new_pipeline() -> Any:
+    """Make an empty pipeline for Beam's in-process runner."""
+    import apache_beam as beam
+    from apache_beam.options.pipeline_options import PipelineOptions
+
     options = PipelineOptions(flags=[], pipeline_type_check=False)
-    return beam.Pipeline(runner=FnApiRunner(), options=options)
+    return beam.Pipeline(runner=new_runner(), options=options)
 
 
 def as_transform(function: Callable[..., Any]) -> Any:

@@ -13,6 +13,7 @@ from shardwright.layouts.tfds.subprocess import load, network, pipelines
 from shardwright.layouts.tfds.subprocess.describe import all_files, description_of, feature_files
 from shardwright.layouts.tfds.subprocess.downloads import BuildDownloadManager
 from shardwright.layouts.tfds.subprocess.failures import wrap_builder_errors
+from shardwright.layouts.tfds.subprocess.own_shards import OwnShardsRun
 from shardwright.layouts.tfds.subprocess.parent import RecordSender
 from shardwright.layouts.tfds.subprocess.records import RecordEncoder
 from shardwright.sources.source import SourceDirs
@@ -31,11 +32,17 @@ def describe(spec: BuilderSpec) -> Description:
     return description_of(load.make_builder(load.builder_class(spec), spec))
 
 
+def start(spec: BuilderSpec, dirs: SourceDirs, cap: int | None) -> "BuilderRun | OwnShardsRun":
+    """Run a builder as far as is needed to know its splits."""
+    network.set_offline(dirs.offline)
+    kind = OwnShardsRun if load.writes_own_shards(load.builder_class(spec)) else BuilderRun
+    return kind(spec, dirs, cap)
+
+
 class BuilderRun:
     """A builder whose files are fetched, and whose splits can be generated."""
 
     def __init__(self, spec: BuilderSpec, dirs: SourceDirs, cap: int | None) -> None:
-        network.set_offline(dirs.offline)
         self._spec, self._dirs, self._cap = spec, dirs, cap
         self._class = load.builder_class(spec)
         self._new_builder()
