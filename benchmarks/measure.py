@@ -18,7 +18,7 @@ from benchmarks.bench import OUT, Contender
 _SECONDS_BETWEEN_SAMPLES = 0.1
 # Listing the tree reads all of /proc, and takes that time from a contender that uses every core.
 _SAMPLES_PER_LISTING = 5
-_OFFLINE = {
+OFFLINE = {
     "CUDA_VISIBLE_DEVICES": "-1",
     "DO_NOT_TRACK": "1",
     "HF_DATASETS_OFFLINE": "1",
@@ -48,7 +48,7 @@ def measure(contender: Contender, scratch: Path) -> dict[str, float]:
         contender.before(out)
     words = contender.command() if callable(contender.command) else contender.command
     command = [str(word).replace(OUT, str(out)) for word in words]
-    env = {**os.environ, **_OFFLINE, "TMPDIR": str(temporary), "HF_HOME": str(temporary)}
+    env = {**os.environ, **OFFLINE, "TMPDIR": str(temporary), "HF_HOME": str(temporary)}
     env.pop("PYTHONDONTWRITEBYTECODE", None)
     env.update({name: value.replace(OUT, str(out)) for name, value in contender.env.items()})
     os.sync()

@@ -13,6 +13,7 @@ from shardwright import installed
 #: Libraries that take long to import, or are optional. Only these may be put off until needed.
 HEAVY = {
     "apache_beam", "array_record", "av", "charset_normalizer", "cloudpickle", "filelock", "google",
+    "cykooz_resizer",
     "great_expectations", "httpx", "jinja2", "openpyxl", "pandas", "pi_heif", "PIL", "prefect",
     "psutil", "pyarrow", "pydantic", "simplejpeg", "tensorflow", "tensorflow_datasets",
     "tensorflow_metadata", "tqdm", "uvicorn", "yaml",

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from shardwright import archives as archives
+    from shardwright import decode as decode
     from shardwright import features as features
     from shardwright.definition import Dataset as Dataset
     from shardwright.definition import Split as Split
@@ -40,7 +41,7 @@ _HOMES = {
     "even_splits": "formats.splits",
     "load": "loader",
 }
-_MODULES = ("archives", "features")
+_MODULES = ("archives", "decode", "features")
 
 __all__ = sorted([*_HOMES, *_MODULES])
 

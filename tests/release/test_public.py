@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import typer
 
 import shardwright
-from shardwright import archives, catalog, errors, features, testing
+from shardwright import archives, catalog, decode, errors, features, testing
 from shardwright.cli.main import make_app
 
 LISTING = Path(__file__).with_name("public.txt")
@@ -36,7 +36,7 @@ def parameters(function):
 
 
 def python_names():
-    for module in (shardwright, archives, features, testing):
+    for module in (shardwright, archives, decode, features, testing):
         yield module.__name__, module.__all__
         for name in module.__all__:
             value = getattr(module, name)
@@ -97,6 +97,10 @@ def users_files(found):
     yield "measures", sorted({name.rpartition(":")[2] for name in pq.read_schema(profile).names})
     project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
     yield "extras", project["optional-dependencies"].keys() - {"dev"}
+    reader = tomllib.loads(
+        (Path(__file__).parents[2] / "packaging/reader/pyproject.toml").read_text()
+    )
+    yield "extras of the reader", reader["project"]["optional-dependencies"]
 
 
 #: Objects whose keys are the dataset's own names.

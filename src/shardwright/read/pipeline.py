@@ -12,7 +12,7 @@ from shardwright.features.images import small_pngs
 from shardwright.read import prefetch
 from shardwright.read.config import ReadConfig
 from shardwright.read.decoding import batches
-from shardwright.read.decoding.columns import Column, ColumnDecoder
+from shardwright.read.decoding.columns import Column, ColumnDecoder, Room
 from shardwright.read.records.reader import Records, Run
 from shardwright.read.selection import SKIP
 from shardwright.resources import usable_cores
@@ -60,7 +60,9 @@ class Pipeline:
     def elements(self, runs: Iterable[Run]) -> Iterator[Any]:
         """Decode records, and yield examples, or batches if there is a batch size."""
         chunks = _chunks(runs, self.chunk_size, self.batch_size)
-        decoded = prefetch.mapped(self.columns, chunks, *self._threads_and_prefetch())
+        size = min(self.batch_size or 0, len(self.records))
+        tasks = batches.with_room(chunks, self.decoder, size)
+        decoded = prefetch.mapped(lambda t: self.columns(*t), tasks, *self._threads_and_prefetch())
         if self.batch_size is None:
             for columns in decoded:
                 yield from self.examples(columns)
@@ -78,11 +80,11 @@ class Pipeline:
         if count:
             yield self._batch(waiting)
 
-    def columns(self, runs: list[Run]) -> list[Column]:
+    def columns(self, runs: list[Run], room: Room | None = None) -> list[Column]:
         """Decode one chunk into a column for each leaf feature."""
         if self.decoder is None:
             return [[record for run in runs for record in run.records]]
-        columns = self.decoder.decode(runs)
+        columns = self.decoder.decode(runs, room)
         for index, slot in enumerate(self.decoder.slots):
             if len(slot.lengths) == 1 and self.decoder.overrides[index] is not None:
                 columns[index] = [batches.as_sequence(items) for items in columns[index]]
@@ -119,7 +121,7 @@ class Pipeline:
         """Estimate an example's decoded size, counting media and custom decoders."""
         if self.decoder is None:
             return 0
-        total, unknown = 0, False
+        total, unknown = sum(math.prod(p.shape) for p in self.decoder.pictures.values()), False
         for slot, given in zip(self.decoder.slots, self.decoder.overrides, strict=True):
             leaf = slot.leaf
             is_packed = leaf.is_payload and any(f.kind == "bytes" for f in leaf.fields.values())

@@ -7,6 +7,9 @@ from typing import Any
 from shardwright.errors import UsageError, brief
 from shardwright.features.base import Feature
 from shardwright.features.containers import Dataset, FeaturesDict, Sequence
+from shardwright.features.image import Image
+from shardwright.read.decoding import alignment
+from shardwright.read.decoding.crops import Crop
 
 SKIP = "skip"
 
@@ -16,7 +19,7 @@ class Selection:
     """The features to read, how to decode them, and the shape of an example."""
 
     features: Feature
-    #: By the path of a leaf: SKIP, a function of the stored value, or a decoder of TFDS's.
+    #: By the path of a leaf: SKIP, a function of the stored value, a Crop or a decoder of TFDS's.
     decoders: Mapping[str, Any] = field(default_factory=dict)
     supervised_keys: Any = None
     add_id: bool = False
@@ -52,6 +55,8 @@ def select(
         features = _keep_paths(features, keys)
     if add_id and not isinstance(features, FeaturesDict):
         raise UsageError(f"add_tfds_id needs a dict of features, and this dataset has {features}.")
+    alignment.check(features, by_leaf)
+    by_leaf = {path: given for path, given in by_leaf.items() if given is not None}
     return Selection(features, by_leaf, supervised_keys, add_id)
 
 
@@ -133,8 +138,8 @@ def _pruned(feature: Feature, leaves: set[str], path: str) -> Feature:
 
 
 def _decoders_by_leaf(features: Feature, decoders: Any, path: str = "") -> dict[str, Any]:
-    if decoders is None:
-        return {}
+    if decoders is None:  # The default. Naming a feature so tells `alignment` that it is meant.
+        return {s.path: None for s in features.slots() if path and _is_under(s.path, path)}
     if isinstance(decoders, Mapping):
         found: dict[str, Any] = {}
         for name, item in decoders.items():
@@ -147,10 +152,19 @@ def _decoders_by_leaf(features: Feature, decoders: Any, path: str = "") -> dict[
             s.path for s in features.slots() for f in s.leaf.fields.values() if f.kind == "bytes"
         }
         return {leaf: SKIP for leaf in leaves if leaf in packed}
+    if isinstance(decoders, Crop):
+        images = [s.path for s in features.slots() if isinstance(s.leaf, Image)]
+        if not (chosen := [leaf for leaf in leaves if leaf in images]):
+            raise UsageError(
+                f"{type(decoders).__name__} is for pictures, and {brief(path or 'the dataset')} "
+                f"holds none. The features that do: {', '.join(images) or 'none'}."
+            )
+        return dict.fromkeys(chosen, decoders)
     if isinstance(decoders, type) or not (callable(decoders) or is_tfds(decoders, "Decoder")):
         raise UsageError(
             f"{brief(decoders)} is not a decoder. Use 'skip', a function of the stored value, or "
-            "an object from tfds.decode, as in decoders={'image': 'skip'}."
+            "an object from shardwright.decode or tfds.decode, as in "
+            "decoders={'image': shardwright.decode.Resize(224)}."
         )
     if leaves != [path]:
         raise UsageError(

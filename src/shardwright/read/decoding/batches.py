@@ -1,19 +1,40 @@
 """Batches, padded as tf.data's padded_batch pads them: with zeros, or with empty bytes."""
 
 import math
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from shardwright.read.decoding.columns import Column
+from shardwright.read.decoding.columns import Column, ColumnDecoder, Room
 from shardwright.read.memory import check_fits
+from shardwright.read.records.reader import Run
 
 _WORTH_CHECKING = 256 << 20
 
 
+def with_room(
+    chunks: Iterable[list[Run]], decoder: ColumnDecoder | None, batch_size: int
+) -> Iterator[tuple[list[Run], Room]]:
+    """Pair each chunk with its rows in the arrays of its batch. No chunk may cross a batch."""
+    arrays: Room = {}
+    start = 0
+    for chunk in chunks:
+        if decoder and batch_size and not start:
+            arrays = decoder.allocate(batch_size)
+        end = start + sum(len(run.records) for run in chunk)
+        yield chunk, {place: array[start:end] for place, array in arrays.items()}
+        start = end % (batch_size or 1)
+
+
 def join(parts: list[Column]) -> Any:
     """Join one leaf's columns to a batch, emptying `parts` so that no data is held twice."""
+    whole = getattr(parts[0], "base", None) if len(parts) > 1 else None
+    if isinstance(whole, np.ndarray) and all(getattr(p, "base", None) is whole for p in parts):
+        count = sum(map(len, parts))  # They are the rows that `with_room` handed out.
+        parts.clear()
+        return whole[:count]
     if all(isinstance(part, np.ndarray) for part in parts):
         return parts.pop() if len(parts) == 1 else _filled(parts)
     values = [value for part in parts for value in part]

@@ -14,12 +14,16 @@ from shardwright.features.decoder import FAULTS, SlotDecoder
 from shardwright.features.image import Image
 from shardwright.features.images import small_pngs
 from shardwright.formats import damage, example, varints
+from shardwright.read.decoding import pictures
+from shardwright.read.decoding.crops import Crop
 from shardwright.read.decoding.entries import Picker
 from shardwright.read.records.reader import Run
-from shardwright.read.selection import SKIP, Selection
+from shardwright.read.selection import Selection, is_tfds
 
 #: One value for each example.
 Column = list[Any] | NDArray[Any]
+#: The rows of a batch's arrays that a chunk is decoded into, by the place of their slots.
+Room = dict[int, NDArray[Any]]
 
 
 class ColumnDecoder:
@@ -28,9 +32,9 @@ class ColumnDecoder:
     def __init__(self, selection: Selection) -> None:
         self.selection = selection
         self.slots = list(selection.features.slots())
-        #: For each slot: None where its leaf decodes it, else SKIP or a function.
+        #: For each slot: None where its leaf decodes it, else SKIP, a function or a Crop.
         self.overrides = [selection.decoders.get(slot.path) for slot in self.slots]
-        if not all(given in (None, SKIP) or callable(given) for given in self.overrides):
+        if any(is_tfds(given, "Decoder") for given in self.overrides):
             raise UsageError(
                 "A decoder made with tfds.decode runs TensorFlow operations. Pass framework='tf', "
                 "or a plain function of the stored value."
@@ -39,16 +43,32 @@ class ColumnDecoder:
             SlotDecoder(slot, None if given is None else partial(as_stored, slot.leaf))
             for slot, given in zip(self.slots, self.overrides, strict=True)
         ]
+        #: By the place of their slots.
+        self.pictures = {
+            place: pictures.PictureDecoder(slot, given)
+            for place, (slot, given) in enumerate(zip(self.slots, self.overrides, strict=True))
+            if isinstance(given, Crop)
+        }
         self._picker = None
         if all(map(_is_single, self.slots)):
             self._picker = Picker([(slot.path, slot.leaf.fields[""].kind) for slot in self.slots])
 
-    def decode(self, runs: Sequence[Run]) -> list[Column]:
+    def allocate(self, count: int) -> Room:
+        """Make the arrays of a batch that `decode` can fill in place."""
+        arrays = {place: each.allocate(count) for place, each in self.pictures.items()}
+        return {place: array for place, array in arrays.items() if array is not None}
+
+    def decode(self, runs: Sequence[Run], room: Room | None = None) -> list[Column]:
         """Give a column for each leaf, and then one of record ids if they were asked for."""
         columns = self._all_at_once(runs) or self._one_by_one(runs)
         for place, (slot, given) in enumerate(zip(self.slots, self.overrides, strict=True)):
             if callable(given):
                 columns[place] = _applied(given, columns[place], len(slot.lengths))
+        if self.pictures:
+            is_random = any(each.is_random for each in self.pictures.values())
+            draws = pictures.draws_of(runs) if is_random else [[]] * len(columns[0])
+            for place, each in self.pictures.items():
+                columns[place] = each.column(runs, columns[place], draws, (room or {}).get(place))
         if self.selection.add_id:
             columns.append([name for run in runs for name in record_ids(run)])
         return columns

@@ -8,12 +8,15 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from shardwright.errors import UsageError
 from shardwright.features.base import Field, Leaf, Slot
 from shardwright.features.decoder import FLAT_VALUES, ROW_LENGTHS
 from shardwright.features.image import Image
 from shardwright.features.packed_tensor import PackedTensor
 from shardwright.features.tensor import Tensor
 from shardwright.features.text import Text
+from shardwright.read.decoding.crops import Crop
+from shardwright.read.decoding.pictures import PictureDecoder
 from shardwright.read.selection import SKIP, Selection, is_tfds
 
 _WIRE_TYPES = {"bytes": tf.string, "float": tf.float32, "int64": tf.int64}
@@ -41,6 +44,8 @@ class _TensorSlot:
         suffix = f"/{FLAT_VALUES}" if len(self._lengths) > 1 else ""
         names = [name + suffix for name in slot.field_names()]
         self._fields = dict(zip(names, self._leaf.fields.values(), strict=True))
+        if isinstance(override, Crop):
+            override = _crop_through_python(slot, override)
         self._decode = _decoder_for(self._leaf, override)
 
     def entries(self) -> dict[str, Any]:
@@ -175,6 +180,18 @@ def _packed_array(leaf: Tensor, stored: Any) -> Any:
 
     array = tf.cond(tf.equal(data, b""), absent, unpacked) if leaf.optional else unpacked()
     return tf.ensure_shape(array, leaf.shape)
+
+
+def _crop_through_python(slot: Slot, crop: Crop) -> Callable[[Any], Any]:
+    """Run a built-in decoder's NumPy code, so that both frameworks give the same pixels."""
+    decoder, dtype = PictureDecoder(slot, crop), _dtype(slot.leaf)
+    if decoder.is_random:
+        raise UsageError(
+            "RandomResizedCrop needs each example's epoch, which tf.data does not tell. Leave out "
+            "framework='tf', or crop with tf.image in a `map`."
+        )
+    shape = [size or None for size in decoder.shape]
+    return lambda data: tf.ensure_shape(tf.numpy_function(decoder.one, [data], dtype, False), shape)
 
 
 def _through_python(leaf: Leaf, data: Any) -> Any:
