@@ -100,7 +100,7 @@ def test_leaving_out_the_rows_below_a_window_changes_nothing(kind):
 
 
 def test_a_large_jpeg_is_decoded_at_a_smaller_scale():
-    for size, shape in {16: (26, 34), 17: (51, 67), 34: (102, 134), 68: (203, 267)}.items():
+    for size, shape in {12: (26, 34), 13: (51, 67), 26: (102, 134), 51: (203, 267)}.items():
         pixels, _ = resample._from_jpeg(FILES["4:2:0"](), False, Resize(size), ())
         assert pixels.shape[:2] == shape
 

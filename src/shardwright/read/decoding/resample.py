@@ -19,7 +19,7 @@ from shardwright.read.decoding.crops import Crop, Window
 #: than at full size.
 _SHRINKS = (8, 4, 2)
 #: Its scaling only averages, so the filter that antialiases is left at least this much to do.
-_HEADROOM = 1.5
+_HEADROOM = 2
 #: The tallest row of blocks in a usual JPEG. A row's colours are smoothed with the next one's.
 _BLOCK = 16
 _HUFFMAN_FRAMES, _SCAN = (0xC0, 0xC1, 0xC2), 0xDA
