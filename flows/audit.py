@@ -1,11 +1,10 @@
 """The flow that checks that what was published is still whole, and could still be built."""
 
-from shardwright import settings
 from shardwright.flows.base import dataset_label, flow
 from shardwright.flows.results import WITHDRAWN, Outcome, Outcomes
 from shardwright.flows.schedule import read_schedule
 from shardwright.options import Options
-from shardwright.tasks import scheduled
+from shardwright.tasks import catalogue, scheduled
 from shardwright.versions.bucket import Bucket
 
 
@@ -17,17 +16,14 @@ def audit(schedule: str) -> list[Outcome]:
         schedule: The schedule file, on the machine that runs the flow.
     """
     entries, outcomes = read_schedule(schedule), Outcomes()
-    roots = [
-        settings.bucket(settings.data_dir(run.get("data_dir")), run.get("publish"))
-        for run in entries.runs
-    ]
-    for bucket in map(Bucket, dict.fromkeys(roots)):
+    for bucket in entries.buckets:
         with outcomes.catch_failure(bucket.root):
             _verify_all(bucket, outcomes)
     for run in entries.runs:
         with outcomes.catch_failure(name := dataset_label(run)):
             scheduled.check_sources(name, run["dataset"], Options.from_parameters(run))
             outcomes.add(name, "sources reachable")
+    catalogue.update_in_run(entries.buckets)
     return outcomes.report(entries.notify)
 
 

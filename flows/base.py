@@ -14,7 +14,7 @@ from shardwright.flows.server.connection import connect
 from shardwright.options import conceal_options
 from shardwright.sources.urls import public_url
 from shardwright.tasks.cancellation import record_cancellation, reraise_interrupt
-from shardwright.tasks.privacy import may_share_examples, original_error, withhold_errors
+from shardwright.tasks.privacy import may_share_examples, original_error, reword_errors
 from shardwright.tasks.step import wait_until_recorded
 from shardwright.tasks.text import storable
 
@@ -28,7 +28,7 @@ _PLAIN = ("split", "as_name", "file_format", "memory", "executor", "accept", "dr
 
 def flow(function: Callable[P, R]) -> Flow[P, R]:
     """Make a flow that names its runs, hides secrets and records Ctrl-C as Cancelled."""
-    body = withhold_errors(record_cancellation(function))
+    body = reword_errors(record_cancellation(function))
     return _Flow(body, flow_run_name=_run_name, persist_result=False)
 
 

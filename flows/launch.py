@@ -1,7 +1,7 @@
-"""Runs `prepare` from a terminal. Prefect is imported only when a run starts."""
+"""What commands ask of a Prefect server. Prefect is imported only when it is needed."""
 
 import os
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from shardwright import api, quality
@@ -9,6 +9,7 @@ from shardwright.builds.preflight import preflight
 from shardwright.engine.tuning import loading_fast
 from shardwright.errors import ShardwrightError
 from shardwright.options import Options
+from shardwright.versions.bucket import Bucket
 
 if TYPE_CHECKING:
     from shardwright.flows.prepare import Prepared
@@ -48,7 +49,18 @@ def run_prepare(dataset: str, options: Options, **more: Any) -> "Prepared":
         if state.is_cancelled() or state.is_cancelling():
             raise RunCancelled
         prepared: Prepared = state.result()
-    return prepared if server.ui_url else replace(prepared, report_url=None)
+    return prepared
+
+
+def update_catalogue(bucket: Bucket) -> None:
+    """Update the catalogue if a server is running. None is started for that."""
+    from shardwright.flows.server.connection import connect, has_server
+
+    if has_server():
+        from shardwright.tasks import catalogue
+
+        with connect():
+            catalogue.update_if_listed(bucket)
 
 
 def _preload() -> None:

@@ -7,10 +7,11 @@ from prefect import get_run_logger
 from prefect.runtime import flow_run
 
 from shardwright.builds.fetch import should_verify_in_background
+from shardwright.errors import GateError
 from shardwright.flows.base import flow
 from shardwright.flows.parameters import with_parameters
 from shardwright.options import GateOptions, Options
-from shardwright.tasks import build, quality
+from shardwright.tasks import artifacts, build, catalogue, quality
 from shardwright.tasks.step import in_background, wait_for
 
 
@@ -32,6 +33,8 @@ class Prepared:
     flow_run_id: str
     #: A line for each of the gate's warnings, and each failure that was accepted.
     warnings: tuple[str, ...] = ()
+    #: The list of all published versions, in the Prefect UI.
+    catalogue_url: str | None = None
 
 
 @flow
@@ -54,20 +57,29 @@ def prepare(dataset: str, **parameters: Any) -> Prepared:
             build.check_manual_files(plan)
             built = build.generate(plan)
         statistics = quality.statistics(built)
-        validated = quality.validate(plan.job, built, gate, statistics)
+        try:
+            validated = quality.validate(plan.job, built, gate, statistics)
+        except GateError as error:
+            if url := catalogue.update_in_run():
+                error.add_note(f"The catalogue: {url}")
+            raise
         publication = build.publish(plan.job, built.folder, sources.result())
         get_run_logger().info("%s", publication.message)
         if not publication.should_retry:
             break
+    if publication.location:
+        quality.mark_published(validated, built)
+    catalogue_url = catalogue.update_in_run([plan.job.bucket] if publication.location else [])
     return Prepared(
         dataset=str(built.reference),
         location=built.folder,
         outcome=built.outcome,
-        quality=validated.summary,
-        report=validated.report,
-        report_url=validated.report_url,
+        quality=validated.report.summary,
+        report=validated.report.html_location,
+        report_url=artifacts.address(validated.artifact),
         published=publication.location,
         message=publication.message,
         flow_run_id=flow_run.id,
-        warnings=tuple(validated.warnings),
+        warnings=tuple(validated.report.warnings),
+        catalogue_url=catalogue_url,
     )

@@ -11,7 +11,7 @@ from shardwright.flows.prepare import prepare
 from shardwright.flows.results import FAILED, WITHDRAWN, Outcome, Outcomes
 from shardwright.flows.schedule import read_schedule
 from shardwright.options import GateOptions, Options
-from shardwright.tasks import scheduled
+from shardwright.tasks import catalogue, scheduled
 
 _UP_TO_DATE = "up to date"
 
@@ -37,6 +37,7 @@ def refresh(schedule: str) -> list[Outcome]:
                 outcomes.add(name, _UP_TO_DATE)
             if keep:
                 scheduled.free_old_versions(name, due.job, keep)
+    catalogue.update_in_run(entries.buckets)
     return outcomes.report(entries.notify)
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from prefect.runtime import flow_run
 
 from shardwright.errors import ShardwrightError
+from shardwright.parameter_names import with_parameter_names
 from shardwright.quality.report.blocks import plural
 from shardwright.tasks import artifacts, scheduled
 from shardwright.tasks.cancellation import RunCancelled
@@ -74,7 +75,7 @@ class Outcomes(list[Outcome]):
 
 
 def _cells(outcome: Outcome) -> list[str]:
-    detail = " ".join([outcome.detail, *outcome.warnings])
+    detail = with_parameter_names(" ".join([outcome.detail, *outcome.warnings]))
     may_name_examples = outcome.result in (FAILED, WITHDRAWN) or outcome.warnings
     is_withheld = may_name_examples and not may_share_examples()
     return [outcome.subject, outcome.result, WITHHELD if is_withheld else detail]

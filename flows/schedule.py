@@ -10,11 +10,13 @@ from typing import Annotated, Any
 import pydantic
 from prefect.client.schemas.schedules import CronSchedule
 
+from shardwright import settings
 from shardwright.catalog.resolver import is_url_or_pattern
 from shardwright.errors import brief
 from shardwright.flows.prepare import prepare
 from shardwright.formats import yaml_file
 from shardwright.options import dated_acceptances
+from shardwright.versions.bucket import Bucket
 
 _FLOWS = ("refresh", "audit")
 _SOURCE_PATHS = ("manual_dir", "download_dir", "mirror", "expectations", "exclude")
@@ -68,6 +70,15 @@ class Schedule(yaml_file.Model, str_strip_whitespace=True):
     def runs(self) -> list[dict[str, Any]]:
         """For each dataset, the parameters of `prepare`."""
         return [{k: v for k, v in entry.items() if k != "keep"} for entry in self._entries()]
+
+    @property
+    def buckets(self) -> list[Bucket]:
+        """Each bucket that a dataset is published to."""
+        roots = (
+            settings.bucket(settings.data_dir(run.get("data_dir")), run.get("publish"))
+            for run in self.runs
+        )
+        return list(map(Bucket, dict.fromkeys(roots)))
 
     @property
     def keeps(self) -> list[int | None]:

@@ -1,22 +1,28 @@
 """`shardwright serve`: a server if none is set, the deployments, and a runner for them."""
 
 import asyncio
+import contextvars
 import os
 import shlex
 import signal
 import sys
 import threading
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
+from shardwright import settings
 from shardwright.sources.urls import public_url
+from shardwright.versions.bucket import Bucket
 
 if TYPE_CHECKING:
     from prefect.runner import Runner
 
+_SECONDS_BETWEEN_LISTINGS = 300
 _WELCOME = """\
 Prefect UI: {ui}
-{password}Deployments: {deployments}
+{password}{catalogue}Deployments: {deployments}
 
 Start a run in the UI, or in another terminal:
   export PREFECT_API_URL={api}
@@ -37,23 +43,47 @@ def serve(schedule: str | None, port: int) -> None:
         from prefect.runner import Runner
 
         from shardwright.flows.deployments import deployments
+        from shardwright.flows.schedule import read_schedule
         from shardwright.flows.server import password
         from shardwright.flows.server.connection import connect
+        from shardwright.tasks import catalogue
 
         served = deployments(schedule)
+        buckets = [Bucket(settings.bucket(settings.data_dir()))]
+        buckets += read_schedule(schedule).buckets if schedule else []
         with connect(ui_port=port) as server:
             runner = Runner(name="shardwright")
             for deployment in served:
                 runner.add_deployment(deployment)
             is_generated = server.is_ours and not password.own_password()
+            url = catalogue.update()
             welcome = _WELCOME.format(
                 ui=public_url(server.ui_url or server.api_url),
                 password=f"Its password is in {password.password_file()}\n" * is_generated,
+                catalogue=f"The catalogue: {url}\n" if url else "",
                 deployments=", ".join(each.full_name for each in served),
                 api=shlex.quote(public_url(server.api_url)),
             )
             print(welcome, flush=True)
-            asyncio.run(_run(runner))
+            with _repeated(partial(catalogue.update, dict.fromkeys(buckets))):
+                asyncio.run(_run(runner))
+
+
+@contextmanager
+def _repeated(update: Callable[[], object]) -> Iterator[None]:
+    """Call `update` in a thread, now and at intervals: others publish to the buckets too."""
+    stop = threading.Event()
+
+    def repeat() -> None:
+        while not stop.is_set():
+            update()
+            stop.wait(_SECONDS_BETWEEN_LISTINGS)
+
+    threading.Thread(target=contextvars.copy_context().run, args=[repeat], daemon=True).start()
+    try:
+        yield
+    finally:
+        stop.set()
 
 
 async def _run(runner: "Runner") -> None:

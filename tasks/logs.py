@@ -1,17 +1,22 @@
-"""Shows the library's log in the Prefect UI, and its errors there without tracebacks."""
+"""Shows the library's log in the Prefect UI, and each error there once, with no traceback."""
 
 import contextvars
 import logging
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from prefect.logging.handlers import APILogHandler
 
 from shardwright.errors import ShardwrightError
+from shardwright.parameter_names import with_parameter_names
 from shardwright.tasks.privacy import may_share_examples, shorten_paths
 from shardwright.tasks.text import storable
 
+_FAILED = re.compile(
+    r"Finished in state Failed\(.(?:Task|Flow) run encountered an exception:? (\w+)"
+)
 _log = logging.getLogger("shardwright")
 _current: contextvars.ContextVar["_TaskLogHandler"] = contextvars.ContextVar("log handler")
 
@@ -32,7 +37,7 @@ class _TaskLogHandler(APILogHandler):
             self._context.copy().run(super().emit, record)
 
     def format(self, record: logging.LogRecord) -> str:
-        return storable(super().format(record))
+        return storable(with_parameter_names(super().format(record)))
 
 
 @contextmanager
@@ -52,10 +57,22 @@ def forward_logs() -> Iterator[None]:
 def _make_fit_to_send(record: logging.LogRecord) -> bool:
     error = record.exc_info[1] if record.exc_info else None
     if isinstance(error, ShardwrightError):
+        # Prefect logs an error for the task, for the flow and for the process. The flow's stays.
+        logged_for = vars(error).setdefault("logged_for", set())
+        run = getattr(record, "flow_run_id", None)
+        if record.name == "prefect.task_runs" or run in logged_for:
+            return False
+        logged_for.add(run)
         record.msg, record.args, record.exc_info = "%s", (str(error),), None
     text = storable(record.getMessage())
+    if (failed := _FAILED.match(text)) and failed[1] in _names_of(ShardwrightError):
+        text = f"Finished in state Failed ({failed[1]})"
     record.msg, record.args = text if may_share_examples() else shorten_paths(text), ()
     return True
+
+
+def _names_of(kind: type) -> set[str]:
+    return {kind.__name__}.union(*map(_names_of, kind.__subclasses__()))
 
 
 for _name in ("prefect.flow_runs", "prefect.task_runs"):

@@ -13,6 +13,7 @@ from prefect.runtime import deployment
 from prefect.settings import get_current_settings
 
 from shardwright.errors import ShardwrightError
+from shardwright.parameter_names import with_parameter_names
 from shardwright.tasks.cancellation import RunCancelled
 
 P = ParamSpec("P")
@@ -54,30 +55,39 @@ def shorten_paths(text: str) -> str:
 class WithheldError(ShardwrightError):
     """What Prefect records in place of an error whose text the server may not see."""
 
-    def __init__(self, original: Exception) -> None:
-        super().__init__(f"{type(original).__name__}. {WITHHELD}")
-        self.original = original
 
+def reword_errors(function: Callable[P, R]) -> Callable[P, R]:
+    """Wrap the body of a task or flow, so that Prefect records its errors in the server's terms.
 
-def withhold_errors(function: Callable[P, R]) -> Callable[P, R]:
-    """Wrap the body of a task or flow, so that its errors reach only a server that may see them."""
+    They name parameters in place of flags, and reach only a server that may see them.
+    """
 
     @wraps(function)
     def run(*args: P.args, **kwargs: P.kwargs) -> R:
         try:
             return function(*args, **kwargs)
         except Exception as error:
-            if isinstance(error, RunCancelled) or may_share_examples():
+            if isinstance(error, RunCancelled):
                 raise
+            if may_share_examples():
+                if not isinstance(error, ShardwrightError):
+                    raise
+                raise _in_place_of(error, type(error)(with_parameter_names(str(error)))) from None
             # A deployment's run has no caller to raise it to, so its worker prints it.
             if deployment.id and not getattr(error, "is_printed", False):
                 _log.error("%s", error, exc_info=not isinstance(error, ShardwrightError))
                 error.is_printed = True  # type: ignore[attr-defined]
-            raise WithheldError(error) from None
+            withheld = WithheldError(f"{type(error).__name__}. {WITHHELD}")
+            raise _in_place_of(error, withheld) from None
 
     return run
 
 
 def original_error(error: object) -> object:
-    """Give the error that a `WithheldError` stands for, and anything else as it is."""
-    return error.original if isinstance(error, WithheldError) else error
+    """Give the error that a recorded one stands for, and anything else as it is."""
+    return getattr(error, "shardwright_original", error)
+
+
+def _in_place_of(original: Exception, recorded: ShardwrightError) -> ShardwrightError:
+    recorded.shardwright_original = original  # type: ignore[attr-defined]
+    return recorded

@@ -18,6 +18,7 @@ from prefect.runtime import flow_run
 
 from shardwright.progress import BYTES, Advance, Progress, console
 from shardwright.sizes import format_size
+from shardwright.tasks import artifacts
 from shardwright.tasks.cancellation import RunCancelled
 from shardwright.tasks.text import escape_markdown
 
@@ -44,7 +45,7 @@ class _ProgressBar:
         description = f"{escape_markdown(self.title)}: {self._amount(self.done)}{whole}"
         if self.artifact:
             update_progress_artifact(self.artifact, percent, description)
-        elif not self.ended:
+        else:
             self.artifact = create_progress_artifact(percent, description=description)  # type: ignore[assignment]
 
     def _amount(self, count: int) -> str:
@@ -76,7 +77,6 @@ class _TaskProgress:
 
             try:
                 yield advance
-                bar.total = bar.done
             finally:
                 bar.ended = True
 
@@ -91,10 +91,12 @@ class _TaskProgress:
                     run = get_client(sync_client=True).read_flow_run(UUID(flow_run.id))
                     self._cancelled = run.state_type in (StateType.CANCELLING, StateType.CANCELLED)
                 for bar in list(self._bars):
-                    ended = bar.ended  # Read first, so that its last count is shown.
-                    bar.show()
-                    if ended:
-                        self._bars.remove(bar)
+                    if not bar.ended:
+                        bar.show()
+                        continue
+                    if bar.artifact:  # A finished bar would only stand before the run's report.
+                        artifacts.delete(str(bar.artifact))
+                    self._bars.remove(bar)
             except Exception as error:
                 _log.debug("Progress did not reach the Prefect server: %s", error)
 

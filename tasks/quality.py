@@ -1,16 +1,17 @@
 """Statistics and the gate."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from prefect import get_run_logger
 
 from shardwright import api
 from shardwright.builds.job import Job
+from shardwright.errors import GateError
 from shardwright.options import GateOptions
-from shardwright.quality.report import describe
-from shardwright.tasks import artifacts
+from shardwright.quality.report import Report, describe
+from shardwright.tasks import artifacts, reports
 from shardwright.tasks.progress import progress
 from shardwright.tasks.step import step
 from shardwright.versions.version import Version
@@ -25,12 +26,9 @@ _log = logging.getLogger("shardwright")
 class Validated:
     """What the flow keeps of a gate that passed."""
 
-    summary: str
-    #: The report as an HTML file.
-    report: str
-    report_url: str | None
-    #: A line for each warning and accepted failure, for notifications.
-    warnings: list[str]
+    report: Report
+    #: The id of the report's artifact, unless the server refused it.
+    artifact: str | None
 
 
 @step("statistics")
@@ -53,13 +51,30 @@ def validate(
         deep=job.options.deep,
         statistics=computed,
     )
-    reference = built.info.reference
-    # A slice has a history of its own.
-    part = "slice" if built.manifest and built.manifest.partial is not None else None
-    key = artifacts.key("quality", reference.name, reference.config, part)
-    url = artifacts.post_report(key, report, built.sizes)
+    artifact = _post_report(reports.title(report), report, built)
+    url = artifacts.address(artifact)
     for check in report.with_status("accepted", "warning"):
         _log.warning("%s", "\n".join(describe(check)))
     get_run_logger().info("%s The report: %s", report.summary, url or report.html_location)
-    report.raise_if_failed()
-    return Validated(report.summary, report.html_location, url, report.warnings)
+    try:
+        report.raise_if_failed()
+    except GateError as error:
+        if url:
+            error.add_note(f"In the Prefect UI: {url}")
+        raise
+    return Validated(report, artifact)
+
+
+def mark_published(validated: Validated, built: Version) -> None:
+    """Let the posted report say that its version is published."""
+    if validated.artifact and not validated.report.is_published:
+        published = replace(validated.report, is_published=True)
+        reports.revise(validated.artifact, published, built.sizes)
+
+
+# A task of its own, because a key's history shows nothing of a report but the name of its task.
+@step("post report", "{title}")
+def _post_report(title: str, report: Report, built: Version) -> str | None:
+    is_slice = bool(built.manifest and built.manifest.partial is not None)
+    key = reports.report_key(built.reference, is_slice=is_slice)
+    return reports.post(key, report, built.sizes)

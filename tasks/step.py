@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar, cast
 from uuid import UUID
 
 from prefect import Task, get_client
@@ -19,10 +19,10 @@ from prefect.futures import PrefectFuture
 from prefect.logging.handlers import APILogHandler
 from prefect.runtime import task_run
 
-from shardwright.errors import TransientError, UsageError, from_os_error
+from shardwright.errors import ShardwrightError, TransientError, UsageError, from_os_error
 from shardwright.tasks.cancellation import RunCancelled, record_cancellation, reraise_interrupt
 from shardwright.tasks.logs import forward_logs
-from shardwright.tasks.privacy import WithheldError, original_error, withhold_errors
+from shardwright.tasks.privacy import original_error, reword_errors
 from shardwright.tasks.progress import report_progress, stop_request
 
 P = ParamSpec("P")
@@ -53,7 +53,7 @@ def step(name: str, run_name: str | None = None) -> Callable[[Callable[P, R]], T
 
         delays = _retry_delays()
         return _Task(
-            withhold_errors(record_cancellation(run)),
+            reword_errors(record_cancellation(run)),
             name=name,
             task_run_name=run_name or name,
             retries=len(delays),
@@ -112,9 +112,9 @@ def _result(state: State[Any]) -> Any:
         raise RunCancelled
     try:
         return state.result()
-    except WithheldError as error:
-        original = error.original
-    raise original
+    except ShardwrightError as error:
+        original = original_error(error)
+    raise cast(Exception, original)
 
 
 def _is_transient(task: Task[..., Any], run: TaskRun, state: State[Any]) -> bool:

@@ -23,6 +23,11 @@ class ServerUrls(NamedTuple):
     is_ours: bool
 
 
+def has_server() -> bool:
+    """Tell whether `connect` would find a server, and so start none."""
+    return bool(settings.get_current_settings().api.url or server_file.read_address())
+
+
 @contextmanager
 def connect(
     *, ui_port: int | None = None, meanwhile: Callable[[], object] = lambda: None

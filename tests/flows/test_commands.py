@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import sqlite3
@@ -94,10 +95,13 @@ def test_the_demo_runs_twice_and_serve_shows_both_runs(own_home, strings, tmp_pa
         assert "Already published" in second.stdout
         assert f"In the Prefect UI: {server.address}" in second.stdout
         assert "Starting a Prefect server" not in second.stderr
+        assert "http" not in first, "an embedded server has no UI to link to"
+        (catalogue,) = re.findall("The catalogue: .*", (server.home / "serve.log").read_text())
+        assert catalogue in second.stdout
 
         embedded, _ = server.flow_runs(flows={"name": {"any_": ["prepare"]}})
         assert (embedded["name"], embedded["state_type"]) == ("imagenet2012 as demo", "COMPLETED")
-        assert len(server.task_runs(embedded["id"], last="publish")) == 8
+        assert len(server.task_runs(embedded["id"], last="publish")) == 9
         assert "Published at" in server.log(embedded["id"])
         assert "quality-demo" in {each["key"] for each in server.artifacts(embedded["id"])}
         scheduled = server.post("deployments/filter", {"deployments": {"name": {"like_": "sched"}}})

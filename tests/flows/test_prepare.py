@@ -28,6 +28,7 @@ STEPS = [
     "generate",
     "statistics",
     "validate",
+    "fashion_mnist:3.0.1 passed",
     "publish",
 ]
 SMALL_NUMBERS = """
@@ -59,7 +60,7 @@ def test_every_option_is_a_documented_parameter_with_the_same_default():
     assert all(each.get("description") for each in prepare.parameters.properties.values())
 
 
-def test_fashion_mnist_is_published_by_eight_tasks(prepare, in_prefect, fashion_mirror, tmp_path):
+def test_fashion_mnist_is_published_by_these_tasks(prepare, in_prefect, fashion_mirror, tmp_path):
     run, prepared = prepare("fashion_mnist", mirror=str(fashion_mirror), offline=True)
 
     tasks = in_prefect.task_runs(run, last="publish")

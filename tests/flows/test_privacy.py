@@ -69,6 +69,7 @@ def recorded(server, state, last):
         about = {"filter": {"any_resource": {"id": [f"prefect.flow-run.{each}"]}}}
         rest += [server.flow_run(each), server.log(each), server.post("events/filter", about)]
     artifacts = [server.artifacts(each) for each in runs]
+    artifacts += server.post("artifacts/filter", {"artifacts": {"key": {"like_": "shardwright-"}}})
     return (with_pictures_decoded(json.dumps(each).encode()) for each in (artifacts, rest))
 
 

@@ -77,5 +77,5 @@ def main() -> None:
         make_app(sys.argv[1:3])(prog_name="shardwright")
     except (ShardwrightError, OSError) as error:
         failure = from_os_error(error) if isinstance(error, OSError) else error
-        print(f"Error: {failure}", file=sys.stderr)
+        print(f"Error: {failure}", *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)
         sys.exit(failure.exit_status)

@@ -35,3 +35,5 @@ def show(prepared: "Prepared") -> None:
     print(f"The report: {prepared.report}")
     if prepared.report_url:
         print(f"In the Prefect UI: {prepared.report_url}")
+    if prepared.catalogue_url:
+        print(f"The catalogue: {prepared.catalogue_url}")

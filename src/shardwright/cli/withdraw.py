@@ -9,9 +9,10 @@ from shardwright import progress, settings
 from shardwright.cli import flags
 from shardwright.cli.columns import print_columns
 from shardwright.cli.flag_groups import with_options
+from shardwright.flows.launch import update_catalogue
 from shardwright.formats.names import Reference
 from shardwright.options import Options
-from shardwright.publisher.withdraw import withdraw
+from shardwright.publisher.withdraw import Withdrawn, withdraw
 from shardwright.versions.bucket import Bucket
 
 
@@ -42,7 +43,13 @@ def command(
     )
     if as_json:
         flags.print_json(asdict(done))
-        return
+    else:
+        _show(done, root, data_dir, erase=erase)
+    if done.root:
+        update_catalogue(root)
+
+
+def _show(done: Withdrawn, root: Bucket, data_dir: str, *, erase: bool) -> None:
     print(f"Withdrew {done.dataset} from {done.root or data_dir}.")
     if not done.root:
         print(f"It is not published in {root}. If it is elsewhere, name that root with --bucket.")
