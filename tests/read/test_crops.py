@@ -93,10 +93,16 @@ def test_real_photos_are_cut_as_by_pillow(shared_data):
 def test_leaving_out_the_rows_below_a_window_changes_nothing(kind):
     data, crop = FILES[kind](), RandomResizedCrop(160, scale=(0.01, 0.5))
     as_png = saved(f.Image().decode(data), "png")
-    for seed in range(8):
+    for seed in range(20):
         np.testing.assert_array_equal(
             decoded(data, crop, seed=seed), decoded(as_png, crop, seed=seed)
         )
+
+
+@given(st.integers(1, 20), st.integers(1, 20), st.sampled_from([0, 2]))
+def test_a_tiny_jpeg_is_decoded_at_its_own_scale(height, width, subsampling):
+    data = saved(noise(height, width, 3), "jpeg", subsampling=subsampling)
+    np.testing.assert_array_equal(decoded(data, Resize((height, width))), f.Image().decode(data))
 
 
 def test_a_large_jpeg_is_decoded_at_a_smaller_scale():

@@ -13,6 +13,7 @@ from shardwright.read import prefetch
 from shardwright.read.config import ReadConfig
 from shardwright.read.decoding import batches
 from shardwright.read.decoding.columns import Column, ColumnDecoder, Room
+from shardwright.read.decoding.crops import Crop
 from shardwright.read.records.reader import Records, Run
 from shardwright.read.selection import SKIP
 from shardwright.resources import usable_cores
@@ -21,6 +22,8 @@ _CHUNK_BYTES = 1 << 20
 _CHUNK_RECORDS = 512
 # A guess at what media of unknown size decode to: a few stored bytes may stand for many.
 _EXPANSION, _LEAST_DECODED = 4, 32 << 10
+#: A guess at the length of a sequence of pictures.
+_FRAMES = 32
 _AHEAD_BYTES = 128 << 20
 _MAX_THREADS = 16
 _SAMPLE_RECORDS = 32
@@ -121,11 +124,14 @@ class Pipeline:
         """Estimate an example's decoded size, counting media and custom decoders."""
         if self.decoder is None:
             return 0
-        total, unknown = sum(math.prod(p.shape) for p in self.decoder.pictures.values()), False
+        total, unknown = 0, False
         for slot, given in zip(self.decoder.slots, self.decoder.overrides, strict=True):
             leaf = slot.leaf
             is_packed = leaf.is_payload and any(f.kind == "bytes" for f in leaf.fields.values())
-            if given != SKIP and (is_packed or given):
+            if isinstance(given, Crop):  # Counted as large in any case, so that threads decode it.
+                size = _fixed_size((*given.size, leaf.shape[2] or 4), leaf.dtype)
+                total += max(size or 0, _LEAST_DECODED) * _FRAMES ** len(slot.lengths)
+            elif given != SKIP and (is_packed or given):
                 size = None if slot.lengths or given else _fixed_size(leaf.shape, leaf.dtype)
                 total, unknown = total + (size or 0), unknown or size is None
         return total + unknown * max(_EXPANSION * self.record_bytes, _LEAST_DECODED)

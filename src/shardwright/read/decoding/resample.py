@@ -20,8 +20,8 @@ from shardwright.read.decoding.crops import Crop, Window
 _SHRINKS = (8, 4, 2)
 #: Its scaling only averages, so the filter that antialiases is left at least this much to do.
 _HEADROOM = 2
-#: The tallest row of blocks in a usual JPEG. A row's colours are smoothed with the next one's.
-_BLOCK = 16
+#: Up to this width, several scales may give the same size, and libjpeg does not tell its choice.
+_TINY = 16
 _HUFFMAN_FRAMES, _SCAN = (0xC0, 0xC1, 0xC2), 0xDA
 _SEGMENT = struct.Struct(">BBHxHH")
 
@@ -51,19 +51,18 @@ def _from_jpeg(
     at, height, width = frame
     window = crop.window(height, width, draws)
     factors = window.height / crop.size[0], window.width / crop.size[1]
-    # In a tiny picture, several scales give the same size, and which one was used is not told.
-    most = min(factors) / _HEADROOM if min(height, width) > _BLOCK else 1
+    most = min(factors) / _HEADROOM if width > _TINY else 1
     shrink = next((each for each in _SHRINKS if each <= most), 1)
     # Most of the time goes into Huffman codes, at any scale. A decoder that is told of fewer rows
-    # passes over the codes of the others.
-    rows = min(math.ceil(window.top + window.height + 2 * factors[0]) + _BLOCK, height)
+    # passes over the codes of the others. The filter reaches past the window, and the last row's
+    # colours are smoothed with the next one's.
+    rows = min(math.ceil(window.top + window.height + factors[0]) + 4 * shrink, height)
     if rows < height:
         data = b"".join([(whole := memoryview(data))[:at], rows.to_bytes(2), whole[at + 2 :]])
     least = {"min_height": -(-rows // shrink), "min_width": -(-width // shrink)}
+    colours, scaling = "GRAY" if is_grey else "RGB", least if shrink > 1 else {}
     try:
-        pixels = simplejpeg.decode_jpeg(
-            data, "GRAY" if is_grey else "RGB", fastdct=True, strict=False, **least
-        )
+        pixels = simplejpeg.decode_jpeg(data, colours, fastdct=True, strict=False, **scaling)
     except ValueError:
         return None
     top, left, tall, wide = (edge / shrink for edge in window[:4])
