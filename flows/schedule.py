@@ -15,7 +15,7 @@ from shardwright.catalog.resolver import is_url_or_pattern
 from shardwright.errors import brief
 from shardwright.flows.prepare import prepare
 from shardwright.formats import yaml_file
-from shardwright.options import dated_acceptances
+from shardwright.options import NONE, dated_acceptances
 from shardwright.versions.bucket import Bucket
 
 _FLOWS = ("refresh", "audit")
@@ -34,6 +34,8 @@ class _Parameters(yaml_file.Model, str_strip_whitespace=True):
             raise ValueError("it has no value. Give it one, or remove the line")
         if name == "accept":
             return dated_acceptances(value)
+        if (name, value) == ("exclude", NONE):
+            return value
         if name in _SOURCE_PATHS + _OUTPUT_PATHS or (name == "dataset" and _is_path(value, folder)):
             if isinstance(value, list):
                 return [_resolve_path(each, folder) for each in value]

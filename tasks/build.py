@@ -56,7 +56,7 @@ def check_manual_files(plan: Plan) -> None:
 @step("generate")
 def generate(plan: Plan) -> BuildResult:
     """Run the plan, and commit the version."""
-    return run.run(plan, progress())
+    return run.run(plan, progress(), for_gate=True)
 
 
 @step("publish")

@@ -159,6 +159,9 @@ class BuildHooks:
     extra_info: Mapping[str, Any] = {}
     #: The expectations that a YAML definition lets through, each as NAME@VERSION.
     accept: Sequence[str] = ()
+    #: What a YAML definition says for `--drop` and `--exclude`.
+    drop: Sequence[str] = ()
+    exclude: str | None = None
     #: With an outline, a build calls `discover` before it asks for units, and `finish` after.
     outline: Outline | None = None
     #: No version is stated, so a build takes the next number when the content changes.

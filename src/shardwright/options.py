@@ -10,6 +10,9 @@ from typing import Any, Self
 
 from shardwright.errors import brief
 
+#: As a value of `--drop` or `--exclude`, it ends what an earlier version began.
+NONE = "none"
+
 _DIGEST = re.compile("scrypt:[0-9a-f]{32}")
 
 

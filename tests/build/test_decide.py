@@ -59,6 +59,21 @@ ACTIONS = {
         "keep compare",
         "train test",
     ),
+    "dropping, and one input changed": (
+        {"stored": has(changed={"test"}), "mends": True},
+        "compare compare",
+        "train test",
+    ),
+    "dropping, and files lost": (
+        {"stored": has(damaged={"test"}), "mends": True},
+        "compare build",
+        "train",
+    ),
+    "dropping, and refused": (
+        {"stored": has(refused=True, changed={"test"}), "mends": True},
+        "build build",
+        "",
+    ),
     "published in another format": (
         {"published": has(), "file_format": "parquet"},
         "build build",

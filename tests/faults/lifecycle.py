@@ -74,6 +74,19 @@ class NextVersion(PetsArena):
         pets.add("train/cat/good.jpg")
 
 
+class Mending(NextVersion):
+    """1.1.0 was refused, and is built again without its copies."""
+
+    @staticmethod
+    def arguments(root):
+        return [*NextVersion.arguments(root), "--drop", "duplicates"]
+
+    def prepare(self, pets):
+        pets.add("train/cat/new.jpg")
+        shutil.copy(pets.photos / "train/cat/new.jpg", pets.photos / "train/cat/copy.jpg")
+        write_verdict(pets.build().folder, False)
+
+
 class Erasure(PetsArena):
     """1.1.0 is published, and is withdrawn and erased."""
 
@@ -94,4 +107,4 @@ class Erasure(PetsArena):
         assert [path for path in files if secret in path.read_bytes()] == []
 
 
-ARENAS = {"next version": NextVersion, "withdraw": Erasure}
+ARENAS = {"next version": NextVersion, "drop": Mending, "withdraw": Erasure}

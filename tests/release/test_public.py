@@ -104,7 +104,7 @@ def users_files(found):
 
 
 #: Objects whose keys are the dataset's own names.
-_BY_NAME = r"splits|features|actions|also_in|notes|\w+_shifts"
+_BY_NAME = r"splits|features|actions|also_in|notes|dropped|\w+_shifts"
 
 
 def keys(value, path=""):

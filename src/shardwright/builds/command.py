@@ -7,7 +7,7 @@ from typing import Any
 
 from shardwright import settings
 from shardwright.builds.job import Job
-from shardwright.options import Options, conceal_options
+from shardwright.options import NONE, Options, conceal_options
 from shardwright.quality.mend_command import Command
 from shardwright.sources.urls import public_url
 
@@ -45,7 +45,8 @@ def _texts(job: Job, name: str, value: Any) -> list[str]:
     values = list(map(str, value if isinstance(value, list | tuple) else [value]))
     if name == "beam_pipeline_options":
         return [_HIDDEN] if values else []
-    return [public_url(settings.location(each)) for each in values] if name in _PATHS else values
+    is_path = name in _PATHS and (name, value) != ("exclude", NONE)
+    return [public_url(settings.location(each)) for each in values] if is_path else values
 
 
 def _typed(value: Any) -> str:

@@ -87,6 +87,15 @@ def commit(
         delete_version(existing.folder)
 
 
+def write_draft(plan: Plan, made: Mapping[str, BuiltSplit]) -> Version:
+    """Describe the staged splits where they lie, so that they can be examined as a version."""
+    job = plan.job
+    for name, data in job.feature_files.items():
+        store_for(job.staged).write(f"{job.staged}/{name}", data)
+    _write_metadata(job.staged, *_describe(plan, {}, made, None, checked=True))
+    return Version(job.staged)
+
+
 def check_target_is_safe(job: Job) -> None:
     """Refuse to build into a bucket, over the job's own input, or over someone's files."""
     is_bucket = job.data_dir == job.bucket.datasets or holds_published(job.data_dir)

@@ -63,6 +63,8 @@ class Facts:
     #: The splits and features are only the last ones known: a TFDS builder has yet to finish.
     provisional: bool = False
     is_partial: bool = False
+    #: Examples are dropped. Which ones depends on all splits, so none is generated alone.
+    mends: bool = False
     overwrite: bool = False
     try_gcs: bool = True
     file_format: str | None = None
@@ -138,6 +140,8 @@ def decide(facts: Facts) -> Decision:
     can_pull = offer and offer.file_format == file_format and work.keys() <= set(offer.splits)
     if can_pull and all(action is Action.BUILD for action in work.values()):
         actions |= dict.fromkeys(work, Action.PULL)
+    elif work and facts.mends:
+        actions = {s: Action.COMPARE if a is Action.KEEP else a for s, a in actions.items()}
     stale = bool(stored and stored.stale_metadata)
     kept = _kept(facts, work)
     decision = Decision(
@@ -228,7 +232,7 @@ def _is_mended(facts: Facts) -> bool:
 def _without_refused_splits(facts: Facts) -> Facts:
     """Keep, of a refused version, only the splits that the mending has not touched."""
     stored = facts.stored
-    if not stored or not stored.same_features or _splits_gone(facts, stored):
+    if not stored or facts.mends or not stored.same_features or _splits_gone(facts, stored):
         return replace(facts, stored=None)
     sound = [split for split in stored.splits if split not in stored.changed]
     return replace(facts, stored=replace(stored, splits=sound, changed=set()) if sound else None)
@@ -257,7 +261,7 @@ def _reusable(facts: Facts) -> StoredFacts | None:
 def _check_same_dataset(facts: Facts, stored: StoredFacts) -> None:
     if not stored.same_options:
         raise needs_new_version(facts, "its options")
-    if stored.from_tfds and not facts.official:
+    if stored.from_tfds and (facts.mends or not facts.official):
         raise StorageError(
             f"TFDS built {facts.folder}, so nothing shows that it holds this data. Choose "
             "another name or version with --as, or replace it with --overwrite."

@@ -51,6 +51,7 @@ def gather_facts(job: Job, *, with_bucket: bool = True) -> Gathered:
         official=dataset.official,
         provisional=job.hooks.outline is not None,
         is_partial=job.is_partial,
+        mends=bool(job.mending),
         overwrite=options.overwrite,
         try_gcs=options.try_gcs,
         file_format=options.file_format,
@@ -68,7 +69,8 @@ def gather_facts(job: Job, *, with_bucket: bool = True) -> Gathered:
             same_options=manifest is None or job.has_options_of(manifest),
             same_features=manifest is not None and job.matches(manifest),
         )
-        facts = replace(facts, published=there, may_pull=may_pull(job, stamp))
+        is_mended_alike = not job.hooks.has_input or job.mending.is_known_of(manifest)
+        facts = replace(facts, published=there, may_pull=is_mended_alike and may_pull(job, stamp))
     elif needs_bucket(facts) and (withdrawal := withdrawal_of(job, bucket)):
         facts = replace(facts, withdrawn=str(withdrawal))
     return Gathered(facts, stored, whole, published, stamp)
@@ -127,7 +129,11 @@ def _stored_facts(job: Job, version: Version, build: str, dataset_stamp: str) ->
     recorded = fingerprints.recorded(job.data_dir, build)
 
     def has_changed(split: str) -> bool:
+        if split in recorded and not fingerprints.is_mended_alike(job, recorded[split]):
+            return True
         if split not in recorded:
+            if not job.mending.is_known_of(manifest):
+                return True
             # With its fingerprint lost, as in a copied version, input that can change is doubted.
             sources = inputs.sources_of(job, split).values()
             can_change = dataset_stamp or any(inputs.can_change(job, each) for each in sources)

@@ -1,8 +1,8 @@
 """The three fingerprints that tell whether a version is current.
 
 - Definition: the code, options and features. It says how examples are made.
-- Input: that, and the pins or the sizes and times of a split's sources. It is kept outside the
-  version, whose bytes must be the same on every machine.
+- Input: that, and the pins or the sizes and times of a split's sources, and what is dropped. It is
+  kept outside the version, whose bytes must be the same on every machine.
 - Content: the hashes of the files that came out. It alone is published.
 """
 
@@ -19,6 +19,8 @@ from shardwright.versions.data_dir import fingerprints_file
 
 #: Starts the input fingerprint of a split whose pinned file had a stand-in, such as a folder.
 _STOOD_IN = "unpinned "
+#: Comes before the part that covers `--drop` and `--exclude`, which can be told without sources.
+_MENDED = " mended "
 
 
 def of_definition(job: Job) -> str:
@@ -51,7 +53,13 @@ def of_input(job: Job, split: str, dataset_stamp: str) -> str | None:
             return None
         else:
             stamps.append(f"{source.sha256} {checksums.content_pin(source)}")
-    return mark + digest(stamps, dataset_stamp, of_definition(job))
+    mended = job.mending.stamp and _MENDED + job.mending.stamp
+    return mark + digest(stamps, dataset_stamp, of_definition(job)) + mended
+
+
+def is_mended_alike(job: Job, fingerprint: str) -> bool:
+    """Tell whether a split with this input fingerprint dropped what the job drops."""
+    return fingerprint.partition(_MENDED)[2] == job.mending.stamp
 
 
 def _has_lost_stand_in(job: Job, split: str, source: Source) -> bool:

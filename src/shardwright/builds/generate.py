@@ -120,7 +120,7 @@ def generate_splits(
         for split, sources in sources_by_split.items():
             files = {name: found[source] for name, source in sources.items()}
             origin = [(name, at, stamps[at]) for name, at in files.items()], plan.dataset_stamp
-            shards = _num_shards(plan, split)
+            shards = shards_of(plan, split)
             config = split_config(job, split, file_format, origin, shards)
             with verifier.blamed_first():
                 selections = inputs.select_units(job, split, files)
@@ -152,7 +152,7 @@ def generate_splits(
     return built, positions
 
 
-def _num_shards(plan: Plan, split: str) -> int | None:
+def shards_of(plan: Plan, split: str) -> int | None:
     """Give the number of shards, or None for TFDS's rule. What is compared must be cut alike."""
     job = plan.job
     is_afresh = job.options.overwrite or job.is_partial or plan.decision.replaces_refused

@@ -2,13 +2,14 @@
 
 import copy
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
 from shardwright import catalog, settings
+from shardwright.builds.mending import Mending
 from shardwright.catalog import checks, registry
 from shardwright.catalog.published import PublishedDataset
 from shardwright.catalog.python_files import own_code_files
@@ -55,6 +56,9 @@ class Job:
     work_of: str | None = None
     #: The text that named the dataset, unless a definition was given.
     given: str | None = None
+    mending: Mending = field(default_factory=Mending)
+    #: The name of `staged`. Examples are dropped by writing into another such folder.
+    staged_as: str = "staged"
 
     @classmethod
     def create(cls, dataset: str | Dataset, options: Options) -> "Job":
@@ -75,7 +79,7 @@ class Job:
         downloads = settings.download_dir(data_dir, options.download_dir)
         manual = settings.manual_dir(downloads, options.manual_dir)
         code_files = (*own_code_files(dataset), *hooks_of(dataset).code_files)
-        return cls(
+        job = cls(
             dataset,
             options,
             data_dir,
@@ -85,7 +89,11 @@ class Job:
             code_files,
             digest([file.read_bytes() for file in code_files if file.is_file()]),
             given=given,
+            mending=Mending.of(options, hooks_of(dataset)),
         )
+        if job.mending:
+            _check_may_mend(job)
+        return job
 
     def as_version(self, number: str) -> "Job":
         """Give the same job under another version number."""
@@ -111,8 +119,10 @@ class Job:
 
     @cached_property
     def asked(self) -> dict[str, list[Term]]:
-        """The terms of each split string that was asked for."""
-        return {spec: splits.expand(spec, list(self.dataset.splits)) for spec in self.options.split}
+        """The terms of each split string that is to be built. Without any, all splits are."""
+        known = list(self.dataset.splits)
+        asked = {spec: splits.expand(spec, known) for spec in self.options.split}
+        return {} if self.mending else asked  # What leaves one split depends on the others.
 
     @property
     def stored_options(self) -> dict[str, Any]:
@@ -206,7 +216,7 @@ class Job:
     @property
     def staged(self) -> str:
         """Where finished files wait for the commit."""
-        return f"{self.work_folder}/staged"
+        return f"{self.work_folder}/{self.staged_as}"
 
 
 def _resolve(text: str, options: Options) -> Dataset:
@@ -221,6 +231,23 @@ def _resolve(text: str, options: Options) -> Dataset:
             return PublishedDataset(bucket.find(Reference.parse(text)))
         except (NotFoundError, UsageError):
             raise error from None
+
+
+def _check_may_mend(job: Job) -> None:
+    """Refuse to drop examples from a dataset that others know by its name, or that has no input."""
+    dataset, outline = job.dataset, job.hooks.outline
+    is_from_catalogue = outline and not job.code_files
+    has_its_name = outline and Reference.parse(outline.builder).name == dataset.name
+    if job.is_stock or (is_from_catalogue and has_its_name):
+        raise UsageError(
+            f"Without some of its examples, {dataset.name} is no longer the official dataset. Give "
+            f"the mended one a name of its own, as in --as {dataset.name}_mended."
+        )
+    if not job.hooks.has_input:
+        raise UsageError(
+            f"The input of {dataset.reference} is not known here. Name its folder or definition, "
+            f"or mend a copy: from:{dataset.name} --as {dataset.name}_mended."
+        )
 
 
 def _check(options: Options) -> None:

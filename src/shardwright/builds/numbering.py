@@ -6,12 +6,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from shardwright.builds.decide import is_outdated
-from shardwright.builds.facts import gather_facts, reachable_bucket
+from shardwright.builds.facts import built_version, gather_facts, reachable_bucket
 from shardwright.builds.job import Job
 from shardwright.errors import DamagedError
 from shardwright.formats.names import version_order
 from shardwright.stores.hashing import hash_bytes
 from shardwright.versions.history import History
+from shardwright.versions.verdict import is_refused
 from shardwright.versions.version import Version
 
 
@@ -35,13 +36,15 @@ def next_number(taken: Collection[str], refused: Collection[str], *, is_major: b
 def settle_number(job: Job) -> Numbered:
     """Keep a stated number. Otherwise take the newest one if the input is the same, or the next."""
     if not job.hooks.takes_next_version:
-        return Numbered(_with_stated_number(job))
+        return Numbered(_with_stated_number(_mending_as(job, _last_good_version(job))))
     history = History.read(job.data_dir, reachable_bucket(job), job.dataset.reference)
+    predecessor = history.predecessor()
+    job = _mending_as(job, predecessor)
     if newest := history.newest_built():
         at_newest = _continuing(job.as_version(newest), history)
         if job.options.overwrite or _is_current(at_newest):
             return Numbered(at_newest)
-    predecessor, refused = history.predecessor(), history.refused
+    refused = history.refused
     # The input may have gone back to it. A refused version takes a build, which deletes it.
     if predecessor and newest not in {None, predecessor.info.version, *refused}:
         number = predecessor.info.version
@@ -56,6 +59,28 @@ def settle_number(job: Job) -> Numbered:
         job = replace(job, options=options)
     number = next_number(taken, refused, is_major=is_major)
     return Numbered(job.as_version(number), predecessor, history)
+
+
+def _mending_as(job: Job, earlier: Version | None) -> Job:
+    """Drop what an earlier version dropped, unless the job says otherwise."""
+    with suppress(DamagedError):
+        mending = job.mending.following(earlier.manifest if earlier else None, job.data_dir)
+        return job if mending == job.mending else replace(job, mending=mending)
+    return job
+
+
+def _last_good_version(job: Job) -> Version | None:
+    """Find the job's stated version, or else the one before it, that the gate has not refused."""
+    if job.is_stock or not job.hooks.has_input:  # Neither is ever mended.
+        return None
+    with suppress(DamagedError):
+        built = built_version(job) or (Version.at(job.folder) if job.is_partial else None)
+        if built and not is_refused(built):
+            return built
+        history = History.read(job.data_dir, reachable_bucket(job), job.dataset.reference)
+        number = job.dataset.version
+        return history.whole_copy(number) or history.predecessor(below=number)
+    return None
 
 
 def _with_stated_number(job: Job) -> Job:

@@ -44,6 +44,8 @@ def plan_for_number(job: Job) -> Plan:
     """Plan a job under the version number that it has."""
     facts, stored, whole, published, stamp = gather_facts(replace(job, is_incomplete=False))
     decision = decide(facts)
+    if decision.to_generate:
+        job.mending.check_keys_are_known()
     lacking = set(facts.required) - {*decision.kept, *decision.to_generate, *decision.to_pull}
     if job.hooks.may_lack_manual_splits:
         lacking -= facts.lack_manual_files

@@ -35,6 +35,7 @@ def to_json(plan: Plan, needs: Preflight) -> dict[str, Any]:
         "workers": job.budget.workers,
         "memory_bytes": needs.memory,
         "actions": {split: _ACTIONS[action][0] for split, action in actions.items()},
+        "dropped": _dropped(plan),
         "estimates": [
             {"split": e.split, "num_examples": e.num_examples, "num_bytes": e.num_bytes}
             for e in needs.estimates
@@ -49,6 +50,12 @@ def to_json(plan: Plan, needs: Preflight) -> dict[str, Any]:
         "remarks": needs.remarks,
         "problems": needs.problems,
     }
+
+
+def _dropped(plan: Plan) -> dict[str, int | None]:
+    """Give each reason to drop examples, with their number if the version is built."""
+    manifest = plan.existing.manifest if plan.existing and plan.decision.is_done else None
+    return {**manifest.dropped} if manifest else dict.fromkeys(plan.job.mending.reasons)
 
 
 def _contents(job: Job) -> dict[str, Any]:
@@ -80,6 +87,10 @@ def describe(plan: Plan, needs: Preflight) -> str:
         "Splits": [
             f"{split}: {_ACTIONS[plan.decision.actions[split]][1]}{sizes.get(split, '')}"
             for split in shown["actions"]
+        ],
+        "Dropped": [
+            f"{reason}: {'counted during the build' if count is None else f'{count:,}'}"
+            for reason, count in shown["dropped"].items()
         ],
         "Sources": _sources(needs.sources),
         "Disk": [

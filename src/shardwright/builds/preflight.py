@@ -104,6 +104,7 @@ def _disk_needs(plan: Plan, needs: Preflight) -> list[Need]:
     if plan.decision.to_pull and is_linked and not job.is_partial:
         return downloads
     output = sum(each.num_bytes or 0 for each in needs.estimates)
+    draft = output if job.mending and plan.decision.to_generate else 0
     # Splits are built one at a time, and each one's spill goes before the next begins.
     spill = max(each.spill_bytes or 0 for each in needs.estimates)
     for name, found in store_for(job.work_folder).walk(job.work_folder):
@@ -118,6 +119,8 @@ def _disk_needs(plan: Plan, needs: Preflight) -> list[Need]:
         Need(job.folder, "shards", output, is_firm),
         Need(job.work_folder, "staged shards", output * is_staged_elsewhere, is_firm),
         Need(job.work_folder, "spill files, freed at the end", spill, is_firm),
+        # It is written after the spill is freed, and only for the splits that lose examples.
+        Need(job.work_folder, "shards before dropping", draft - max(spill, 0), False),
     ]
 
 
@@ -139,6 +142,8 @@ def _remarks(plan: Plan) -> list[str]:
         remarks.append(f"If the examples turn out to be those of {before}, that version is kept.")
     if job.is_incomplete and not job.is_partial:
         remarks.append("Until it has every required split, stock TFDS does not see this version.")
+    if job.mending and job.options.split:
+        remarks.append("Every split is built whole, since that decides which examples are dropped.")
     if job.is_partial:
         remarks.append("A slice or a capped build is stored apart, and cannot be published.")
     return remarks

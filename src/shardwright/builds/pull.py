@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -25,7 +25,8 @@ from shardwright.stores.hashing import FileRecord
 from shardwright.versions.download import pull_files
 from shardwright.versions.version import Version
 
-_ASSET = re.compile(rf"{names.ASSETS}/[0-9a-f]{{32}}".encode())
+#: How a record names a side file.
+ASSET = re.compile(rf"{names.ASSETS}/[0-9a-f]{{32}}".encode())
 
 
 def pull_splits(
@@ -77,15 +78,26 @@ def _assets_used(
     config: SplitConfig, written: WrittenSplit, published: Mapping[str, FileRecord]
 ) -> dict[str, FileRecord]:
     """Find the side files that the slice's records name."""
-    assets = {name: found[0] for name in published if (found := _ASSET.match(name.encode()))}
+    assets = asset_stems(published)
     named: set[bytes] = set()
     count = len(written.shard_lengths)
     for index in range(count if assets else 0):
         shard = names.shard_name(config.name, config.split, config.file_format, index, count)
         with store_for(config.staged).open(f"{config.staged}/{shard}") as file:
             for record in shards.read_records(config.file_format, file, shard):
-                named.update(_ASSET.findall(record))
+                named.update(ASSET.findall(record))
     return {name: published[name] for name, stem in assets.items() if stem in named}
+
+
+def asset_stems(files: Iterable[str]) -> dict[str, bytes]:
+    """Give the side files among these, each with what `ASSET` finds of it in a record."""
+    return {name: found[0] for name in files if (found := ASSET.match(name.encode()))}
+
+
+def records_between(version: Version, split: str, start: int, stop: int) -> Iterator[bytes]:
+    """Stream a range of a split's records."""
+    for piece in pieces_of(version.folder, version.info, f"{split}[{start}:{stop}]"):
+        yield from (item.record for _, item in _records(piece, 0))
 
 
 def _units(published: Version, split: str, start: int, stop: int) -> Iterator[Unit]:

@@ -8,6 +8,7 @@ from shardwright.errors import brief
 from shardwright.formats import names, profile
 from shardwright.sizes import format_size
 from shardwright.stores import store_for
+from shardwright.versions.manifest import describe_dropped
 from shardwright.versions.version import Version
 
 _MOST_NOTES_SHOWN = 5
@@ -49,6 +50,7 @@ def to_json(built: BuildResult) -> dict[str, Any]:
                 "num_shards": split.num_shards,
                 "num_bytes": split.num_bytes,
                 "notes": _counts(built, name),
+                "dropped": _dropped(built, name),
             }
             for name, split in built.info.splits.items()
         },
@@ -61,7 +63,8 @@ def describe(built: BuildResult) -> str:
     lines = [f"{_OUTCOMES[built.outcome]} {part}{built.info.reference} in {built.folder}"]
     for name, split in built.info.splits.items():
         counts = _counts(built, name)
-        notes = "".join(f", {count:,} {_words(kind)}" for kind, count in counts.items())
+        why = {"dropped": f" ({describe_dropped(_dropped(built, name))})"}
+        notes = "".join(f", {n:,} {_words(kind)}{why.get(kind, '')}" for kind, n in counts.items())
         shards = f"{split.num_shards:,} shard{'s' * (split.num_shards != 1)}"
         size = format_size(split.num_bytes)
         lines.append(f"  {name}: {split.num_examples:,} examples, {size} in {shards}{notes}")
@@ -72,6 +75,10 @@ def describe(built: BuildResult) -> str:
 
 def _counts(built: BuildResult, split: str) -> dict[str, int]:
     return built.manifest.splits[split].notes if built.manifest else {}
+
+
+def _dropped(built: BuildResult, split: str) -> dict[str, int]:
+    return built.manifest.splits[split].dropped if built.manifest else {}
 
 
 def _words(kind: str) -> str:

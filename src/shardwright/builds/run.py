@@ -44,17 +44,23 @@ def build(
     return check_and_run(plan(dataset, options or Options()), progress)
 
 
-def check_and_run(plan: Plan, progress: Progress) -> BuildResult:
+def check_and_run(plan: Plan, progress: Progress, *, for_gate: bool = False) -> BuildResult:
     """Run a plan, unless this machine lacks the files or the space for it."""
     if not plan.decision.is_done:
         preflight(plan).check()
     if plan.job.options.register_checksums:
         fetch.verify_checksums(plan, fetch.download(plan, progress), progress)
-    return run(plan, progress)
+    return run(plan, progress, for_gate=for_gate)
 
 
-def run(plan: Plan, progress: Progress) -> BuildResult:
-    """Do what the plan says, resuming any unfinished work, and give the finished version."""
+def run(plan: Plan, progress: Progress, *, for_gate: bool = False) -> BuildResult:
+    """Do what the plan says, resuming any unfinished work, and give the finished version.
+
+    `for_gate` says that the gate is next. What it would decode is then decoded before the commit,
+    so that an example that fails can be set aside; the gate reuses the measures.
+    """
+    if for_gate and _should_decode(plan.job):
+        plan = _setting_aside_undecodable(plan, progress)
     with fetch.using_downloads(plan), closing(plan.job.hooks):
         plan = outline.discover(plan, progress)
         job, decision = plan.job, plan.decision
@@ -78,6 +84,18 @@ def run(plan: Plan, progress: Progress) -> BuildResult:
         return BuildResult.of(plan.existing.folder, "reused")
 
 
+def _should_decode(job: Job) -> bool:
+    # A dataset that others know by its name loses no example unasked. The gate blocks it instead.
+    return not job.is_stock and any(slot.leaf.is_payload for slot in job.features.slots())
+
+
+def _setting_aside_undecodable(plan: Plan, progress: Progress) -> Plan:
+    from shardwright.builds.drop import refuse_if_undecodable
+
+    job = replace(plan.job, mending=replace(plan.job.mending, decodes=True))
+    return make_plan(job) if refuse_if_undecodable(plan, progress) else replace(plan, job=job)
+
+
 def _run_under_lock(job: Job, progress: Progress) -> BuildResult:
     with locked(job.data_dir, job.build_id, progress) as lock:
         plan = make_plan(job)  # Another build may have done the work, or taken the number.
@@ -98,6 +116,10 @@ def _make_splits(plan: Plan, lock: BuildLock, progress: Progress) -> BuildResult
     else:
         made, positions = generate_splits(plan, progress)
         plan = replace(plan, job=outline.finish(plan.job))
+        if made and (plan.job.mending or plan.job.mending.decodes):
+            from shardwright.builds.drop import drop_examples
+
+            plan, made, positions = drop_examples(plan, made, positions, progress)
         is_compared = plan.decision.splits_to(Action.COMPARE)
         earlier = plan.predecessor or (plan.existing if is_compared else plan.published)
         if earlier and not plan.job.is_partial:
@@ -168,6 +190,7 @@ def _store(
             current[split] = fingerprint
     # A crash in the commit must leave each split with a fingerprint: the old one, if it has one.
     fingerprints.record(job, current | recorded)
+    job.mending.remember_keys(job.data_dir, job.dataset.reference)
     commit.commit(plan, new, compared, aliases)
     fingerprints.record(job, current)
     if existing and not new:

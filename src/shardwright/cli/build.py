@@ -122,7 +122,7 @@ def _download(job: Job) -> _Result:
 def _build(job: Job, gate: GateOptions, *, and_publish: bool) -> _Result:
     if and_publish:
         check_can_publish(job.bucket)
-    built = run.check_and_run(make_plan(job), progress.console)
+    built = run.check_and_run(make_plan(job), progress.console, for_gate=and_publish)
     document, text = result.to_json(built), result.describe(built)
     if not and_publish:
         return document, text

@@ -14,6 +14,7 @@ from shardwright.formats.names import Reference
 from shardwright.publisher.extra_files import FORMAT_VERSION, PROVENANCE
 from shardwright.sizes import format_size
 from shardwright.versions.feature_table import read_feature_table
+from shardwright.versions.manifest import describe_notes
 from shardwright.versions.verdict import current_verdict
 from shardwright.versions.version import Version
 
@@ -60,6 +61,7 @@ def _from_files(version: Version) -> dict[str, Any]:
                 "num_shards": split.num_shards,
                 "num_bytes": split.num_bytes,
                 "notes": records[name].notes if name in records else {},
+                "dropped": records[name].dropped if name in records else {},
             }
             for name, split in info.splits.items()
         },
@@ -130,5 +132,5 @@ def _split_row(name: str, split: dict[str, Any]) -> tuple[str, ...]:
         "" if examples is None else f"{examples:,}",
         str(split.get("num_shards", "")),
         "" if size is None else format_size(size),
-        ", ".join(f"{kind}: {count:,}" for kind, count in split.get("notes", {}).items() if count),
+        describe_notes(split.get("notes", {}), split.get("dropped", {})),
     )

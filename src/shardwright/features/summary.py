@@ -55,6 +55,14 @@ class Histograms:
     def __init__(self) -> None:
         self._counts: dict[str, NDArray[np.int64]] = {}
 
+    @classmethod
+    def of_sparse(cls, sparse: dict[str, list[list[int]]]) -> "Histograms":
+        """Take up the counts that `sparse` gave."""
+        histograms = cls()
+        for feature, (buckets, counts) in sparse.items():
+            histograms._of(feature)[buckets] = counts
+        return histograms
+
     def add(self, feature: str, values: NDArray[Any]) -> None:
         """Count an array of finite values."""
         buckets = np.ascontiguousarray(values, "<f4").view("<u2")[1::2]
@@ -64,11 +72,11 @@ class Histograms:
         """Export the counts as base64, for checkpoints, where JSON's lists would be slow."""
         return {feature: b64encode(pairs.tobytes()).decode() for feature, pairs in self._in_use()}
 
-    def merge(self, packed: dict[str, str]) -> None:
-        """Add the counts that another's `packed` gave."""
+    def merge(self, packed: dict[str, str], sign: int = 1) -> None:
+        """Add the counts that another's `packed` gave, or with a sign of -1 take them away."""
         for feature, text in packed.items():
             buckets, counts = np.frombuffer(b64decode(text), "<i8").reshape(2, -1)
-            self._of(feature)[buckets] += counts
+            self._of(feature)[buckets] += sign * counts
 
     def sparse(self) -> dict[str, list[list[int]]]:
         """List, for each feature, the buckets in use and their counts."""

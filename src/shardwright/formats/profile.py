@@ -25,7 +25,7 @@ Group = list[Buffers]
 class Note(NamedTuple):
     """What happened to one example or input, and why."""
 
-    #: "repaired", "set_aside", "skipped" or "flagged".
+    #: "repaired", "set_aside", "skipped", "flagged", "outside" or "dropped".
     kind: str
     key: str
     feature: str
@@ -41,16 +41,23 @@ def pack(measures: Mapping[str, str], rows: Iterable[Sequence[Any]]) -> Group:
 def write_profile(file: BinaryIO, measures: Mapping[str, str], groups: Iterable[Group]) -> None:
     """Write a profile as Parquet, with one row for each example, in stored order."""
     import pyarrow as pa
-    import pyarrow.parquet as pq
 
     kinds = {**OWN_COLUMNS, **measures}
     fields = [(name, arrow_type(kind)) for name, kind in kinds.items()]
     schema = pa.schema(fields, metadata={"format_version": str(FORMAT_VERSION)})
-    repeating = [name for name, kind in measures.items() if kind != "float64"]
-    with pq.ParquetWriter(file, schema, use_dictionary=repeating) as writer:
+    with open_writer(file, schema) as writer:
         for group in groups:
             arrays = [arrow_array(*pair) for pair in zip(group, schema.types, strict=True)]
             writer.write_batch(pa.RecordBatch.from_arrays(arrays, schema=schema))
+
+
+def open_writer(file: BinaryIO, schema: Any) -> Any:
+    """Make the Parquet writer of a profile with this Arrow schema."""
+    import pyarrow.parquet as pq
+
+    measures = (field for field in schema if field.name not in OWN_COLUMNS)
+    repeating = [field.name for field in measures if field.type != arrow_type("float64")]
+    return pq.ParquetWriter(file, schema, use_dictionary=repeating)
 
 
 def dump_histograms(sparse: dict[str, list[list[int]]]) -> bytes:

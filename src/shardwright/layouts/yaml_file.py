@@ -10,11 +10,13 @@ from shardwright.errors import DefinitionError
 from shardwright.formats import yaml_file
 from shardwright.layouts import options, patterns
 from shardwright.layouts.own_data import parse_option
-from shardwright.options import dated_acceptances
+from shardwright.options import NONE, dated_acceptances
 from shardwright.stores import is_remote
 
 _ABOUT = ("name", "version", "description", "homepage", "citation", "license", "expectations")
-ENTRIES = ("data", *_ABOUT, "accept", "format_version", *options.OPTION_NAMES)
+#: These stand for the flags of the same names.
+_FLAGS = ("accept", "drop", "exclude")
+ENTRIES = ("data", *_ABOUT, *_FLAGS, "format_version", *options.OPTION_NAMES)
 
 
 def read_definition(path: Path) -> dict[str, Any]:
@@ -27,7 +29,7 @@ def read_definition(path: Path) -> dict[str, Any]:
         )
     model = document.validate(_Definition, context=str(path.parent))
     entries = {name: value for name, value in model if value is not None}
-    return {name: entries[name] for name in (*_ABOUT, "accept") if name in entries} | {
+    return {name: entries[name] for name in (*_ABOUT, *_FLAGS) if name in entries} | {
         "paths": entries["data"],
         "stated": {name: entries[name] for name in options.OPTION_NAMES if name in entries},
         "document": document,
@@ -43,8 +45,12 @@ def _parse(name: str, value: Any, info: pydantic.ValidationInfo) -> Any:
         return None
     if name == "accept":
         return dated_acceptances(value)
-    if name == "expectations":
-        return _existing(value, folder)
+    if name == "drop":
+        return [options.text(each) for each in (value if isinstance(value, list) else [value])] or [
+            NONE
+        ]
+    if name in ("expectations", "exclude"):
+        return value if (name, value) == ("exclude", NONE) else _existing(value, folder)
     return options.text(value) if name in _ABOUT else parse_option(name, value, folder)
 
 

@@ -8,6 +8,7 @@ from shardwright.sizes import format_size
 from shardwright.stores import is_remote
 from shardwright.versions.bucket import Bucket
 from shardwright.versions.feature_table import FeatureRow
+from shardwright.versions.manifest import describe_notes
 from shardwright.versions.verdict import current_verdict
 from shardwright.versions.version import Version
 
@@ -57,8 +58,8 @@ def _splits(version: Version) -> str:
     assert version.manifest
     rows = []
     for name, split in version.info.splits.items():
-        notes = sorted(version.manifest.splits[name].notes.items())
-        noted = ", ".join(f"{kind}: {count:,}" for kind, count in notes if count)
+        record = version.manifest.splits[name]
+        noted = describe_notes(record.notes, record.dropped)
         size = format_size(split.num_bytes)
         rows.append((name, f"{split.num_examples:,}", split.num_shards, size, noted or "none"))
     return _table(("Split", "Examples", "Shards", "Size", "Notes on examples"), rows)

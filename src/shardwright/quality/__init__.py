@@ -14,7 +14,14 @@ from shardwright.versions.version import Version
 if TYPE_CHECKING:
     from shardwright.quality.summary import Statistics
 
-__all__ = ["Report", "check_suites", "compute_statistics", "preload", "validate"]
+__all__ = [
+    "Report",
+    "check_fault_names",
+    "check_suites",
+    "compute_statistics",
+    "preload",
+    "validate",
+]
 
 
 def compute_statistics(folder: str, progress: Progress = console) -> "Statistics":
@@ -57,6 +64,13 @@ def check_suites(locations: Sequence[str]) -> None:
 
         for rule in suites.load(None, locations):
             engine.make_expectation(rule)
+
+
+def check_fault_names(names: Sequence[str]) -> None:
+    """Raise UsageError for a name that `--drop` does not know."""
+    from shardwright.quality import dropping
+
+    dropping.check_names(names)
 
 
 def preload() -> None:

@@ -11,7 +11,7 @@ from shardwright.formats.names import Reference, version_order
 from shardwright.options import GateOptions
 from shardwright.settings import location
 from shardwright.stores import store_for
-from shardwright.versions.data_dir import memo_folder
+from shardwright.versions.data_dir import data_dir_of, memo_folder
 from shardwright.versions.version import Version
 
 
@@ -67,19 +67,11 @@ def mending_command(
 
 
 def _saved(version: Version) -> Command | None:
-    if data_dir := data_dir_of(version):
+    if data_dir := data_dir_of(version.folder, version.reference):
         at = _location(data_dir, version.reference)
         with suppress(NotFoundError, ValueError, TypeError):
             return Command(**json.loads(store_for(at).read(at)))
     return None
-
-
-def data_dir_of(version: Version) -> str | None:
-    """Give the data dir that a version was built in, whether it is whole, partial or lacking."""
-    for ending in (f"/.incomplete/{version.reference.path}", f"/{version.reference.path}"):
-        if version.folder.endswith(ending):
-            return version.folder.removesuffix(ending)
-    return version.folder.rpartition("/.partial/")[0] or None
 
 
 def _location(data_dir: str, reference: Reference) -> str:

@@ -2,14 +2,16 @@
 
 import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from shardwright.quality.content import NO_CONTENT, comparable
 from shardwright.quality.faults import EXAMPLE
 from shardwright.quality.findings.continuity import is_evaluation, is_training
+from shardwright.quality.profile import Profile
 
 _BYTES_IN_MEMORY = 16 << 20
 _SPARE = re.compile("unlabel|unsup|extra")
@@ -29,6 +31,35 @@ def split_ranks(splits: Sequence[str]) -> NDArray[np.intp]:
     # Ties go by name, so that the order in which a definition lists its splits changes nothing.
     ordered = sorted(splits, key=lambda split: (claim(split), split))
     return np.array([ordered.index(split) for split in splits], np.intp)
+
+
+def keep_published_training(leaks: NDArray[Any], published: Profile, new: Profile) -> None:
+    """Change `leaks` so that what was published only for training stays there.
+
+    Models have seen such an example, so it is its new copy in an evaluation split that must go.
+    """
+    before, after = comparable(published, new)
+    splits, hashes = list(new.sizes), np.full(len(leaks), NO_CONTENT, np.uint64)
+    for number, split in enumerate(splits):
+        for first, _, batch in after.batches(split, []) if is_evaluation(split) else ():
+            rows = leaks["row"] - first
+            here = (leaks["split"] == number) & (rows >= 0) & (rows < len(batch))
+            hashes[here] = batch[rows[here]]
+
+    def was_in(role: Callable[[str], bool]) -> NDArray[np.bool_]:
+        found = np.zeros(len(leaks), bool)
+        for split in filter(role, published.sizes):
+            for _, _, batch in before.batches(split, []):
+                found |= np.isin(hashes, batch)
+        return found
+
+    seen = leaks["group"][(hashes != NO_CONTENT) & was_in(is_training) & ~was_in(is_evaluation)]
+    for number in np.argsort(split_ranks(splits)).tolist():
+        if is_training(splits[number]):
+            moving = np.intersect1d(seen, leaks["group"][leaks["split"] == number])
+            members = np.isin(leaks["group"], moving)
+            leaks["drop"][members] = leaks["split"][members] != number
+            seen = np.setdiff1d(seen, moving)
 
 
 class TwinList:
@@ -54,5 +85,5 @@ class TwinList:
             size = file.tell()
             file.seek(0)
             if size > _BYTES_IN_MEMORY:
-                return np.memmap(file, EXAMPLE, "r")
-            return np.frombuffer(file.read(), EXAMPLE)
+                return np.memmap(file, EXAMPLE, "r+")
+            return np.frombuffer(bytearray(file.read()), EXAMPLE)

@@ -57,6 +57,15 @@ def memo_folder(data_dir: str, reference: Reference) -> str:
     return f"{data_dir}/{STATE_FOLDER}/memo/{build_id(Reference(reference.name, reference.config))}"
 
 
+def data_dir_of(folder: str, reference: Reference) -> str | None:
+    """Give the data dir that holds a version's folder, be it whole, lacking, partial or staged."""
+    for ending in (f"{incomplete_dir('')}/{reference.path}", f"/{reference.path}"):
+        if folder.endswith(ending):
+            return folder.removesuffix(ending)
+    parents = (folder.rpartition(part)[0] for part in (work_folder("", ""), partial_folder("", "")))
+    return next(filter(None, parents), None)
+
+
 def unfinished_builds(data_dir: str) -> list[str]:
     """List the builds that have a work folder."""
     return _build_ids(work_folder(data_dir, ""))

@@ -49,6 +49,20 @@ class SplitRecord:
         return {n: r for n, r in self.files.items() if not n.startswith(f"{names.QUALITY}/")}
 
 
+def describe_notes(notes: Mapping[str, int], dropped: Mapping[str, int]) -> str:
+    """Word a split's counts, as in `repaired: 1, dropped: 5 (3 leaks, 2 excluded)`."""
+    return ", ".join(
+        f"{kind}: {count:,}" + f" ({describe_dropped(dropped)})" * (kind == "dropped")
+        for kind, count in sorted(notes.items())
+        if count
+    )
+
+
+def describe_dropped(dropped: Mapping[str, int]) -> str:
+    """Word the reasons for which examples were dropped, as in `3 leaks, 2 excluded`."""
+    return ", ".join(f"{count:,} {reason}" for reason, count in dropped.items() if count)
+
+
 @dataclass(frozen=True)
 class Manifest:
     """The content of shardwright.json."""

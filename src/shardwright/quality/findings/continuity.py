@@ -6,6 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from shardwright.quality.content import DISTINCT, MEDIA, NO_CONTENT, Content
@@ -65,6 +67,20 @@ def renumbered_classes(old: Profile, new: Profile) -> Iterator[str]:
         for number, name in enumerate(label.names):
             if numbers.get(name, number) != number:
                 yield f"{name} was {numbers[name]} and is {number}"
+
+
+def dropped_on_purpose(old: Profile, new: Profile, split: str) -> NDArray[np.bool_] | None:
+    """Mark the old rows that the user has just asked to drop, or give None if there are none.
+
+    What a standing `--drop` newly catches is a loss: those examples were sound when published.
+    """
+    if split not in new.sizes or not new.manifest.splits[split].notes.get("dropped"):
+        return None
+    notes = (note for note in new.notes(split) if note.kind == "dropped")
+    standing = old.manifest.dropped_faults
+    keys = pa.array((note.key for note in notes if note.reason not in standing), pa.string())
+    marks = [pc.is_in(table["key"], keys).to_numpy() for _, table in old.batches(split, ["key"])]
+    return np.concatenate(marks) if any(map(np.any, marks)) else None
 
 
 def were_in_train(before: Content, after: Content) -> Mapping[str, tuple[int, list[str]]]:

@@ -58,7 +58,7 @@ class SplitDrift:
     #: The number and the first keys of the examples that were added, removed and changed.
     counts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(_CHANGES, 0))
     keys: dict[str, list[str]] = field(default_factory=dict)
-    #: The examples that are gone. One that was only renamed, or only edited, is not.
+    #: The examples that are gone. One that was renamed, edited or dropped on purpose is not.
     lost: int = 0
     lost_keys: list[str] = field(default_factory=list)
     #: The number and the first keys of the examples that the old version had for training.
@@ -204,8 +204,11 @@ def compare(
         for name, split in splits.items():
             split.counts, split.keys = _match(sides, name, by_key, advance)
             counts, keys = split.counts, split.keys
+            excused = continuity.dropped_on_purpose(old, new, name) if counts["removed"] else None
+            if excused is not None:
+                counts, keys = _match(sides, name, by_key, lambda amount: None, excused)
             if by_key and counts["removed"]:
-                by_content = _match(sides, name, False, lambda amount: None)
+                by_content = _match(sides, name, False, lambda amount: None, excused)
                 counts, keys = min(by_content, (counts, keys), key=lambda pair: pair[0]["removed"])
             split.lost, split.lost_keys = counts["removed"], keys["removed"]
     for name, (count, first) in continuity.were_in_train(*sides).items():
@@ -225,14 +228,24 @@ def compare(
 
 
 def _match(
-    sides: tuple[Content, Content], split: str, by_key: bool, advance: Advance
+    sides: tuple[Content, Content],
+    split: str,
+    by_key: bool,
+    advance: Advance,
+    ignored: NDArray[np.bool_] | None = None,
 ) -> tuple[dict[str, int], dict[str, list[str]]]:
-    """Count the examples of a split that were added, removed and changed, and name the first."""
+    """Count the examples of a split that were added, removed and changed, and name the first.
+
+    `ignored` marks rows of the old version that are not to be counted.
+    """
     old, new = (side.profile for side in sides)
     counts = dict.fromkeys(_CHANGES, 0)
     named: dict[str, list[int]] = {change: [] for change in _CHANGES}
     batches = _read_rows(sides, split, by_key, advance)
     for rows in sorted_parts(batches, old.sizes.get(split, 0) + new.sizes.get(split, 0)):
+        if ignored is not None:
+            old_rows = np.flatnonzero(rows["group"] == 0)
+            rows = np.delete(rows, old_rows[ignored[rows["row"][old_rows]]])
         for change, found in classify(rows).items():
             counts[change] += len(found)
             named[change] += found["row"][: MAX_NAMED - len(named[change])].tolist()

@@ -2,11 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from shardwright.errors import DamagedError, NotFoundError
 from shardwright.progress import Advance
 from shardwright.quality.chance import sure_leaks
 from shardwright.quality.content import NO_CONTENT, Content
@@ -16,7 +18,7 @@ from shardwright.quality.findings.base import Inputs, Result
 from shardwright.quality.hash_sort import Rows, make_rows, run_bounds, sorted_parts
 from shardwright.quality.profile import MAX_NAMED, Profile, flatten
 from shardwright.quality.report.blocks import Text
-from shardwright.quality.twins import TwinList, split_ranks
+from shardwright.quality.twins import TwinList, keep_published_training, split_ranks
 
 COLUMNS = {
     "splits": [
@@ -123,7 +125,12 @@ def find(inputs: Inputs) -> Result:
             first, _ = run_bounds(found["hash"])
             _add_groups(listed["conflicts"], found, first == np.arange(len(found)))
     result = Result("Duplicates and leaks")
-    result.faults += [Fault(name, _TITLES[name], each.close()) for name, each in listed.items()]
+    examples = {name: each.close() for name, each in listed.items()}
+    if len(examples["leaks"]) and (baseline := inputs.baseline) and baseline.manifest:
+        with suppress(DamagedError, NotFoundError):  # The finding of drift reports it.
+            published = Profile(baseline, baseline.manifest, baseline.folder)
+            keep_published_training(examples["leaks"], published, profile)
+    result.faults += [Fault(name, _TITLES[name], each) for name, each in examples.items()]
     if len(profile.sizes) > 1:
         leaks.add_to(result, with_share=True)
         sure = {} if content.is_media or not leaks.counts.total() else sure_leaks(content)

@@ -1,4 +1,4 @@
-"""The inputs that the build set aside, repaired, flagged, skipped or took from outside."""
+"""The inputs that the build set aside, dropped, repaired, flagged, skipped or took from outside."""
 
 from collections import Counter
 
@@ -7,20 +7,26 @@ from shardwright.quality.findings.base import Inputs, Result
 from shardwright.quality.profile import MAX_NAMED, Profile
 from shardwright.quality.public_notes import public_note
 from shardwright.quality.report.blocks import Block, Table, Text
+from shardwright.versions.manifest import describe_dropped
 
 COLUMNS = {
     "dataset": ["skipped_share", "skipped_examples_share"],
-    "splits": ["set_aside", "set_aside_share", "repaired", "flagged", "skipped", "outside"],
+    "splits": [
+        *("set_aside", "set_aside_share", "repaired", "flagged", "skipped", "outside"),
+        *("dropped", "dropped_share"),
+    ],
 }
 REMEDIES = {
     "skipped": "Check that these inputs are no examples. The report says why each was skipped.",
     "skipped_examples": "Label, convert or move away these files. The report says why.",
     "set_aside": "Mend or remove these inputs, and build again. The report says why.",
+    "dropped": "Check the input, or drop fewer kinds of fault. The report says why each went.",
     "outside": "Remove the links that lead out of the folder, or copy their files into it.",
 }
 FAULTS: dict[str, list[str]] = {}
 
-_KINDS = ("set_aside", "outside", "repaired", "flagged", "skipped")
+_KINDS = ("set_aside", "dropped", "outside", "repaired", "flagged", "skipped")
+_LEFT_OUT = ("set_aside", "dropped")
 _MAX_READ, _MAX_SHOWN = 200, 10
 
 
@@ -35,19 +41,28 @@ def find(inputs: Inputs) -> Result:
         "quality/notes-<split>.jsonl lists those that are in the dataset.",
     )
     result.local_columns = ("set_aside", "set_aside_share", "skipped", *COLUMNS["dataset"])
+    result.local_columns += ("dropped", "dropped_share")
     for kind in _KINDS:
-        for split, size in profile.sizes.items():
+        for split in profile.sizes:
             count = profile.manifest.splits[split].notes.get(kind, 0)
             keys = [note.key for where, note in notes if (where, note.kind) == (split, kind)]
-            result.add((split,), kind, count, keys, of=size + count if kind == "set_aside" else 0)
+            total = _examples_given(profile, split) if kind in _LEFT_OUT else 0
+            result.add((split,), kind, count, keys, of=total)
     skipped = sum(split.notes.get("skipped", 0) for split in profile.manifest.splits.values())
     keys = [note.key for _, note in notes if note.kind == "skipped"]
-    result.add((), "skipped_share", skipped / max(1, skipped + sum(profile.sizes.values())), keys)
-    _add_skipped_examples(result, profile)
+    given = sum(profile.sizes.values()) + sum(profile.manifest.dropped.values())
+    result.add((), "skipped_share", skipped / max(1, skipped + given), keys)
+    _add_skipped_examples(result, profile, given)
     return result
 
 
-def _add_skipped_examples(result: Result, profile: Profile) -> None:
+def _examples_given(profile: Profile, split: str) -> int:
+    """Count a split's examples with those left out, so that dropping raises no other share."""
+    notes = profile.manifest.splits[split].notes
+    return profile.sizes[split] + sum(notes.get(kind, 0) for kind in _LEFT_OUT)
+
+
+def _add_skipped_examples(result: Result, profile: Profile, given: int) -> None:
     """Count the files that a layout could not use, and that nothing says to leave out."""
     count, keys = 0, list[str]()
     for split, record in profile.manifest.splits.items():
@@ -55,8 +70,7 @@ def _add_skipped_examples(result: Result, profile: Profile) -> None:
             if note.kind == "skipped" and note.reason.endswith(MAY_BE_AN_EXAMPLE):
                 count += 1
                 keys += [note.key] * (len(keys) < MAX_NAMED)
-    total = count + sum(profile.sizes.values())
-    result.add((), "skipped_examples_share", count / max(total, 1), keys)
+    result.add((), "skipped_examples_share", count / max(count + given, 1), keys)
 
 
 def _describe(profile: Profile, notes: list[tuple[str, Note]], where_more: str) -> Result:
@@ -69,6 +83,8 @@ def _describe(profile: Profile, notes: list[tuple[str, Note]], where_more: str) 
     text = f"{counts}." if counts else "Nothing was repaired, set aside, flagged or skipped."
     if len(shown) < totals.total():
         text += f" {where_more}"
+    if totals["dropped"]:
+        text += f" Dropped on request: {describe_dropped(profile.manifest.dropped)}."
     blocks: list[Block] = [Text(text), Table(("What", "Split", "Key", "Why"), shown)]
     rows = [{"split": split, **note._asdict()} for split, note in notes]
     return Result("Repaired and set aside", blocks, {"notes": rows})
