@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from shardwright.loader import dataset_info as dataset_info
     from shardwright.loader import load as load
     from shardwright.read.stock_tfds import enable_tfds_try_gcs as enable_tfds_try_gcs
+    from shardwright.show import show_examples as show_examples
     from shardwright.sources.source import Download as Download
     from shardwright.sources.source import Manual as Manual
     from shardwright.stores.span import Span as Span
@@ -40,6 +41,7 @@ _HOMES = {
     "enable_tfds_try_gcs": "read.stock_tfds",
     "even_splits": "formats.splits",
     "load": "loader",
+    "show_examples": "show",
 }
 _MODULES = ("archives", "decode", "features")
 

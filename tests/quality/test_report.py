@@ -70,7 +70,7 @@ def test_markdown_leads_with_the_verdict_and_keeps_text_as_text(report):
     assert "\x1b" not in text + str(report.tables())
     assert "shardwright.load(" not in text
     charts = [ElementTree.fromstring(svg) for svg in pictures(text)]
-    assert len(charts) == 3
+    assert len(charts) == 5
     assert any(words.startswith("<blink>a|b") for words in charts[0].itertext())
 
 
@@ -83,7 +83,7 @@ def test_the_page_needs_nothing_else_and_keeps_text_as_text(report):
     page = Path(report.html_location).read_text()
     tags = Tags(page)
     assert not tags.names & {"blink", "script", "link", "a"}
-    assert [found["src"][:5] for tag, found in tags.found if tag == "img"] == ["data:"] * 3
+    assert [found["src"][:5] for tag, found in tags.found if tag == "img"] == ["data:"] * 12
     assert ODD in html.unescape(page)
 
 

@@ -24,6 +24,7 @@ _COMMANDS = {
     "diff": "Show how two versions differ.",
     "list": "List versions, and the datasets that can be built.",
     "info": "Describe a built or published version.",
+    "show": "Write a page of examples, by class, finding, key or condition.",
     "new": "Write a definition to start from.",
     "gc": "Show or free what builds left behind.",
     "serve": "Start the Prefect UI, with a deployment for each dataset.",

@@ -11,6 +11,7 @@ MANIFEST = "shardwright.json"
 CONFIG_METADATA = ".config/metadata.json"
 ASSETS = "assets"
 QUALITY = "quality"
+FAULT_LIST = f"{QUALITY}/faults.csv"
 FILE_FORMATS = ("tfrecord", "array_record", "parquet")
 SHARD_TEMPLATE = "{DATASET}-{SPLIT}.{FILEFORMAT}-{SHARD_X_OF_Y}"
 

@@ -23,7 +23,9 @@ from shardwright.publisher import claims, extra_files
 from shardwright.publisher.publishable import check_publishable, judged_against
 from shardwright.publisher.redaction import redacted
 from shardwright.publisher.staging import StagedFile, Staging
+from shardwright.quality.report import state
 from shardwright.stores import store_for
+from shardwright.stores.hashing import hash_file
 from shardwright.stores.transfer import in_parallel
 from shardwright.versions.bucket import Bucket
 from shardwright.versions.finder import default_config
@@ -32,6 +34,7 @@ from shardwright.versions.verify import quick_problems
 from shardwright.versions.version import Version, is_finished
 
 _log = logging.getLogger("shardwright")
+_REPORT = f"{names.QUALITY}/report.html"
 
 
 @dataclass(frozen=True)
@@ -85,6 +88,7 @@ def publish_version(
     if uploaded is None:
         _check_is_intact(manifest, bucket)
     _copy_metadata(manifest, bucket)
+    state.update_local_report(version, state.published(bucket, reference))
     staging = bucket.staging_folder(reference)
     try:
         store_for(staging).delete_tree(staging)
@@ -127,11 +131,16 @@ def _commit(
     assert version.manifest
     reference, fingerprint = version.reference, version.manifest.fingerprint()
     store, target = store_for(bucket.root), bucket.folder(reference)
+    claims.claim(bucket, reference, fingerprint)
+    if _REPORT in extras:
+        stated = state.published(bucket, reference, is_local=False)
+        extras = extras | {_REPORT: state.with_state(extras[_REPORT], stated)}
+    if store_for(version.folder).stat(listed := f"{version.folder}/{names.FAULT_LIST}"):
+        hashed = hashed | {names.FAULT_LIST: StagedFile(listed, hash_file(listed))}
     files = {name: StagedFile.of(data) for name, data in extras.items()} | hashed
     commit = {names.DATASET_INFO: StagedFile.of(version.info_bytes)}
     staging = Staging(f"{bucket.staging_folder(reference)}/{fingerprint[:16]}", files | commit)
 
-    claims.claim(bucket, reference, fingerprint)
     uploaded = staging.fill(progress)
     claims.require_claim(bucket, reference, fingerprint)
     _place(staging, list(files), target, progress)

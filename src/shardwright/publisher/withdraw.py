@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from shardwright.errors import DamagedError, NotFoundError, UsageError
 from shardwright.formats.names import Reference
 from shardwright.progress import Progress, silent
+from shardwright.quality.report import state
 from shardwright.stores import store_for
 from shardwright.versions import data_dir as own
 from shardwright.versions.bucket import Bucket, Claim, holds_published
@@ -76,6 +77,8 @@ def withdraw(
         mark_withdrawn(data_dir, withdrawal)
     if built and built.folder != local_folders[0]:  # Readers look for it beside the version.
         mark_withdrawn(own.incomplete_dir(data_dir), withdrawal)
+    if built:
+        state.update_local_report(built, state.withdrawn(withdrawal))
     result = Withdrawn(
         str(reference), withdrawal.reason, bucket.root if is_shared else None, [], {}
     )

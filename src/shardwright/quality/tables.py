@@ -61,6 +61,17 @@ def remedy_for(table: str, column: str) -> str:
     return ""
 
 
+def faults_for(table: str, column: str) -> tuple[str, ...]:
+    """Name the faults that this column counts, or gives the share of."""
+    return tuple(
+        name
+        for finding in FINDINGS
+        if column in finding.COLUMNS.get(table, [])
+        for name, columns in finding.FAULTS.items()
+        if column in columns or column.removesuffix("_share") in columns
+    )
+
+
 def json_rows(results: list[Result], tables: Tables) -> dict[str, list[dict[str, Any]]]:
     """Give the tables and the findings' own lists as rows of plain values."""
     lists = {

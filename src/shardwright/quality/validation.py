@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from functools import partial
 from typing import NamedTuple
 
@@ -17,6 +18,8 @@ from shardwright.progress import Progress
 from shardwright.quality import given_suites, own_suite
 from shardwright.quality.adoption import open_profile
 from shardwright.quality.baseline import find_baseline, identify, published_copy
+from shardwright.quality.fault_list import write_list
+from shardwright.quality.faults import merged
 from shardwright.quality.findings import drift
 from shardwright.quality.findings.base import Inputs, Result
 from shardwright.quality.findings.registry import FINDINGS
@@ -25,10 +28,14 @@ from shardwright.quality.gate.acceptance import accepted_names, let_through
 from shardwright.quality.gate.data_docs import write_data_docs
 from shardwright.quality.gate.row_conditions import refuse_code
 from shardwright.quality.gate.run import run_gate
+from shardwright.quality.preview import galleries
+from shardwright.quality.preview.cards import Style
+from shardwright.quality.preview.stored import StoredCards
 from shardwright.quality.profile import MAX_NAMED, Profile
-from shardwright.quality.report import PUBLIC_FOLDER, Check, Report, page
+from shardwright.quality.report import PUBLIC_FOLDER, Check, Report
+from shardwright.quality.report.issues import ShownFault, with_issues
 from shardwright.quality.report.overview import make_sections
-from shardwright.quality.report.samples import thumbnails
+from shardwright.quality.report.state import state_of
 from shardwright.quality.statistics import write_statistics
 from shardwright.quality.summary import Statistics, Summaries, summarise
 from shardwright.quality.tables import json_rows, make_tables
@@ -41,6 +48,8 @@ from shardwright.versions.version import Version
 
 _log = logging.getLogger("shardwright")
 _DRIFT_COLUMNS = {column for columns in drift.COLUMNS.values() for column in columns}
+#: How many bytes of records are read for the report's pictures.
+_PREVIEW_BYTES = 256 << 20
 
 
 class _Outcome(NamedTuple):
@@ -73,7 +82,7 @@ class Validation:
             outcome = self._examine(
                 self._load_rules(self.options.expectations, last), last, scratch
             )
-            return _write(replace(outcome.report, is_published=True), f"{scratch}/{names.QUALITY}")
+            return _write(outcome.report, f"{scratch}/{names.QUALITY}")
         examined = self.version.manifest
         # What was found wrong stays wrong, whichever flags the next run is given.
         failed_before = last is not None and not last.passed
@@ -119,6 +128,14 @@ class Validation:
         accepted = accepted_names([*stated, *self.options.accept], version.info.version, rules)
         problems = verify(version.folder, progress)
         keys: list[str] = []
+        published = version.manifest and published_copy(self.bucket, version.manifest)
+        blank = Report(
+            dataset,
+            [],
+            is_published=bool(published or scratch),
+            state=state_of(version, self.bucket, is_in_bucket=bool(published)),
+            checked_at=f"{datetime.now(UTC):%Y-%m-%d at %H:%M} UTC",
+        )
         try:
             profile = open_profile(version, progress, scratch)
             if not profile.sizes:
@@ -132,32 +149,39 @@ class Validation:
             inputs = Inputs(profile, summaries, self.bucket, baseline, deep, progress)
             results = [finding.find(inputs) for finding in FINDINGS]
             tables = make_tables(results)
-            if published := published_copy(self.bucket, profile.manifest):
+            if published:
                 rules = [_after_publishing(rule) for rule in rules]
             checked = run_gate(rules, profile, tables, progress)
-            samples = thumbnails(profile) if self.options.thumbnails else []
+            faults = merged(fault for result in results for fault in result.faults)
+            write_list(f"{scratch or version.folder}/{names.FAULT_LIST}", profile, faults)
+            style = Style() if self.options.thumbnails else None
+            cards = StoredCards(version, profile, style, _PREVIEW_BYTES)
+            shown = [ShownFault.of(fault, cards, list(profile.sizes)) for fault in faults]
+            samples = style and galleries.of_samples(cards, profile)
         except (DamagedError, NotFoundError) as error:
             checks = [_read_back_check(version, problems or [str(error)], keys)]
-            return _Outcome(Report(dataset, checks), None)
+            return _Outcome(replace(blank, checks=checks), None)
         for earlier in filter(None, (last, _readable_verdict(published) if published else None)):
             accepted.update(earlier.accepted)
         if self.options.data_docs:
             write_data_docs(dataset, checked, location(self.options.data_docs))
         checked = [(rule, let_through(check, accepted)) for rule, check in checked]
 
-        def report(results: list[Result], unnamed: Set[str]) -> Report:
+        def report(blank: Report, results: list[Result], unnamed: Set[str]) -> Report:
             checks = [_read_back_check(version, problems, keys)]
             checks += [
                 replace(c, offenders=[]) if unnamed & {*r.columns} else c for r, c in checked
             ]
             passed = Report(dataset, checks).passed
             sections = make_sections(profile, results, tables, samples, passed=passed)
-            return Report(dataset, checks, sections, json_rows(results, tables))
+            rows = json_rows(results, tables)
+            return replace(blank, checks=checks, sections=sections, findings=rows)
 
         local_columns = {column for result in results for column in result.local_columns}
-        public = report([result.public or result for result in results], local_columns)
-        local = replace(report(results, set()), is_published=bool(published))
-        return _Outcome(local, public, baseline)
+        public = report(Report(dataset, []), [r.public or r for r in results], local_columns)
+        add_issues = partial(with_issues, faults=shown, version=version, options=self.options)
+        local = add_issues(report(blank, results, set()), folder=scratch or version.folder)
+        return _Outcome(local, add_issues(public, folder=None), baseline)
 
     def _summaries(self, profile: Profile, *, is_intact: bool) -> Summaries:
         statistics = self.statistics
@@ -220,7 +244,7 @@ def _after_publishing(rule: suites.Rule) -> suites.Rule:
 def _write(report: Report, folder: str) -> Report:
     report, store = replace(report, html_location=f"{folder}/report.html"), store_for(folder)
     store.write(f"{folder}/report.json", documents.dump(report.to_json()))
-    store.write(report.html_location, page.render(report).encode())
+    store.write(report.html_location, report.to_html().encode())
     return report
 
 

@@ -5,7 +5,7 @@ from shardwright.quality.gate.tally import Tally
 from shardwright.quality.profile import MAX_NAMED, Profile
 from shardwright.quality.report import Check
 from shardwright.quality.report.blocks import format_value
-from shardwright.quality.tables import TableRow, remedy_for
+from shardwright.quality.tables import TableRow, faults_for, remedy_for
 
 _MAX_SHOWN = 3
 _UNMET_STATUS = {"critical": "failed", "warning": "warning", "info": "info"}
@@ -73,6 +73,7 @@ def _check(rule: Rule, is_met: bool | None, observed: str, offenders: list[str])
         suite=rule.suite,
         severity=rule.severity,
         remedy=remedy_for(rule.table, "".join(rule.columns[:1])) if is_met is False else "",
+        faults=faults_for(rule.table, "".join(rule.columns[:1])),
     )
 
 

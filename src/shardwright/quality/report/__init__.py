@@ -6,7 +6,16 @@ from typing import Any
 
 from shardwright.errors import GateError
 from shardwright.formats import names
-from shardwright.quality.report.blocks import Section, join_offenders, one_line, plural
+from shardwright.quality.report.blocks import (
+    Block,
+    Code,
+    Section,
+    Text,
+    join_offenders,
+    one_line,
+    plural,
+)
+from shardwright.quality.report.state import State
 
 FORMAT_VERSION = 1
 #: Where a version keeps the copy of its report that is published.
@@ -16,6 +25,7 @@ STATUSES = ("failed", "accepted", "warning", "info", "passed", "skipped")
 UNMET = STATUSES[:4]
 
 _MAX_TABLE_ROWS = 1000
+_OFFER = "To drop the examples that block it, and leave your files as they are:"
 
 
 @dataclass(frozen=True)
@@ -35,6 +45,22 @@ class Check:
     severity: str = "critical"
     #: What to do, if it is not met.
     remedy: str = ""
+    #: The names of the faults that it counts.
+    faults: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Issue:
+    """Something to act on: a fault with the expectations that it breaks, or one expectation."""
+
+    title: str
+    #: The worst of its checks', or "info".
+    status: str
+    checks: list[Check]
+    #: Its examples, and what to do.
+    blocks: list[Block]
+    #: The fault's name, if it is one.
+    fault: str = ""
 
 
 @dataclass(frozen=True)
@@ -50,6 +76,15 @@ class Report:
     html_location: str = ""
     #: The version was published before this validation.
     is_published: bool = False
+    state: State = State()  # noqa: RUF009
+    #: When it was made, in words. The published copy has none, so that its bytes are the same.
+    checked_at: str = ""
+    fault_issues: list[Issue] = field(default_factory=list, repr=False)
+    #: The command that drops the examples that block the version, if any do.
+    mending_command: str = ""
+
+    def __repr__(self) -> str:
+        return f"<Report: {self.summary}>"
 
     @property
     def passed(self) -> bool:
@@ -83,6 +118,59 @@ class Report:
         return ", ".join(parts + [f"{one_line(name)} accepted" for name in self.accepted])
 
     @property
+    def overview(self) -> str:
+        """The line below the verdict: the tally and the date."""
+        return f"{self.tally}." + f" Checked on {self.checked_at}." * bool(self.checked_at)
+
+    @property
+    def issues(self) -> list[Issue]:
+        """The faults, and the other expectations that are not met, worst first."""
+        shown = {issue.fault for issue in self.fault_issues}
+        alike: dict[object, list[Check]] = {}
+        for at, check in enumerate(self.with_status(*UNMET)):
+            if not shown.intersection(check.faults):
+                # Two limits on one count are one issue.
+                is_count = check.remedy and check.offenders
+                alike.setdefault((check.remedy, *check.offenders) if is_count else at, []).append(
+                    check
+                )
+        others = [
+            Issue(c.title, c.status, [c, *rest], [Text(c.remedy, has_code=True)] * bool(c.remedy))
+            for c, *rest in alike.values()
+        ]
+        return sorted(self.fault_issues + others, key=lambda each: STATUSES.index(each.status))
+
+    @property
+    def next_step(self) -> list[Block]:
+        """What to do about a failure. Empty after a pass."""
+        if self.passed:
+            return []
+        blocks: list[Block] = [Text(self.consequence, has_code=True)] * self.is_published
+        if self.mending_command:
+            blocks += [Text(_OFFER), Code(self.mending_command, "sh")]
+        return [*blocks, Text(" ".join(self._advice()), has_code=True)]
+
+    def _advice(self) -> list[str]:
+        """Say in lines how else to get past the failures."""
+        failed, start = self.with_status("failed"), "Mend the data."
+        if self.mending_command:
+            dropped = {row["fault"] for row in self.findings["faults"] if row["droppable"]}
+            left = [check for check in failed if not dropped.intersection(check.faults)]
+            start = "That leaves failures to mend in the data." if left else "Or mend the data."
+            failed = left or failed
+        lines = [start]
+        if named := dict.fromkeys(one_line(check.name) for check in failed if check.name):
+            flags = " ".join(f"--accept {shlex.quote(name)}" for name in named)
+            dated = ", ".join(f"{name}@{self.dataset.rpartition(':')[2]}" for name in named)
+            lines = [
+                f"{start} If this is intended, let this version through with `{flags}`,",
+                f"or with `accept: [{dated}]` in its schedule or YAML definition.",
+            ]
+        if any(check.suite and not check.name for check in failed):
+            lines.append("Only an entry with a `name:` can be accepted: give it one in its suite.")
+        return lines
+
+    @property
     def accepted(self) -> list[str]:
         """The names of the expectations that failed, and were let through."""
         return list(dict.fromkeys(check.name for check in self.with_status("accepted")))
@@ -106,7 +194,8 @@ class Report:
     def tables(self) -> dict[str, list[dict[str, Any]]]:
         """Give flat rows for searchable tables, at most 1,000 in each."""
         checks = [
-            asdict(check) | {"offenders": join_offenders(check.offenders, 10)}
+            asdict(check)
+            | {"offenders": join_offenders(check.offenders, 10), "faults": ", ".join(check.faults)}
             for check in self.with_status(*STATUSES)
         ]
         return {
@@ -118,7 +207,7 @@ class Report:
                 for row in rows[:_MAX_TABLE_ROWS]
             ]
             for name, rows in {"expectations": checks, **self.findings}.items()
-            if name not in ("splits", "features")  # The report itself shows these.
+            if name not in ("splits", "features", "faults")  # The report itself shows these.
         }
 
     def to_json(self) -> dict[str, Any]:
@@ -130,30 +219,37 @@ class Report:
             "summary": self.summary,
             "accepted": self.accepted,
             "expectations": [
-                {key: value for key, value in asdict(check).items() if key != "remedy"}
+                {
+                    key: value
+                    for key, value in asdict(check).items()
+                    if key not in ("remedy", "faults")
+                }
                 for check in self.checks
             ],
             **self.findings,
         }
 
+    def to_html(self, *, whole: bool = True) -> str:
+        """Give the content of report.html, or unless `whole` a part of a page."""
+        from shardwright.quality.report.page import render
+
+        return render("report", self, whole=whole, format_version=FORMAT_VERSION)
+
+    def _repr_html_(self) -> str:
+        return self.to_html(whole=False)
+
     def raise_if_failed(self) -> None:
-        """Raise GateError, with the blocking failures and how to accept them, if there are any."""
+        """Raise GateError, with the blocking failures and how to mend them, if there are any."""
         if self.passed:
             return
         failed = self.with_status("failed")
         lines = [f"{self.dataset} failed the quality gate. {self.consequence}"]
         for check in failed[:10]:
             lines += describe(check)
-        if named := dict.fromkeys(one_line(check.name) for check in failed if check.name):
-            flags = " ".join(f"--accept {shlex.quote(name)}" for name in named)
-            dated = ", ".join(f"{name}@{self.dataset.rpartition(':')[2]}" for name in named)
-            lines += [
-                f"Mend the data. If this is intended, let this version through with `{flags}`,",
-                f"or with `accept: [{dated}]` in its schedule or YAML definition.",
-            ]
-        if any(check.suite and not check.name for check in failed):
-            lines.append("Only an entry with a `name:` can be accepted: give it one in its suite.")
-        raise GateError("\n".join([*lines, f"The report: {self.html_location}"]))
+        lines += [f"- And {len(failed) - 10:,} more."] * (len(failed) > 10)
+        if self.mending_command:
+            lines += [_OFFER, f"    {self.mending_command}"]
+        raise GateError("\n".join([*lines, *self._advice(), f"The report: {self.html_location}"]))
 
 
 def describe(check: Check) -> list[str]:

@@ -4,7 +4,7 @@ import base64
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 _SHARES = ("share", "_shift", "_drift", "mostly")
 
@@ -14,13 +14,21 @@ class Text:
     """A paragraph."""
 
     text: str
+    #: Backticks in it mark code. Otherwise they are text like any other.
+    has_code: bool = False
+
+    def pieces(self) -> list[tuple[str, bool]]:
+        """Divide it into pieces, each with whether it is code."""
+        pieces = self.text.split("`") if self.has_code else [self.text]
+        return [(piece, bool(at % 2)) for at, piece in enumerate(pieces) if piece]
 
 
 @dataclass(frozen=True)
 class Code:
-    """A snippet of Python."""
+    """Something to copy: a snippet of Python, or a command."""
 
     text: str
+    language: str = "python"
 
 
 @dataclass(frozen=True)
@@ -37,17 +45,57 @@ class Table:
 
 @dataclass(frozen=True)
 class Picture:
-    """An SVG image."""
+    """A chart, as SVG panels that each fit a phone. A wider page puts them side by side."""
 
     title: str
-    svg: str = field(repr=False)
+    panels: Sequence[str] = field(repr=False)
+
+
+class Card(NamedTuple):
+    """One example, as a gallery shows it."""
+
+    split: str
+    key: str
+    #: Its classes.
+    label: str = ""
+    #: The size of its picture, or the length of its recording.
+    facts: str = ""
+    #: Its other features, each with its value in a few words.
+    fields: Sequence[tuple[str, str]] = ()
+    jpeg: bytes = b""
+    #: A WAV file.
+    sound: bytes = b""
+    #: Of a twin: whether it "stays" or "goes" when its fault is dropped.
+    fate: str = ""
+
+
+class Group(NamedTuple):
+    """One example, or twins, with the number of further twins that are not shown."""
+
+    cards: Sequence[Card]
+    more: int = 0
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """Examples to look at."""
+
+    groups: Sequence[Group] = field(repr=False)
 
     @property
-    def uri(self) -> str:
-        return "data:image/svg+xml;base64," + base64.b64encode(self.svg.encode()).decode()
+    def cards(self) -> list[Card]:
+        return [card for group in self.groups for card in group.cards]
+
+    @property
+    def has_twins(self) -> bool:
+        return any(len(group.cards) > 1 for group in self.groups)
+
+    @property
+    def has_pictures(self) -> bool:
+        return any(card.jpeg for card in self.cards)
 
 
-Block = Text | Code | Table | Picture
+Block = Text | Code | Table | Picture | Gallery
 
 
 @dataclass(frozen=True)
@@ -56,6 +104,12 @@ class Section:
 
     title: str
     blocks: list[Block]
+
+
+def data_uri(content: bytes | str, media_type: str = "image/svg+xml") -> str:
+    """Give a file as an address that holds it."""
+    data = content.encode() if isinstance(content, str) else content
+    return f"data:{media_type};base64,{base64.b64encode(data).decode()}"
 
 
 def one_line(text: str, most: int = 400) -> str:

@@ -4,8 +4,7 @@ import json
 
 from shardwright.quality.findings.base import Result
 from shardwright.quality.profile import Profile
-from shardwright.quality.report import charts
-from shardwright.quality.report.blocks import Block, Code, Section, Table, format_value
+from shardwright.quality.report.blocks import Block, Code, Gallery, Section, Table, format_value
 from shardwright.quality.tables import Tables
 from shardwright.sizes import format_size
 
@@ -14,14 +13,14 @@ def make_sections(
     profile: Profile,
     results: list[Result],
     tables: Tables,
-    samples: list[tuple[bytes, str]],
+    samples: Gallery | None,
     *,
     passed: bool,
 ) -> list[Section]:
     """Put the sections in order, leaving out empty tables and empty sections."""
     sections: dict[str, list[Block]] = {
         "Splits": [_splits(tables)],
-        "Samples": [charts.contact_sheet("Labelled samples", samples)] if samples else [],
+        "Samples": [samples] if samples and samples.groups else [],
     }
     for result in results:
         blocks = sections.setdefault(result.title, [])
@@ -32,7 +31,11 @@ def make_sections(
 
 
 def _splits(tables: Tables) -> Table:
-    counts = ("set_aside", "repaired", "duplicates", "leaked")
+    counts = [
+        column
+        for column in ("set_aside", "repaired", "duplicates", "leaked")
+        if any(row.values.get(column) for row in tables["splits"])
+    ]
     rows = [
         [
             row.subject,
@@ -42,7 +45,8 @@ def _splits(tables: Tables) -> Table:
         ]
         for row in tables["splits"]
     ]
-    head = ("Split", "Examples", "Shards", "Size", "Set aside", "Repaired", "Duplicates", "Leaked")
+    head = ["Split", "Examples", "Shards", "Size"]
+    head += [column.replace("_", " ").capitalize() for column in counts]
     return Table(head, rows, range(1, len(head)))
 
 

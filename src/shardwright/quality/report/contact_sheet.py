@@ -1,0 +1,86 @@
+"""A gallery as SVG, for the Prefect UI: its Markdown can neither size nor arrange pictures."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+
+from shardwright.quality.report.blocks import Card, Gallery, Group, Picture, data_uri, one_line
+from shardwright.quality.report.svg import INK, WIDTH, panel, text
+
+_PADDING, _PICTURE_HEIGHT, _LINE = 6, 112, 15
+_CARD = (WIDTH - 3 * _PADDING) / 2
+_FATES = {"stays": "#15803d", "goes": "#c81e1e"}
+
+
+def contact_sheet(gallery: Gallery) -> Picture:
+    """Draw two cards to a row, twins in a frame, and divide the rows between two panels."""
+    groups: Sequence[Group] = gallery.groups
+    if not gallery.has_twins:
+        cards = gallery.cards
+        groups = [Group(cards[at : at + 2]) for at in range(0, len(cards), 2)]
+    rows = [_row(group, is_framed=gallery.has_twins) for group in groups]
+    # Rows that may stand side by side are equally high.
+    heights = [max(height for height, _ in rows[at : at + 2]) for at in range(0, len(rows), 2)]
+    panels = []
+    for column in filter(None, (rows[::2], rows[1::2])):
+        tops = list(accumulate(heights[: len(column)], initial=0))
+        parts = [
+            f'<g transform="translate(0 {top})">{row}</g>'
+            for top, (_, row) in zip(tops, column, strict=False)
+        ]
+        panels.append(panel(tops[-1], parts))
+    return Picture("Examples", panels)
+
+
+def _row(group: Group, *, is_framed: bool) -> tuple[int, str]:
+    parts, bottom = [], 0
+    for column, card in enumerate(group.cards[:2]):
+        x, y = _PADDING + column * (_CARD + _PADDING), _PADDING + _PICTURE_HEIGHT + 2
+        box = f'x="{x:.0f}" y="{_PADDING}" width="{_CARD:.0f}" height="{_PICTURE_HEIGHT}"'
+        parts.append(f'<rect {box} rx="4" fill="{INK}" opacity=".14"/>')
+        if card.jpeg:
+            parts.append(f'<image {box} href="{data_uri(card.jpeg, "image/jpeg")}"/>')
+        if card.fate:
+            tag = f'x="{x + 4:.0f}" y="{_PADDING + 4}" width="44" height="18" rx="9"'
+            parts.append(f'<rect {tag} fill="{_FATES[card.fate]}"/>')
+            parts.append(text(x + 26, _PADDING + 17, card.fate, "middle", 600, "#fff"))
+        for line, weight in _caption(card):
+            parts.append(text(x, y := y + _LINE, line, weight=weight))
+        bottom = max(bottom, y)
+    if group.more:
+        parts.append(text(_PADDING, bottom := bottom + _LINE, f"and {group.more:,} more"))
+    if is_framed:
+        frame = f'x=".5" y=".5" width="{WIDTH - 1}" height="{bottom + 8}" rx="7"'
+        parts.append(f'<rect {frame} fill="none" stroke="{INK}" opacity=".45"/>')
+    return bottom + 18, "".join(parts)
+
+
+def _caption(card: Card) -> Iterator[tuple[str, int]]:
+    yield from ((line, 600) for line in _wrap(card.label, 2))
+    yield from (
+        (line, 400) for line in _wrap(" · ".join(filter(None, (card.split, card.facts))), 2)
+    )
+    yield from ((line, 400) for line in _wrap(card.key, 4))
+
+
+def _wrap(words: str, most: int) -> list[str]:
+    """Break text into lines that fit a card. Too long a text loses its middle."""
+    lines = [""]
+    for piece in re.findall(r"[^ /_]*[ /_]|[^ /_]+", one_line(words)):
+        for part in [piece] if _width(piece) <= _CARD else piece:
+            if _width((lines[-1] + part).rstrip()) > _CARD:
+                lines.append("")
+            lines[-1] += part
+    if len(lines) > most:
+        lines[most - 2 : -1] = [f"{lines[most - 2][:-2]}…"]
+    return lines if words else []
+
+
+def _width(words: str) -> float:
+    """Estimate the width in pixels, erring on the wide side."""
+    return sum(
+        12 if unicodedata.east_asian_width(c) in "WF" or c in "mwMW@%" else
+        8.7 if c.isupper() else 4 if c in " .,:/·iljtf" else 6.8
+        for c in words
+    )  # fmt: skip

@@ -1,0 +1,145 @@
+"""`show_examples`: a page of examples, for a notebook or a file."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate, islice
+from typing import Any
+
+import numpy as np
+
+from shardwright import settings
+from shardwright.catalog.lookup import find_built, find_published
+from shardwright.errors import NotFoundError, UsageError, brief
+from shardwright.formats import splits
+from shardwright.formats.splits import Range
+from shardwright.progress import console
+from shardwright.quality.preview.cards import CardMaker, Style
+from shardwright.quality.report.blocks import Gallery, Group, Section, Text
+from shardwright.quality.report.page import ExamplePage
+from shardwright.quality.selection import Selection, make_page
+from shardwright.read.config import whole_number
+from shardwright.read.info import DatasetInfo
+from shardwright.read.iterator import IterableSplit
+from shardwright.versions.bucket import Bucket
+from shardwright.versions.version import Version
+
+MAX_EXAMPLES = 1000
+_SIDE = 320
+
+
+def show_examples(
+    ds: Any,
+    ds_info: Any = None,
+    is_batched: bool = False,
+    *,
+    rows: int = 2,
+    cols: int = 6,
+    image_key: str | None = None,
+    split: str | None = None,
+    classes: str | Sequence[str] = (),
+    keys: str | Sequence[str] = (),
+    finding: str | None = None,
+    where: str | None = None,
+    data_dir: settings.Pathish | None = None,
+    try_gcs: bool = False,
+) -> ExamplePage:
+    """Show `rows` * `cols` examples of each split, with their boxes and masks drawn.
+
+    `ds` is a dataset's name or folder, or what `load` or `data_source` gives. `split`, `classes`,
+    `keys`, `finding` and `where` choose among its examples. Nothing is built. Any other iterable of
+    examples is shown as it is, with the features of `ds_info`.
+    """
+    limit = whole_number("rows", rows, 1) * whole_number("cols", cols, 1)
+    if limit > MAX_EXAMPLES:
+        raise UsageError(f"A page holds at most {MAX_EXAMPLES:,} examples, not {limit:,}.")
+    style = Style(_SIDE, with_sound=True, image_key=image_key)
+    if isinstance(ds, tuple) and len(ds) == 2 and isinstance(ds[1], DatasetInfo):
+        ds, ds_info = ds
+    parts = list(ds.values()) if isinstance(ds, Mapping) else ds if type(ds) is list else [ds]
+    if isinstance(ds, str | os.PathLike):
+        version = _find(os.fspath(ds), settings.data_dir(data_dir), try_gcs=try_gcs)
+        lengths = {name: each.shard_lengths for name, each in version.info.splits.items()}
+        ranges = splits.resolve(split or splits.ALL, lengths)
+    elif split is None and (stored := _stored(parts)):
+        version, ranges = stored
+    elif split or classes or keys or finding or where:
+        raise UsageError("To choose examples in this way, give show_examples the dataset's name.")
+    else:
+        return _page_of(ds, ds_info, limit, style, is_batched=is_batched)
+    selection = Selection(ranges, _texts(classes), _texts(keys), where, finding)
+    return make_page(version, selection, limit, style, console)
+
+
+def _find(dataset: str, data_dir: str, *, try_gcs: bool) -> Version:
+    """Look in the data dir and then in the bucket, or with `try_gcs` the other way round."""
+    bucket = Bucket(settings.bucket(data_dir))
+    finders = [lambda: find_built(dataset, data_dir), lambda: find_published(dataset, bucket)]
+    first, second = reversed(finders) if try_gcs else finders
+    try:
+        return first()
+    except NotFoundError as error:
+        try:
+            return second()
+        except (NotFoundError, UsageError):
+            raise error from None
+
+
+def _texts(given: Any) -> list[str]:
+    values = given if isinstance(given, list | tuple | set | np.ndarray) else [given]
+    return [
+        each.decode(errors="replace") if isinstance(each, bytes) else str(each) for each in values
+    ]
+
+
+def _stored(parts: Sequence[Any]) -> tuple[Version, list[Range]] | None:
+    """Find which stored examples these are, if all were loaded from one version."""
+    if not parts or not all(isinstance(part, IterableSplit) for part in parts):
+        return None
+    pieces = [piece for part in parts for piece in part._pipeline.records.pieces]
+    folders = {piece.shard.location.rpartition("/")[0] for piece in pieces}
+    if len(folders) > 1:
+        raise UsageError("show_examples takes the splits of one dataset at a time.")
+    version, starts = Version(folders.pop()), {}
+    for name, split in version.info.splits.items():
+        firsts = accumulate(split.shard_lengths, initial=0)
+        starts |= dict(zip(version.info.shard_names(name), firsts, strict=False))
+    ranges = []
+    for shard, start, stop in pieces:
+        first = starts[shard.location.rpartition("/")[2]]
+        ranges.append(Range(shard.split, first + start, first + stop))
+    return version, ranges
+
+
+def _page_of(ds: Any, info: Any, limit: int, style: Style, *, is_batched: bool) -> ExamplePage:
+    """Show the first elements of any iterable of examples."""
+    if isinstance(ds, Mapping):  # The arrays of `batch_size=-1`.
+        ds, is_batched = [ds], True
+    if not isinstance(ds, Iterable):
+        raise UsageError(f"show_examples takes a name, or what `load` gives; not {brief(ds)}.")
+    # Stock TFDS's info has the same folder.
+    version = Version.at(os.fspath(info.data_dir)) if hasattr(info, "data_dir") else None
+    leaves = {slot.path: slot.leaf for slot in version.features.slots()} if version else {}
+    maker = CardMaker(leaves, style)
+    names = getattr(info, "supervised_keys", None)
+    examples = (dict(_flattened(element, names)) for element in ds)
+    if is_batched:
+        examples = (
+            dict(zip(batch, row, strict=True))
+            for batch in examples
+            for row in zip(*batch.values(), strict=False)
+        )
+    cards = [maker.card("", str(n), each) for n, each in enumerate(islice(examples, limit))]
+    block = Gallery([Group([card]) for card in cards]) if cards else Text("There is no example.")
+    return ExamplePage(str(version.reference) if version else "", "", [Section("", [block])])
+
+
+def _flattened(value: Any, names: Any, path: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield an example's values by path, as NumPy. `names` are those of a supervised pair."""
+    if isinstance(value, tuple):
+        are_given = names and len(names) == len(value) and all(isinstance(n, str) for n in names)
+        value = dict(zip(names if are_given else map(str, range(len(value))), value, strict=True))
+    if isinstance(value, Mapping):
+        for name, inner in value.items():
+            yield from _flattened(inner, None, f"{path}/{name}" if path else str(name))
+    else:
+        yield path or "value", value.numpy() if hasattr(value, "numpy") else value
