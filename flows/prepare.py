@@ -68,7 +68,7 @@ def prepare(dataset: str, **parameters: Any) -> Prepared:
         if not publication.should_retry:
             break
     if publication.location:
-        quality.mark_published(validated, built)
+        quality.mark_published(validated, built, plan.job.bucket)
     catalogue_url = catalogue.update_in_run([plan.job.bucket] if publication.location else [])
     return Prepared(
         dataset=str(built.reference),

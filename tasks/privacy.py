@@ -26,6 +26,7 @@ WITHHELD = (
 )
 
 _ABSOLUTE_PATH = re.compile(r"""(?<![^\s'"`(\[=*])(?:file://)?(/[^\s/]+)/[^\s'"`|<]+""")
+_COMMAND = re.compile(r"^(`{3,})sh\n.*?^\1$", re.M | re.S)
 _log = logging.getLogger("shardwright")
 
 
@@ -41,10 +42,14 @@ def may_share_examples() -> bool:
 
 
 def shorten_paths(text: str) -> str:
-    """Cut each local path in a text to its last part, or to the version that it leads to."""
+    """Cut each local path in a text to its last part, or to the version that it leads to.
+
+    A command in Markdown stays whole for a server that may see examples: it is there to be run.
+    """
+    commands = [range(*each.span()) for each in _COMMAND.finditer(text) if may_share_examples()]
 
     def shorten(match: re.Match[str]) -> str:
-        if not os.path.isdir(match[1]):
+        if not os.path.isdir(match[1]) or any(match.start() in each for each in commands):
             return match[0]
         version = re.search(r"/[^/]+/\d+\.\d+\.\d+(/.*|\W*)$", match[0])
         return "..." + (version[0] if version else "/" + os.path.basename(match[0].rstrip("/")))

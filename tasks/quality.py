@@ -10,10 +10,11 @@ from shardwright import api
 from shardwright.builds.job import Job
 from shardwright.errors import GateError
 from shardwright.options import GateOptions
-from shardwright.quality.report import Report, describe
+from shardwright.quality.report import Report, describe, state
 from shardwright.tasks import artifacts, reports
 from shardwright.tasks.progress import progress
 from shardwright.tasks.step import step
+from shardwright.versions.bucket import Bucket
 from shardwright.versions.version import Version
 
 if TYPE_CHECKING:
@@ -65,10 +66,11 @@ def validate(
     return Validated(report, artifact)
 
 
-def mark_published(validated: Validated, built: Version) -> None:
+def mark_published(validated: Validated, built: Version, bucket: Bucket) -> None:
     """Let the posted report say that its version is published."""
     if validated.artifact and not validated.report.is_published:
-        published = replace(validated.report, is_published=True)
+        stated = state.published(bucket, built.reference)
+        published = replace(validated.report, is_published=True, state=stated)
         reports.revise(validated.artifact, published, built.sizes)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from shardwright.formats.names import Reference
 from shardwright.quality.report import Report, markdown
 from shardwright.quality.report.blocks import Section, Table, Text
+from shardwright.quality.report.state import State, withdrawn
 from shardwright.tasks import artifacts
 from shardwright.tasks.privacy import WITHHELD, may_share_examples, shorten_paths
 from shardwright.tasks.text import escape_markdown
@@ -36,6 +37,13 @@ def revise(page: str, report: Report, sizes: Mapping[str, int]) -> None:
         artifacts.change(page, data=shorten_paths(render(report, sizes)), description=description)
 
 
+def mark_withdrawn(page: str, time: str, reason: str) -> None:
+    """Let a posted report say that its version has been withdrawn."""
+    stated = withdrawn(time, reason if may_share_examples() else "")
+    for found in artifacts.find(id={"any_": [page]}):
+        artifacts.change(page, data=shorten_paths(markdown.with_state(found["data"], stated)))
+
+
 def render(report: Report, sizes: Mapping[str, int]) -> str:
     """Write a report as Markdown, or only its verdict and counts if the server may see no more."""
     return markdown.render(report if may_share_examples() else _verdict_and_counts(report, sizes))
@@ -52,7 +60,9 @@ def _verdict_and_counts(report: Report, sizes: Mapping[str, int]) -> Report:
     ]
     counts = Table(["Split", "Examples"], [[name, f"{size:,}"] for name, size in sizes.items()])
     sections = [Section("Splits", [counts, Text(WITHHELD)])]
-    return Report(report.dataset, checks, sections, is_published=report.is_published)
+    state = State(report.state.label)
+    known = Report(report.dataset, checks, sections, state=state, checked_at=report.checked_at)
+    return replace(known, is_published=report.is_published)
 
 
 def _post_tables(key: str, title: str, tables: Mapping[str, list[dict[str, Any]]]) -> None:

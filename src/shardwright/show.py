@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import accumulate, islice
 from typing import Any
 
@@ -73,7 +74,7 @@ def show_examples(
 def _find(dataset: str, data_dir: str, *, try_gcs: bool) -> Version:
     """Look in the data dir and then in the bucket, or with `try_gcs` the other way round."""
     bucket = Bucket(settings.bucket(data_dir))
-    finders = [lambda: find_built(dataset, data_dir), lambda: find_published(dataset, bucket)]
+    finders = [partial(find_built, dataset, data_dir), partial(find_published, dataset, bucket)]
     first, second = reversed(finders) if try_gcs else finders
     try:
         return first()
@@ -99,7 +100,8 @@ def _stored(parts: Sequence[Any]) -> tuple[Version, list[Range]] | None:
     folders = {piece.shard.location.rpartition("/")[0] for piece in pieces}
     if len(folders) > 1:
         raise UsageError("show_examples takes the splits of one dataset at a time.")
-    version, starts = Version(folders.pop()), {}
+    version = Version(folders.pop())
+    starts: dict[str, int] = {}
     for name, split in version.info.splits.items():
         firsts = accumulate(split.shard_lengths, initial=0)
         starts |= dict(zip(version.info.shard_names(name), firsts, strict=False))

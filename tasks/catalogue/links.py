@@ -10,6 +10,7 @@ from shardwright.formats import documents, names
 from shardwright.publisher.inventory import Entry
 from shardwright.quality.report import FORMAT_VERSION, Check, Report
 from shardwright.quality.report.blocks import Section, Table, Text
+from shardwright.quality.report.state import State
 from shardwright.tasks import artifacts, reports
 from shardwright.tasks.privacy import shorten_paths
 from shardwright.tasks.text import escape_markdown
@@ -34,7 +35,7 @@ class ReportLinks:
         deleted = artifacts.missing(
             [each for each in known.values() if each not in ("", NO_REPORT)]
         )
-        # A withdrawal changes a version's entry, and not its report.
+        # A withdrawal changes a version's entry, which keeps its report.
         kept = {(e.dataset, e.published_at): id_ for e, id_ in known.items() if id_ not in deleted}
         links = {}
         for entry in sorted(entries, key=lambda entry: entry.published_at, reverse=True):
@@ -44,13 +45,17 @@ class ReportLinks:
             elif not link and len(self._found) < MOST_LOOKUPS:
                 link = self._found[entry] = _of_its_run(entry) or self._post(entry)
             links[entry] = link
+            if entry.withdrawn_at and known.get(entry) != link:
+                earlier = (id_ for (dataset, _), id_ in kept.items() if dataset == entry.dataset)
+                for page in {link, *earlier} - {"", NO_REPORT}:
+                    reports.mark_withdrawn(page, entry.withdrawn_at, entry.reason)
         return links
 
     def _post(self, entry: Entry) -> str:
         """Post the published report. It has no key, which would make it the dataset's newest."""
         version = Version(self._bucket.folder(entry.reference))
         try:
-            page = reports.render(_read_report(version), version.sizes)
+            page = reports.render(_read_report(version, entry), version.sizes)
         except (DamagedError, NotFoundError, StorageError):
             return NO_REPORT
         description = escape_markdown(f"{entry.dataset}: the quality report, from the bucket")
@@ -68,7 +73,7 @@ def _of_its_run(entry: Entry) -> str | None:
     return None
 
 
-def _read_report(version: Version) -> Report:
+def _read_report(version: Version, entry: Entry) -> Report:
     """Read report.json, which has the checks. The pictures are only in the HTML file beside it."""
     name, known = f"{names.QUALITY}/report.json", {field.name for field in fields(Check)}
     with documents.parsing(version.read(name), name, newest_format=FORMAT_VERSION) as document:
@@ -79,6 +84,6 @@ def _read_report(version: Version) -> Report:
     counts = Table(["Split", "Examples"], [[s, f"{n:,}"] for s, n in version.sizes.items()], [1])
     whole = f"datasets/{version.reference.path}/{names.QUALITY}/report.html"
     rest = Text(f"The whole report, with its pictures and charts, is in the bucket: {whole}")
-    return Report(
-        str(version.reference), checks, [Section("Splits", [counts, rest])], is_published=True
-    )
+    state = State("Published", f" on {entry.published_at[:10]}.")
+    sections = [Section("Splits", [counts, rest])]
+    return Report(str(version.reference), checks, sections, is_published=True, state=state)

@@ -7,7 +7,7 @@ _PUBLISHED = (f".bucket/datasets/{LOCAL}", f".bucket/dataset_info/{LOCAL}")
 _INFO = "dataset_info.json"
 _REPORTS = [f"quality/{copy}report.{kind}" for copy in ("", "public/") for kind in ("json", "html")]
 #: Validation adds these to a local version, the verdict last.
-_LATER = (*_REPORTS, "quality/verdict.json")
+_LATER = (*_REPORTS, "quality/faults.csv", "quality/verdict.json")
 
 
 def versions(data):

@@ -117,6 +117,8 @@ def test_withdraw_updates_it_and_the_reason_stays_text(catalogue, in_prefect, ne
     row = rows(in_prefect, bucket)["pets:1.0.0"]
     assert "✘ Withdrawn on" in row
     assert linked(in_prefect, row)["id"] == report["id"]
+    assert "**Published** on 20" in report["data"]
+    assert "**Withdrawn** on 20" in linked(in_prefect, row)["data"]
     assert r"a \| \[b\]\(c\)" in with_key(in_prefect, catalogue.KEY)[0]["data"]
     take_back(bucket, "1.0.0", "again", erase=True)
     for each in (bucket, unlisted):
@@ -266,6 +268,9 @@ def test_a_refusal_and_its_mended_version_are_told_apart(in_prefect, tmp_path):
     assert tasks[0]["strays:1.0.0 passed"]["id"] == history[0]["task_run_id"]
     assert tasks[1]["strays:1.0.0 refused"]["id"] == history[1]["task_run_id"]
     assert "passed, published" in history[0]["description"]
+    assert "**Published** on 20" in history[0]["data"]
+    assert "**Not published**" in history[1]["data"]
+    assert f"shardwright prepare {pets.photos}" in history[1]["data"]
     row = rows(in_prefect, Bucket(pets.root))["strays:1.0.0"]
     assert linked(in_prefect, row)["id"] == history[0]["id"]
 

@@ -133,6 +133,6 @@ def test_a_browser_shows_the_verdict_and_the_charts(small_imagenet, prefect_serv
         pictures = page.locator("img[src^='data:image']")
         pictures.evaluate_all("all => Promise.all(all.map(each => each.decode()))")
         widths = pictures.evaluate_all("all => all.map(each => each.naturalWidth)")
-        assert len(widths) == report["data"].count("](data:image") >= 3
+        assert len(widths) == report["data"].count('src="data:image') >= 3
         assert min(widths) > 0
         browser.close()

@@ -102,6 +102,8 @@ def test_a_secret_an_id_a_path_and_a_position_stay_here(in_prefect, home, monkey
     assert ("data:image" in artifacts) == is_local
     texts = {str(f): published_text(f) for f in (home / "bucket").rglob("*") if f.is_file()}
     # The user of a local server needs to be told where the files and the report are.
+    if is_local:  # Of an artifact, only a command that is there to be run has whole paths.
+        artifacts = re.sub("```sh.*?```", lambda code: code[0].replace(HOME, ""), artifacts)
     texts |= {"artifacts": artifacts, "the rest": rest.replace(HOME, "") if is_local else rest}
     private = re.compile(f".{{0,80}}(?:{SECRET}|{CARD}|{HOME}|{PLACE}).{{0,40}}")
     leaks = [f"{name}: {hit[0]}" for name, text in texts.items() if (hit := private.search(text))]

@@ -78,7 +78,9 @@ def withdraw(
     if built and built.folder != local_folders[0]:  # Readers look for it beside the version.
         mark_withdrawn(own.incomplete_dir(data_dir), withdrawal)
     if built:
-        state.update_local_report(built, state.withdrawn(withdrawal))
+        state.update_local_report(
+            built, state.withdrawn(withdrawal.withdrawn_at, withdrawal.reason)
+        )
     result = Withdrawn(
         str(reference), withdrawal.reason, bucket.root if is_shared else None, [], {}
     )

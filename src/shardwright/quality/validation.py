@@ -157,7 +157,7 @@ class Validation:
             style = Style() if self.options.thumbnails else None
             cards = StoredCards(version, profile, style, _PREVIEW_BYTES)
             shown = [ShownFault.of(fault, cards, list(profile.sizes)) for fault in faults]
-            samples = style and galleries.of_samples(cards, profile)
+            samples = galleries.of_samples(cards, profile) if style else None
         except (DamagedError, NotFoundError) as error:
             checks = [_read_back_check(version, problems or [str(error)], keys)]
             return _Outcome(replace(blank, checks=checks), None)

@@ -32,7 +32,7 @@ class StoredCards:
     ) -> None:
         self._version, self._profile, self._budget = version, profile, budget
         slots = list(version.features.slots())
-        self._maker = style and CardMaker({slot.path: slot.leaf for slot in slots}, style)
+        self._maker = CardMaker({slot.path: slot.leaf for slot in slots}, style) if style else None
         # Pictures stay files, which decode faster at a small scale.
         self._decoders = {
             slot.path: SlotDecoder(
@@ -44,7 +44,8 @@ class StoredCards:
 
     def at(self, places: Iterable[Place]) -> dict[Place, Card]:
         """Make the cards of these examples."""
-        by_split, cards = defaultdict(list), {}
+        by_split = defaultdict(list)
+        cards: dict[Place, Card] = {}
         for split, row in places:
             by_split[split].append(row)
         for split, rows in by_split.items():

@@ -88,7 +88,7 @@ def _lines(title: str, shares: _BySplit) -> Iterator[str]:
     yield _heading(title)
     yield from _grid(top)
     for colour, row in reversed(list(zip(_COLOURS, shares.values(), strict=False))):
-        points = " ".join(f"{_LEFT + i * step:.0f},{_y(row[i] / top):.0f}" for i in picked)
+        points = " ".join(f"{_LEFT + i * step:.0f},{_y(float(row[i]) / top):.0f}" for i in picked)
         yield f'<polyline points="{points}" fill="none" stroke="{colour}" stroke-width="1.5"/>'
     yield text(WIDTH, _TOP + _PLOT + 16, f"{count:,} classes, most frequent first", "end")
 

@@ -20,6 +20,7 @@ from shardwright.quality.report.blocks import (
     plural,
 )
 from shardwright.quality.report.contact_sheet import contact_sheet
+from shardwright.quality.report.state import State
 
 MAX_BYTES = 1_000_000
 
@@ -34,6 +35,7 @@ _MARKS = {
 }
 #: Markup, and what a renderer would turn into a link. An underscore inside a word is neither.
 _SPECIAL = re.compile(r"[\\`*\[\]<>|&~$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", re.I)
+_STATE = re.compile(r"^\*\*(?:Published|Not published)\*\*.*?(?=<br>)", re.M)
 _MAX_CHECKS = 100
 _COMMAND_LINE = 60
 _SHORTENED = "*This page was shortened to fit here. quality/report.html has all of it.*"
@@ -52,6 +54,11 @@ def render(report: Report) -> str:
     return "\n\n".join(kept + [_SHORTENED] * (most is not None)) + "\n"
 
 
+def with_state(page: str, state: State) -> str:
+    """Replace the state in a rendered report."""
+    return _STATE.sub(lambda _: _state(state), page, count=1)
+
+
 def escape(text: str) -> str:
     """Make text safe to put into Markdown."""
     return _SPECIAL.sub(lambda match: f"&#{ord(match[0])};", one_line(text))
@@ -59,10 +66,9 @@ def escape(text: str) -> str:
 
 def _parts(report: Report, most: int | None) -> list[str]:
     """List the paragraphs, with at most `most` examples in each gallery."""
-    state = report.state
     parts = [
         f"## {_MARKS[report.verdict]} {escape(report.dataset)} {report.verdict} the quality gate",
-        f"**{state.label}**{escape(state.rest)}<br>{escape(report.overview)}",
+        f"{_state(report.state)}<br>{escape(report.overview)}",
         *(_block(block, most) for block in report.next_step),
     ]
     for issue in report.issues:
@@ -75,6 +81,10 @@ def _parts(report: Report, most: int | None) -> list[str]:
     for section in report.sections:
         parts += [f"### {section.title}", *(_block(block, most) for block in section.blocks)]
     return list(filter(None, parts))
+
+
+def _state(state: State) -> str:
+    return f"**{state.label}**{escape(state.rest)}"
 
 
 def _issue(issue: Issue) -> list[str]:

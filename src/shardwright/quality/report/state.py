@@ -11,7 +11,7 @@ from shardwright.quality.report.blocks import one_line
 from shardwright.stores import store_for
 from shardwright.versions.bucket import Bucket, is_published
 from shardwright.versions.version import Version
-from shardwright.versions.withdrawal import Withdrawal, read_withdrawal
+from shardwright.versions.withdrawal import read_withdrawal
 
 _LINE = re.compile(rb'<p class="state[^\n]*</p>')
 
@@ -43,9 +43,9 @@ def published(bucket: Bucket, reference: names.Reference, *, is_local: bool = Tr
     return State("Published", f"{when}. A later withdrawal cannot show in this copy.")
 
 
-def withdrawn(withdrawal: Withdrawal) -> State:
+def withdrawn(time: str, reason: str) -> State:
     """Give the state of a withdrawn version."""
-    return State("Withdrawn", f" on {withdrawal.withdrawn_at[:10]}: {withdrawal.reason!r}.")
+    return State("Withdrawn", f" on {time[:10]}" + f": {reason!r}" * bool(reason) + ".")
 
 
 def state_of(version: Version, bucket: Bucket | None, *, is_in_bucket: bool) -> State:
@@ -54,7 +54,7 @@ def state_of(version: Version, bucket: Bucket | None, *, is_in_bucket: bool) -> 
     if is_published(version.folder, reference):
         bucket, is_in_bucket = Bucket(version.folder.rpartition("/datasets/")[0]), True
     if withdrawal := version.withdrawal or (bucket and read_withdrawal(bucket.datasets, reference)):
-        return withdrawn(withdrawal)
+        return withdrawn(withdrawal.withdrawn_at, withdrawal.reason)
     if bucket is None:
         return State()
     return published(bucket, reference) if is_in_bucket else State(rest=f" in {bucket}.")
