@@ -75,7 +75,7 @@ def test_counts_are_shown_and_published_and_names_stay_here(tmp_path):
     dataset = Listed(patch_features(), planted())
     options = {"drop": TWINS, "exclude": listed(tmp_path, "cut\ntrain-77")}
     version = make(dataset, tmp_path / "data", **options)
-    assert "6 dropped (2 conflicts, 2 excluded, 2 leaks)" in result.describe(version)
+    assert "6 dropped (conflicts: 2, excluded: 2, leaks: 2)" in result.describe(version)
     plan = api.plan(dataset, Options(data_dir=str(tmp_path / "data"), **options))
     assert plan.decision.is_done
     assert "Dropped\n  conflicts: 2\n" in plan_text.describe(plan, preflight(plan))
@@ -84,8 +84,8 @@ def test_counts_are_shown_and_published_and_names_stay_here(tmp_path):
     assert not unmet(report)
     assert "leak-a" in Path(report.html_location).read_text()
     files = tree(api.publish(version.folder, str(tmp_path / "bucket"), silent).location)
-    assert b"dropped: 6 (2 conflicts, 2 excluded, 2 leaks)" in files["README.md"]
-    assert b"2 conflicts, 2 excluded, 2 leaks" in files["quality/report.html"]
+    assert b"dropped: 6 (conflicts: 2, excluded: 2, leaks: 2)" in files["README.md"]
+    assert b"conflicts: 2, excluded: 2, leaks: 2" in files["quality/report.html"]
     assert json.loads(files["shardwright.json"])["format_version"] == 2
     assert not [name for name, data in files.items() if b"leak-a" in data or b"train-77" in data]
 
@@ -142,6 +142,14 @@ def test_a_build_that_stops_while_dropping_resumes(tmp_path, monkeypatch):
     assert not (tmp_path / "data/listed").exists()
     assert tree(built(tmp_path / "data", planted(), options=options)) == expected
     assert len(copied) == 3
+
+
+@pytest.mark.slow
+def test_a_data_dir_in_a_bucket_gets_the_same_files(tmp_path, gcs):
+    options = {"drop": TWINS, "download_dir": str(tmp_path)}
+    assert tree(built(gcs.root, planted(), options=options)) == tree(
+        built(tmp_path, planted(), options=options)
+    )
 
 
 def test_a_slice_is_one_of_the_mended_whole(tmp_path):

@@ -7,7 +7,8 @@ import pytest
 
 from shardwright import api
 from shardwright.builds import run
-from shardwright.options import Options
+from shardwright.builds.due import check_due
+from shardwright.options import GateOptions, Options
 from shardwright.progress import silent
 from shardwright.quality.profile import Profile
 from support.packing import put
@@ -73,7 +74,9 @@ def test_a_changed_list_of_keys_gives_the_next_version_and_no_loss(pets, tmp_pat
     keys.write_text("\r\n".join(reversed(keys.read_text().splitlines())))
     assert pets.plan(exclude=str(keys)).decision.is_done
     assert pets.plan().decision.is_done
+    assert check_due(pets.plan(exclude=str(keys)), GateOptions()).reason is None
     keys.write_text("train: cat/1.jpg")
+    assert check_due(pets.plan(exclude=str(keys)), GateOptions()).reason == "its input has changed"
     assert pets.build(exclude=str(keys)).sizes == {"train": 7, "test": 8}
     assert pets.numbers() == ["1.0.0", "1.1.0", "1.2.0"]
 

@@ -54,6 +54,14 @@ def test_entries_override_the_defaults_and_paths_start_at_the_file(read, tmp_pat
     assert schedule.notify == "slack-webhook/data"
 
 
+def test_an_entry_says_what_to_drop(read, tmp_path):
+    entries = "- {dataset: a, drop: [leaks], exclude: bad.txt}\n- {dataset: b, exclude: none}"
+    assert read(f"datasets:\n{entries}").runs == [
+        {"dataset": "a", "drop": ["leaks"], "exclude": f"{tmp_path}/bad.txt"},
+        {"dataset": "b", "exclude": "none"},
+    ]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_saved_on_windows_reads_the_same(read, encoding):
     assert read(CLEAN.replace("\n", "\r\n").encode(encoding)) == read(CLEAN)

@@ -28,7 +28,7 @@ def record_command(job: Job) -> None:
 
 def _flags(job: Job) -> Iterator[str]:
     for option in fields(Options):
-        value, flag = getattr(job.options, option.name), f"--{option.name.replace('_', '-')}"
+        value, flag = getattr(job.given_options, option.name), f"--{option.name.replace('_', '-')}"
         if option.name in _LEFT_OUT or value == option.default:
             continue
         if isinstance(value, bool):

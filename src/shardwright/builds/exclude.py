@@ -2,6 +2,7 @@
 
 import logging
 from collections import defaultdict
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 
 from shardwright.builds.job import Job
 from shardwright.errors import UsageError, brief
-from shardwright.formats.key_list import readings
+from shardwright.formats.key_list import Entry, readings
 from shardwright.quality.profile import Profile
 
 _log = logging.getLogger("shardwright")
@@ -28,6 +29,10 @@ def find_excluded(job: Job, profile: Profile) -> Excluded:
     """Match each entry by the most literal reading that names an input, and report the others."""
     roots = [str(path) for path in job.hooks.input_paths()]
     meanings = {each: readings(each, profile.sizes, roots) for each in job.mending.excluded or ()}
+    if isinstance(job.dataset.options.get("splits"), Mapping) and job.hooks.layout:
+        # Fractions split one set of keys, and do not hold an excluded key to the split that it had.
+        for options in meanings.values():
+            options += [Entry("", key) for split, key in options if split]
     places = _places(profile, {key for each in meanings.values() for _, key in each})
     found, unmatched = Excluded(defaultdict(list), defaultdict(set)), []
     for entry, options in meanings.items():

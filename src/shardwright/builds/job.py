@@ -54,8 +54,9 @@ class Job:
     is_incomplete: bool = False
     #: The build whose work folder is used, if this job stores what another has generated.
     work_of: str | None = None
-    #: The text that named the dataset, unless a definition was given.
+    #: As they were given: the text that named the dataset, if one did, and the options.
     given: str | None = None
+    given_options: Options = field(default_factory=Options)
     mending: Mending = field(default_factory=Mending)
     #: The name of `staged`. Examples are dropped by writing into another such folder.
     staged_as: str = "staged"
@@ -89,6 +90,7 @@ class Job:
             code_files,
             digest([file.read_bytes() for file in code_files if file.is_file()]),
             given=given,
+            given_options=options,
             mending=Mending.of(options, hooks_of(dataset)),
         )
         if job.mending:

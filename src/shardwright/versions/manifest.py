@@ -50,7 +50,7 @@ class SplitRecord:
 
 
 def describe_notes(notes: Mapping[str, int], dropped: Mapping[str, int]) -> str:
-    """Word a split's counts, as in `repaired: 1, dropped: 5 (3 leaks, 2 excluded)`."""
+    """Word a split's counts, as in `repaired: 1, dropped: 5 (excluded: 2, leaks: 3)`."""
     return ", ".join(
         f"{kind}: {count:,}" + f" ({describe_dropped(dropped)})" * (kind == "dropped")
         for kind, count in sorted(notes.items())
@@ -59,8 +59,8 @@ def describe_notes(notes: Mapping[str, int], dropped: Mapping[str, int]) -> str:
 
 
 def describe_dropped(dropped: Mapping[str, int]) -> str:
-    """Word the reasons for which examples were dropped, as in `3 leaks, 2 excluded`."""
-    return ", ".join(f"{count:,} {reason}" for reason, count in dropped.items() if count)
+    """Word the reasons for which examples were dropped, as in `excluded: 2, leaks: 3`."""
+    return ", ".join(f"{reason}: {count:,}" for reason, count in dropped.items() if count)
 
 
 @dataclass(frozen=True)

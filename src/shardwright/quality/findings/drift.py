@@ -35,7 +35,7 @@ REMEDIES = {
     "schema_changes": "Undo the change, or give the version a new major number.",
     **dict.fromkeys(("removed", "lost", "lost_splits", "lost_classes"), _IS_COMPLETE),
     "renumbered_classes": "List the classes in their published order, with new ones at the end.",
-    "were_in_train": "Move these examples back to train, or remove them: models have seen them.",
+    "were_in_train": "Models have seen these examples. Move them back to train, or --exclude them.",
     "label_drift": "Check that no class was lost or relabelled by mistake.",
     "size_drift": "Check whether the data is now captured or exported in another way.",
 }

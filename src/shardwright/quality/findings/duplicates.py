@@ -31,11 +31,9 @@ COLUMNS = {
     ]
 }
 REMEDIES = {
-    "duplicates": "Keep one example of each set of copies, and build again.",
-    **dict.fromkeys(
-        ("leaked", "copied"), "Remove these examples from all splits but one, and build again."
-    ),
-    "conflicts": "Give the copies one label, or remove them, and build again.",
+    "duplicates": "Add --drop duplicates, which keeps one of each set of copies.",
+    **dict.fromkeys(("leaked", "copied"), "Add --drop leaks, which keeps each in one split."),
+    "conflicts": "Give the copies one label, or add --drop conflicts, which keeps one of them.",
 }
 FAULTS = {"leaks": ["leaked", "copied"], "conflicts": ["conflicts"], "duplicates": ["duplicates"]}
 
