@@ -274,7 +274,7 @@ def drift_blocks(drift: Drift) -> list[Block]:
         Table(("Split", "Before", "After", "Added", "Removed", "Changed"), counts, range(1, 6)),
         Table(("Schema",), [[change] for change in drift.schema]),
         Table(("Split", "Distribution of", "Moved by"), shifts, (2,)),
-        Table(("Split", "Feature", "Class", "Before", "After"), classes, (3, 4)),
+        Table(("Split", "Feature", "Class that changed most", "Before", "After"), classes, (3, 4)),
         Table(("Split", "Examples", "Keys"), keys),
     ]
 

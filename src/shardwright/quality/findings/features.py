@@ -44,6 +44,7 @@ def _blocks(split: str, summary: SplitSummary) -> Iterator[Block]:
         for path, f in summary.features.items()
     ]
     fold = plural(len(rows), "feature") if len(rows) > 8 else ""
+    fold += ", of which the first 200" * (len(rows) > 200)
     yield Table(("Feature", "Type", "Missing", f"In {split}"), rows[:200], (2,), fold)
 
     panels = {"record size": summary.record_bytes}

@@ -82,7 +82,7 @@ def _describe(profile: Profile, notes: list[tuple[str, Note]], where_more: str) 
     counts = ", ".join(f"{count:,} {words}" for words, count in totals.items() if count)
     text = f"{counts}." if counts else "Nothing was repaired, set aside, flagged or skipped."
     if len(shown) < totals.total():
-        text += f" {where_more}"
+        text += f" Up to {_MAX_SHOWN} of each kind are shown. {where_more}"
     if totals["dropped"]:
         text += f" Dropped on request: {describe_dropped(profile.manifest.dropped)}."
     blocks: list[Block] = [Text(text), Table(("What", "Split", "Key", "Why"), shown)]

@@ -90,10 +90,10 @@ def _fault_blocks(
     blocks: list[Block] = [Text(f"{count}. The full list is in {listed}"), fault.gallery]
     remedy = next((check.remedy for check in checks if check.remedy), "")
     if fault.droppable:
-        offer = f"{'Or drop' if remedy else 'Drop'} {plural(fault.droppable, 'example')}"
+        offer = f"This drops {plural(fault.droppable, 'example')},"
         text = command(fault.name)
         source = " (DATA stands for the input)" * ("DATA" in shlex.split(text))
-        advice = f"{remedy} {offer} and leave your files as they are{source}:".strip()
+        advice = f"{remedy} {offer} and leaves your files as they are{source}:".strip()
         blocks += [Text(advice, has_code=True), Code(text, "sh")]
     elif remedy:
         blocks.append(Text(remedy, has_code=True))
