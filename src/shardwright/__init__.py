@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from shardwright.loader import data_source as data_source
     from shardwright.loader import dataset_info as dataset_info
     from shardwright.loader import load as load
+    from shardwright.read.mixture import mix as mix
     from shardwright.read.stock_tfds import enable_tfds_try_gcs as enable_tfds_try_gcs
     from shardwright.show import show_examples as show_examples
     from shardwright.sources.source import Download as Download
@@ -41,6 +42,7 @@ _HOMES = {
     "enable_tfds_try_gcs": "read.stock_tfds",
     "even_splits": "formats.splits",
     "load": "loader",
+    "mix": "read.mixture",
     "show_examples": "show",
 }
 _MODULES = ("archives", "decode", "features")
@@ -49,7 +51,7 @@ __all__ = sorted([*_HOMES, *_MODULES])
 
 
 def __getattr__(name: str) -> Any:
-    if name in _MODULES:
+    if name in _MODULES or name == "torch":  # Not in __all__, where it would hide PyTorch itself.
         return importlib.import_module(f"shardwright.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'shardwright' has no attribute {name!r}")

@@ -2,6 +2,7 @@
 
 import socket
 import threading
+from itertools import islice
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from shardwright.api import publish
 from shardwright.errors import DamagedError, StorageError, TransientError, UsageError
 from shardwright.progress import silent
 from shardwright.read import stock_tfds
+from shardwright.read.records import tfrecords
 from shardwright.stores import store_for
 from support import gcs_publishing
 from support.shelves import numbers, shelve_numbers
@@ -91,6 +93,63 @@ def test_lasting_damage_is_named(bucket):
     gcs_publishing.spoil(shard)
     with pytest.raises(DamagedError, match=f"Record 4 of {shard}"):
         streamed("train")
+
+
+def test_a_shuffle_makes_few_requests_and_hosts_fetch_only_their_own(bucket):
+    shelved(bucket, {"train": [1000] * 4}, padding=500)
+    data = shardwright.load("numbers", split="train", try_gcs=True, features=["n"])
+    epoch = numbers(data.iterator(shuffle_seed=1))
+    size = shard_bytes(bucket)
+    assert sorted(epoch) == [*range(4000)] != epoch
+    bucket.requests.clear()
+    shares = [numbers(data.iterator(shuffle_seed=1, shard=(host, 3))) for host in range(3)]
+    assert sorted(n for share in shares for n in share) == [*range(4000)]
+    assert len(bucket.requests) < 4000 / 50
+    assert shard_bytes(bucket) == size < 4000 * 560
+
+
+def test_a_block_of_a_large_shard_fetches_only_its_part_of_the_index(bucket, monkeypatch):
+    monkeypatch.setattr(tfrecords, "_LARGEST_FETCHED_INDEX", 100)
+    shelved(bucket, {"train": [1280]}, padding=0)
+    data = shardwright.load("numbers", split="train", try_gcs=True)
+    assert len(set(numbers(data.iterator(shuffle_seed=1, shard=(3, 10))))) == 128
+    assert 0 < sum(r.downloaded for r in bucket.requests if ".offsets-" in r.path) < 1100
+
+
+@pytest.mark.parametrize(
+    "kind", [{}, {"indexed": False}, {"file_format": "parquet"}, {"file_format": "array_record"}]
+)
+def test_a_shuffle_begun_in_a_bucket_goes_on_in_a_local_copy(bucket, tmp_path, kind):
+    lengths = {"train": [190, 20, 140]}
+    shelved(bucket, lengths, padding=9, **kind)
+    local = shardwright.load(shelve_numbers(tmp_path, lengths, padding=9), split="train")
+    remote = shardwright.load("numbers", split="train", try_gcs=True).iterator(shuffle_seed=2)
+    seen, resumed = numbers(islice(remote, 99)), local.iterator(shuffle_seed=2)
+    resumed.set_state(remote.get_state())
+    assert seen + numbers(resumed) == numbers(local.iterator(shuffle_seed=2, block_shuffle=True))
+
+
+def test_only_a_cache_of_everything_or_the_users_word_keeps_the_full_shuffle(bucket, tmp_path):
+    def shuffled(block_shuffle=None, **arguments):
+        data = shardwright.load("numbers:1.0.0", split="train", data_dir=tmp_path, **arguments)
+        return numbers(data.iterator(shuffle_seed=1, block_shuffle=block_shuffle))
+
+    shelve_numbers(tmp_path, {"train": [20]}, padding=99)
+    full, blocks = shuffled(), shuffled(True)
+    assert full != blocks
+    assert shuffled(try_gcs=True) == blocks  # A host that falls back agrees with the others.
+    shelved(bucket, {"train": [20]}, padding=99)
+    assert shuffled(try_gcs=True, cache_dir=tmp_path / "small", cache_size=999) == blocks
+    assert shuffled(try_gcs=True, cache_dir=tmp_path / "large") == full
+    assert shuffled(False, try_gcs=True) == full
+
+
+def test_a_block_that_is_damaged_on_the_way_is_fetched_again(bucket):
+    shelved(bucket, {"train": [300]}, padding=9)
+    bucket.fail("corrupt", method="GET", path=r"tfrecord.*media")
+    data = shardwright.load("numbers", split="train", try_gcs=True)
+    assert sorted(numbers(data.iterator(shuffle_seed=1))) == [*range(300)]
+    assert "corrupt" in {request.fault for request in bucket.requests}
 
 
 def test_the_cache_serves_a_second_pass_and_heals(bucket, tmp_path):

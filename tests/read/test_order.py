@@ -174,17 +174,17 @@ def test_shuffle_files_follows_its_seed_and_changes_with_each_pass(folder):
 
 @given(st.integers(1, 9) | st.integers(4000, 20_000), st.text(max_size=3))
 def test_a_shuffle_is_a_permutation(size, key):
-    values = list(order.shuffled(size, key))
+    values = order.permuted(size, key, np.arange(size)).tolist()
     assert sorted(values) == [*range(size)]
-    assert list(order.shuffled(size, key, size // 2)) == values[size // 2 :]
+    assert order.permuted(size, key, np.arange(size // 2, size)).tolist() == values[size // 2 :]
 
 
 def test_a_shuffle_is_even_and_never_changes():
     counts = np.zeros((10, 10))
     for seed in range(600):
-        counts[range(10), list(order.shuffled(10, str(seed)))] += 1
+        counts[range(10), order.permuted(10, str(seed), np.arange(10))] += 1
     assert ((counts - 60) ** 2 / 60).sum() < 135  # Chi-squared; 90 is expected.
-    assert list(order.shuffled(1_281_167, "7 0", 0, 3)) == [1095050, 850478, 21436]
+    assert order.permuted(1_281_167, "7 0", np.arange(3)).tolist() == [1095050, 850478, 21436]
 
 
 def test_a_true_shuffle_mixes_a_single_shard_anew_in_each_epoch(folder):
@@ -238,11 +238,15 @@ def test_a_position_restores_at_every_step(folder, seed, batch_size, shuffle_fil
 def test_a_position_of_another_order_is_refused(folder):
     data = shardwright.load(folder, split="train")
     state = data.iterator(shuffle_seed=1).get_state()
-    for other in (data.iterator(shuffle_seed=2), data.iterator(shuffle_seed=1, shard=(0, 2))):
-        with pytest.raises(UsageError, match="another order"):
-            other.set_state(state)
+    with pytest.raises(UsageError, match="shuffle_seed was 1 and is now 2"):
+        data.iterator(shuffle_seed=2).set_state(state)
+    with pytest.raises(UsageError, match="block_shuffle was False and is now True"):
+        data.iterator(shuffle_seed=1, block_shuffle=True).set_state(state)
     with pytest.raises(UsageError, match="not a state"):
-        iter(data).set_state({**state, "format_version": 2})
+        iter(data).set_state({**state, "format_version": 3})
+    for damage in ({"stages": "[[2]]"}, {"stages": None}, {"blocks": "7"}, {"epoch": -1}):
+        with pytest.raises(UsageError, match=r"damaged|whole number"):
+            data.iterator(shuffle_seed=1).set_state(state | damage)
 
 
 @pytest.mark.parametrize(
@@ -251,7 +255,7 @@ def test_a_position_of_another_order_is_refused(folder):
         ({"configName": "other"}, {}, r"dataset was [^/]+ and is now \w+/other:"),
         ({"version": "9.0.0"}, {}, r"dataset was \S+ and is now \w+:9.0.0"),
         ({}, {"split": "train[:5]"}, r"split was 'train' and is now 'train\[:5\]'"),
-        ({}, {"batch_size": 2}, "batch_size was None and is now 2"),
+        ({}, {"shuffle_files": True}, "shuffle_files was False and is now True"),
     ],
 )
 def test_a_refused_position_says_what_differs(folder, tmp_path, stated, arguments, difference):
@@ -262,19 +266,6 @@ def test_a_refused_position_says_what_differs(folder, tmp_path, stated, argument
     info.write_text(json.dumps(json.loads(info.read_text()) | stated))
     with pytest.raises(UsageError, match=difference):
         iter(shardwright.load(copy, **{"split": "train", **arguments})).set_state(state)
-
-
-def test_a_position_that_records_no_arguments_is_judged_by_its_fingerprint(folder):
-    data = shardwright.load(folder, split="test")
-    iterator = data.iterator(shuffle_seed=1)
-    next(iterator)
-    state = iterator.get_state()
-    del state["arguments"]  # As 0.1.0 saved it.
-    resumed = data.iterator(shuffle_seed=1)
-    resumed.set_state(state)
-    assert numbers(resumed) == numbers(iterator)
-    with pytest.raises(UsageError, match="another order"):
-        data.iterator(shuffle_seed=2).set_state(state)
 
 
 def test_repeating_has_no_end_unless_there_is_nothing_to_repeat(folder):

@@ -1,5 +1,6 @@
 """public.txt lists all that users may rely on. Items are added to it by hand, and never removed."""
 
+import ast
 import dataclasses
 import inspect
 import re
@@ -42,6 +43,19 @@ def python_names():
             value = getattr(module, name)
             if callable(value) and not (inspect.isclass(value) and issubclass(value, Exception)):
                 yield f"{module.__name__}.{name}()", parameters(value)
+
+
+def torch_names():
+    """From the source, since PyTorch is optional and is kept apart from TensorFlow."""
+    module = ast.parse(Path(shardwright.__file__).with_name("torch.py").read_text())
+    (loader,) = (node for node in module.body if isinstance(node, ast.ClassDef))
+    found = {node.name: node for node in loader.body if isinstance(node, ast.FunctionDef)}
+    arguments = found["__init__"].args
+    del arguments.args[0]
+    for argument in (*arguments.args, *arguments.kwonlyargs, arguments.kwarg):
+        argument.annotation = None
+    yield "shardwright.torch.DataLoader()", parameters(eval(f"lambda {ast.unparse(arguments)}: 0"))
+    yield "methods of shardwright.torch.DataLoader", [name for name in found if name[0] != "_"]
 
 
 def flows():
@@ -154,6 +168,7 @@ def objects():
         "a ShardwrightError": shardwright.ShardwrightError(),
         "examples": examples,
         "a data source": shardwright.data_source("specimens", split="train"),
+        "a mixture": shardwright.mix([examples]),
         "an iterator": examples.iterator(),
         "info": info,
         "info.splits": info.splits,
@@ -179,7 +194,7 @@ def methods(found):
 
 def actual(run, listing):
     found, present = objects(), defaultdict(list)
-    python = (python_names(), methods(found), flows())
+    python = (python_names(), torch_names(), methods(found), flows())
     for part in (*python, command_line(), users_files(found), json_outputs(run)):
         for subject, items in part:
             present[subject] += items

@@ -11,6 +11,7 @@ from shardwright.read.load import LoadArguments, open_examples
 from shardwright.read.request import Request
 from shardwright.read.splits import block_cache
 from shardwright.settings import Pathish
+from shardwright.stores import is_remote
 
 
 def load(
@@ -49,7 +50,10 @@ def load(
     specs = split_arguments.strings_in(how.split)
     # The info describes whole splits, which a sliced build could not do.
     version = find_or_build(request, specs, download=download, try_gcs=try_gcs, whole=with_info)
-    result, info = open_examples(version, request.file_format, how, features, framework, cache)
+    tried_bucket = try_gcs and is_remote(request.bucket.root)
+    result, info = open_examples(
+        version, request.file_format, how, features, framework, cache, tried_bucket
+    )
     return (result, info) if with_info else result
 
 
@@ -74,7 +78,8 @@ def data_source(
     request = Request.of(name, data_dir, builder_kwargs, download_and_prepare_kwargs)
     specs = split_arguments.strings_in(split)
     version = find_or_build(request, specs, download=download, try_gcs=try_gcs, whole=False)
-    return open_data_source(version, request.file_format, split, how, cache)
+    tried_bucket = try_gcs and is_remote(request.bucket.root)
+    return open_data_source(version, request.file_format, split, how, cache, tried_bucket)
 
 
 def dataset_info(

@@ -84,6 +84,7 @@ def open_data_source(
     split: Any,
     arguments: SourceArguments,
     cache: BlockCache | None,
+    tried_bucket: bool = False,
 ) -> Any:
     """Open a DataSource for each split that is asked for."""
     stored, info = describe(version, file_format)
@@ -93,7 +94,8 @@ def open_data_source(
     def source(
         pieces: list[Piece], pin: BuildPin | None, record_bytes: int, name: SplitName
     ) -> DataSource:
-        pipeline = Pipeline(name, Records(pieces, cache, pin), decoder, record_bytes, _STORED_ORDER)
+        records = Records(pieces, cache, pin)
+        pipeline = Pipeline(name, records, decoder, record_bytes, _STORED_ORDER, None, tried_bucket)
         return DataSource(pipeline, info)
 
     return for_each_split(version, stored, split, source)

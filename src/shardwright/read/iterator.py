@@ -1,144 +1,82 @@
 """Iterating over a split: shuffled, shared among hosts, and resumed from a saved position."""
 
-import hashlib
-import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 from shardwright.errors import UsageError, brief
+from shardwright.read import state as states
 from shardwright.read.config import whole_number
-from shardwright.read.pipeline import Pipeline
-from shardwright.read.records import order
-from shardwright.read.records.pieces import cut
+from shardwright.read.pipeline import Pipeline, Transform
 from shardwright.read.records.reader import Run
-
-STATE_VERSION = 1
-
-
-@dataclass(frozen=True)
-class IterationOptions:
-    """The checked arguments of `IterableSplit.iterator`."""
-
-    seed: int | None
-    host: int
-    hosts: int
-    epochs: int | None
-    drop_remainder: bool
+from shardwright.read.sampling.position import Cursor, Position, Progress
+from shardwright.read.sampling.shares import Layout, Remainder, Share
+from shardwright.read.stream import Stream
 
 
 class ExampleIterator(Iterator[Any]):
-    """An iterator whose position can be saved and restored.
+    """An iterator whose position can be saved, and restored on any number of hosts."""
 
-    `file_seed`, when given, shuffles the shards in each epoch.
-    """
-
-    def __init__(
-        self, pipeline: Pipeline, options: IterationOptions, file_seed: str | None = None
-    ) -> None:
-        self._pipeline, self._options, self._file_seed = pipeline, options, file_seed
-        self._step = pipeline.batch_size or 1
-        share, spare = divmod(len(pipeline.records), options.hosts)
-        spare *= not options.drop_remainder
-        self._start = options.host * share + min(options.host, spare)
-        self._share = share + (options.host < spare)
-        self._size = self._share - self._share % self._step * options.drop_remainder
-        if not self._size and options.epochs is None:
+    def __init__(self, stream: Stream, layout: Layout, host: int) -> None:
+        if layout.epochs is None and not Share(layout, stream.size, host).batches:
             raise UsageError(
-                f"Host {options.host} of {options.hosts} would repeat nothing: the split "
-                f"has {len(pipeline.records):,} examples. Use fewer hosts or a smaller batch."
+                f"Host {host} of {layout.hosts} would repeat nothing: the split "
+                f"has {stream.size:,} examples. Use fewer hosts or a smaller batch."
             )
-        self._epoch = self._position = 0
-        self._elements: Iterator[Any] | None = None
+        self._layout, self._host = layout, host
+        self._move(stream, Position())
 
     def __next__(self) -> Any:
-        if self._position >= self._size:
-            self._epoch, self._position, self._elements = self._epoch + 1, 0, None
-        epochs = self._options.epochs
-        if not self._size or (epochs is not None and self._epoch >= epochs):
-            raise StopIteration
         # `_elements` is unset meanwhile, so that after an error the next call reopens it here.
-        elements, self._elements = self._elements or self._pipeline.elements(self.runs()), None
+        elements, self._elements = self._elements, None
+        if elements is None or self._steps == self._steps_at_epoch_end:
+            elements = self._open()
         element = next(elements)
         self._elements = elements
-        self._position = min(self._position + self._step, self._size)
+        self._steps += 1
         return element
 
     def get_state(self) -> dict[str, Any]:
-        """Give the current position, as a small dict that JSON can hold."""
-        return {
-            "format_version": STATE_VERSION,
-            "order": self._fingerprint(),
-            "arguments": self._arguments(),
-            "file_seed": self._file_seed,
-            "epoch": self._epoch,
-            "position": self._position,
-        }
+        """Give the position of the whole job, as a small dict that JSON can hold."""
+        self._description = self._description or states.describe(self._stream)
+        return {**self._description, **states.dump(self._progress.position.after(self._steps))}
 
     def set_state(self, state: Mapping[str, Any]) -> None:
-        """Resume from the state of an iterator that had the same arguments."""
-        if not isinstance(state, Mapping) or state.get("format_version") != STATE_VERSION:
-            raise UsageError(f"{brief(state)} is not a state that this release's get_state gives.")
-        saved = state.get("arguments", {})  # States of 0.1.0 have only the fingerprint.
-        differences = [
-            f"{name} was {saved[name]} and is now {value}"
-            for name, value in self._arguments().items()
-            if saved.get(name, value) != value
-        ]
-        if differences or state.get("order") != self._fingerprint():
-            cause = "; ".join(differences) or "the shards or the way they are read differ"
-            raise UsageError(
-                f"The state was saved for another order of examples: {cause}. Use the same "
-                "dataset, split, batch_size, shuffling, shard and drop_remainder as then."
-            )
-        epoch, position = (whole_number(name, state.get(name), 0) for name in ("epoch", "position"))
-        self._epoch, self._position, self._elements = epoch, position, None
-        self._file_seed = state.get("file_seed")
+        """Resume from any host's state. The hosts and the batch size may have changed since."""
+        self._move(*states.restore(state, self._stream, self._layout, self._host))
+
+    def as_loop(self, number: int) -> "ExampleIterator":
+        """Make this the `number`th loop over its dataset, which draws other random numbers."""
+        self._move(replace(self._stream, loop=number), Position())
+        return self
 
     def runs(self) -> Iterator[Run]:
         """Yield the serialized records of the rest of this epoch."""
-        seed = f"{self._options.seed} {self._epoch}"
-        return (run._replace(seed=seed) for run in self._unseeded_runs())
+        return self._stream.runs(self._progress, self._host, self._cursor())
 
-    def _unseeded_runs(self) -> Iterator[Run]:
-        pipeline, records, config = self._pipeline, self._pipeline.records, self._pipeline.config
-        if self._options.seed is not None:
-            first, stop = self._start + self._position, self._start + self._size
-            key = f"{self._options.seed} {self._epoch}"
-            return records.at_positions(order.shuffled(len(records), key, first, stop), 64)
-        pieces = cut(records.pieces, self._start, self._start + self._share)
-        if self._file_seed is not None:
-            epoch = self._epoch * config.shuffle_reshuffle_each_iteration
-            pieces = [pieces[i] for i in order.shuffled(len(pieces), f"{self._file_seed} {epoch}")]
-        cycle, block = config.interleave_cycle_length, config.interleave_block_length
-        return records.interleaved(pieces, cycle, block, self._position, pipeline.chunk_size)
+    def _move(self, stream: Stream, position: Position) -> None:
+        self._stream, self._progress = stream, Progress(stream.size, position, self._layout)
+        self._steps = self._steps_at_epoch_end = 0
+        self._elements: Iterator[Any] | None = None
+        self._description: dict[str, Any] = {}
 
-    def _arguments(self) -> dict[str, str]:
-        """Give what this iterator was made from, as text that any checkpoint format keeps."""
-        options = self._options
-        return {
-            **self._pipeline.name._asdict(),
-            "batch_size": str(self._pipeline.batch_size),
-            "shuffle_files": str(self._file_seed is not None),
-            "shuffle_seed": str(options.seed),
-            "shard": str((options.host, options.hosts)),
-            "drop_remainder": str(options.drop_remainder),
-        }
+    def _cursor(self) -> Cursor:
+        return self._progress.cursor(self._host, self._steps)
 
-    def _fingerprint(self) -> str:
-        """Hash the order, without the data dir, so that a state fits any copy."""
-        pipeline, options = self._pipeline, self._options
-        parts = [
-            [(p.shard.location.split("/")[-2:], p.start, p.stop) for p in pipeline.records.pieces],
-            [options.seed, self._start, self._share, self._size, self._step],
-            [pipeline.config.interleave_cycle_length, pipeline.config.interleave_block_length],
-            self._file_seed is not None,
-        ]
-        return hashlib.sha256(json.dumps(parts, default=int).encode()).hexdigest()[:32]
+    def _open(self) -> Iterator[Any]:
+        at, epochs, progress = self._cursor(), self._layout.epochs, self._progress
+        left = progress.share(at.epoch, self._host).batches - at.batch
+        if epochs is not None and (at.epoch == epochs or not left):
+            # Other hosts may have had a batch more. The job is over for them too.
+            if progress.first_unfinished < epochs and not progress.has_begun(epochs):
+                self._move(self._stream, Position(epochs))
+            raise StopIteration
+        self._steps_at_epoch_end = self._steps + left
+        return self._stream.elements(self._progress, self._host, at)
 
 
 class IterableSplit:
-    """The base of `Examples` and `DataSource`: a split that can be iterated many times."""
+    """The base of `Examples`, `DataSource` and `Mixture`: it can be iterated many times."""
 
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline = pipeline
@@ -150,24 +88,34 @@ class IterableSplit:
         shard: tuple[int, int] = (0, 1),
         epochs: int | None = 1,
         drop_remainder: bool = False,
+        transform: Transform | None = None,
+        block_shuffle: bool | None = None,
     ) -> ExampleIterator:
         """Make an iterator with `get_state` and `set_state`.
 
-        `shuffle_seed` shuffles all examples, anew in each epoch. `shard` is this host's index and
-        the number of hosts. `epochs=None` never ends. With `drop_remainder`, every host gets as
-        many batches as any other, and all are full.
+        `shuffle_seed` shuffles the examples, anew in each epoch: in blocks if `block_shuffle`, as
+        is the default from a bucket. `shard` is this host's index and the number of hosts.
+        `epochs=None` never ends. With `drop_remainder`, every host gets as many batches as any
+        other, and all are full. `transform(example, generator)` is applied before batching.
         """
-        if not isinstance(shard, tuple | list) or len(shard) != 2:
-            raise UsageError(f"shard is a pair (index, count), not {brief(shard)}.")
-        host = whole_number("The shard's index", shard[0], 0)
-        options = IterationOptions(
-            None if shuffle_seed is None else whole_number("shuffle_seed", shuffle_seed),
-            host,
-            whole_number(f"With the index {host}, the shard count", shard[1], host + 1),
-            None if epochs is None else whole_number("epochs", epochs, 0),
-            bool(drop_remainder),
+        host, hosts = check_shard(shard)
+        layout = Layout(
+            hosts,
+            self._pipeline.batch_size or 1,
+            Remainder.DROP if drop_remainder else Remainder.KEEP,
+            epochs=None if epochs is None else whole_number("epochs", epochs, 0),
         )
-        return ExampleIterator(self._pipeline, options, self._next_file_seed())
+        stream = self._stream(shuffle_seed, block_shuffle, transform, is_shared=hosts > 1)
+        return ExampleIterator(stream, layout, host)
 
-    def _next_file_seed(self) -> str | None:
-        return None
+    def _stream(self, seed: Any, block_shuffle: Any, transform: Any, *, is_shared: bool) -> Stream:
+        """Settle the order of a new pass. If it `is_shared`, all hosts must come to the same."""
+        return Stream.of(self._pipeline, seed, block_shuffle, transform)
+
+
+def check_shard(shard: Any) -> tuple[int, int]:
+    """Check the `shard` argument, and give this host's index and the number of hosts."""
+    if not isinstance(shard, tuple | list) or len(shard) != 2:
+        raise UsageError(f"shard is a pair (index, count), not {brief(shard)}.")
+    host = whole_number("The shard's index", shard[0], 0)
+    return host, whole_number(f"With the index {host}, the shard count", shard[1], host + 1)

@@ -56,6 +56,7 @@ def open_examples(
     features: Sequence[str] | None,
     framework: str,
     cache: BlockCache | None,
+    tried_bucket: bool = False,
 ) -> tuple[Any, DatasetInfo]:
     """Open the splits that `how` asks for, and give them with the version's info."""
     stored, info = describe(version, file_format)
@@ -72,7 +73,7 @@ def open_examples(
     ) -> Any:
         records = Records(_pieces_of_worker(pieces, config.input_context), cache, pin)
         size = len(records) if arguments.batch_size == WHOLE else arguments.batch_size
-        pipeline = Pipeline(name, records, decoder, record_bytes, config, size)
+        pipeline = Pipeline(name, records, decoder, record_bytes, config, size, tried_bucket)
         if arguments.batch_size == WHOLE:
             whole_sizes.append(pipeline.whole_size())
         if framework == "numpy":

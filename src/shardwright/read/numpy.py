@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from shardwright.read.config import whole_number
 from shardwright.read.iterator import ExampleIterator, IterableSplit
 from shardwright.read.pipeline import Pipeline
+from shardwright.read.stream import Stream
 
 _TF_DATA = ("as_numpy_iterator", "batch", "cache", "filter", "map", "prefetch", "repeat", "shuffle")
 
@@ -17,11 +19,9 @@ class Examples(IterableSplit):
 
     def __init__(self, pipeline: Pipeline, *, shuffle_files: bool) -> None:
         super().__init__(pipeline)
-        seed = pipeline.config.shuffle_seed
-        self._file_seed = None
-        if shuffle_files:
-            self._file_seed = os.urandom(8).hex() if seed is None else str(seed)
-        self._passes = 0
+        self._shuffles_files = shuffle_files
+        self._own_seed = os.urandom(8).hex()
+        self._passes = self._loops = 0
 
     def __repr__(self) -> str:
         return f"Examples({self._pipeline.name}, batch_size={self._pipeline.batch_size})"
@@ -32,23 +32,31 @@ class Examples(IterableSplit):
         return -(-len(self._pipeline.records) // (self._pipeline.batch_size or 1))
 
     def __iter__(self) -> ExampleIterator:
-        return self.iterator(epochs=None if self._pipeline.config.repeat_filenames else 1)
+        self._loops += 1
+        epochs = None if self._pipeline.config.repeat_filenames else 1
+        return self.iterator(epochs=epochs).as_loop(self._loops - 1)
 
     def take(self, count: int) -> Iterator[Any]:
         """Iterate over the first `count` elements of a new pass."""
         return islice(self, whole_number("count", count, 0))
 
-    def _next_file_seed(self) -> str | None:
-        file_seed = self._file_seed and f"{self._file_seed} {self._passes}"
-        self._passes += self._pipeline.config.shuffle_reshuffle_each_iteration
-        return file_seed
+    def _stream(self, seed: Any, block_shuffle: Any, transform: Any, *, is_shared: bool) -> Stream:
+        stream = Stream.of(self._pipeline, seed, block_shuffle, transform)
+        if not self._shuffles_files:
+            return stream
+        config = self._pipeline.config
+        file_seed = f"{config.shuffle_seed} {self._passes}"
+        if config.shuffle_seed is None and not is_shared:
+            file_seed = f"{self._own_seed} {self._passes}"
+        self._passes += config.shuffle_reshuffle_each_iteration
+        return replace(stream, file_seed=file_seed)
 
     if not TYPE_CHECKING:  # These only explain mistakes, which a type checker should report.
 
         def __getitem__(self, index):
             raise TypeError(
-                "`load` gives examples in order. For [i], and for PyTorch's DataLoader or Grain, "
-                "use shardwright.data_source."
+                "`load` gives examples in order. For PyTorch, use shardwright.torch.DataLoader. "
+                "For [i], and for PyTorch's own DataLoader or Grain, use shardwright.data_source."
             )
 
         def __getattr__(self, name):

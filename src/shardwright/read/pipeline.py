@@ -2,14 +2,18 @@
 
 import math
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice, repeat, tee
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from shardwright.errors import UsageError
+from shardwright.features.class_label import ClassLabel
 from shardwright.features.images import small_pngs
-from shardwright.read import prefetch
+from shardwright.features.labeled_image import LabeledImage
+from shardwright.read import prefetch, randomness
 from shardwright.read.config import ReadConfig
 from shardwright.read.decoding import batches
 from shardwright.read.decoding.columns import Column, ColumnDecoder, Room
@@ -27,6 +31,8 @@ _FRAMES = 32
 _AHEAD_BYTES = 128 << 20
 _MAX_THREADS = 16
 _SAMPLE_RECORDS = 32
+
+Transform = Callable[[Any, "np.random.Generator"], Any]
 
 
 class SplitName(NamedTuple):
@@ -53,6 +59,17 @@ class Pipeline:
     record_bytes: int
     config: ReadConfig
     batch_size: int | None = None
+    #: Whether a bucket was asked for. A host that fell back to its data dir must shuffle alike.
+    tried_bucket: bool = False
+    transform: Transform | None = None
+    #: Makes a batch of a list of examples, in place of stacking and padding.
+    collate: Callable[[list[Any]], Any] | None = None
+
+    @property
+    def is_streamed(self) -> bool:
+        """Whether each epoch fetches the records from a bucket."""
+        is_remote = self.tried_bucket or self.records.is_remote
+        return is_remote and not self.records.fit_in_cache(self.record_bytes)
 
     @property
     def chunk_size(self) -> int:
@@ -60,28 +77,35 @@ class Pipeline:
         weight = max(self.record_bytes, self._decoded_bytes(), 1)
         return max(min(_CHUNK_BYTES // weight, _CHUNK_RECORDS), 1)
 
-    def elements(self, runs: Iterable[Run]) -> Iterator[Any]:
-        """Decode records, and yield examples, or batches if there is a batch size."""
-        chunks = _chunks(runs, self.chunk_size, self.batch_size)
-        size = min(self.batch_size or 0, len(self.records))
-        tasks = batches.with_room(chunks, self.decoder, size)
-        decoded = prefetch.mapped(lambda t: self.columns(*t), tasks, *self._threads_and_prefetch())
+    def parts(self) -> Sequence[tuple["Pipeline", int]]:
+        """Give each dataset that is read, with the number of its examples in an epoch."""
+        return [(self, len(self.records))]
+
+    def elements(self, runs: Iterable[Run], lengths: Iterable[int]) -> Iterator[Any]:
+        """Decode records, and yield examples, or batches of `lengths` if there is a batch size."""
+        is_by_example = self.transform or self.collate or self.decoder is None
+        size, threading = self.chunk_size, self._threads_and_prefetch()
         if self.batch_size is None:
-            for columns in decoded:
-                yield from self.examples(columns)
+            decode = self._transformed if is_by_example else self.columns
+            for done in prefetch.mapped(decode, _chunks(runs, repeat(size)), *threading):
+                yield from done if is_by_example else self.examples(done)
             return
-        waiting: list[list[Column]] = []
-        count = 0
-        for columns in decoded:
-            waiting = waiting or [[] for _ in columns]
-            for parts, column in zip(waiting, columns, strict=True):
-                parts.append(column)
-            count += len(columns[0])
-            if count == self.batch_size:
-                yield self._batch(waiting)
-                count = 0
-        if count:
-            yield self._batch(waiting)
+        lengths, ahead = tee(lengths)
+        if is_by_example:
+            chunks = _chunks(runs, _chunk_sizes(ahead, size))
+            decoded = prefetch.mapped(self._transformed, chunks, *threading)
+        else:
+            for_chunks, for_rooms = tee(ahead)
+            chunks = _chunks(runs, _chunk_sizes(for_chunks, size))
+            tasks = zip(chunks, batches.rooms(for_rooms, size, self.allocate), strict=False)
+            decoded = prefetch.mapped(lambda task: self.columns(*task), tasks, *threading)
+        for length in lengths:
+            own = islice(decoded, -(-length // size))
+            yield self._collated(own) if is_by_example else self._batch(own)
+
+    def allocate(self, count: int) -> Room:
+        """Make the arrays of a batch that `columns` can fill in place."""
+        return self.decoder.allocate(count) if self.decoder else {}
 
     def columns(self, runs: list[Run], room: Room | None = None) -> list[Column]:
         """Decode one chunk into a column for each leaf feature."""
@@ -116,9 +140,35 @@ class Pipeline:
         sample = self.columns([Run(shard, start, list(stream))])
         return count * sum(_size_of(batches.join([c])) for c in sample) // len(sample[0])
 
-    def _batch(self, waiting: list[list[Column]]) -> Any:
+    def _transformed(self, runs: list[Run]) -> list[Any]:
+        examples = list(self.examples(self.columns(runs)))
+        if self.transform is None:
+            return examples
+        examples = list(map(self.transform, examples, randomness.generators(runs, "transform")))
+        if any(example is None for example in examples):
+            raise UsageError("The transform gave None. It must return the example.")
+        return examples
+
+    def _batch(self, chunks: Iterable[list[Column]]) -> Any:
         assert self.decoder
-        return self.decoder.selection.arrange(map(batches.join, waiting), as_columns=True)
+        waiting = [list(parts) for parts in zip(*chunks, strict=True)]
+        columns = map(batches.join, waiting, self._hold_classes())
+        return self.decoder.selection.arrange(columns, as_columns=True)
+
+    def _collated(self, chunks: Iterable[list[Any]]) -> Any:
+        examples = [example for chunk in chunks for example in chunk]
+        if self.collate:
+            return self.collate(examples)
+        hold_classes = self.decoder and self.decoder.selection.arrange(
+            self._hold_classes(), as_columns=True
+        )
+        return batches.collate(examples, hold_classes)
+
+    def _hold_classes(self) -> Iterator[bool]:
+        """Tell for each column whether its numbers are classes."""
+        assert self.decoder
+        yield from (isinstance(s.leaf, ClassLabel | LabeledImage) for s in self.decoder.slots)
+        yield False  # The record ids.
 
     def _decoded_bytes(self) -> int:
         """Estimate an example's decoded size, counting media and custom decoders."""
@@ -150,19 +200,24 @@ class Pipeline:
         return threads, max(min(4 * threads + batch, fitting), 1)
 
 
-def _chunks(runs: Iterable[Run], size: int, batch_size: int | None) -> Iterator[list[Run]]:
-    """Regroup records into chunks of at most `size` that never cross a batch boundary."""
-    batch_size = batch_size or size
+def _chunk_sizes(lengths: Iterable[int], size: int) -> Iterator[int]:
+    """Cut batches of these lengths into chunks of at most `size`."""
+    return (min(size, length - start) for length in lengths for start in range(0, length, size))
+
+
+def _chunks(runs: Iterable[Run], sizes: Iterator[int]) -> Iterator[list[Run]]:
+    """Regroup records into chunks of these sizes. The last may fall short."""
     chunk: list[Run] = []
-    done, room = 0, min(size, batch_size)
-    for shard, first, records, seed in runs:
+    room = 0
+    for shard, first, records, seed, source in runs:
         while records:
+            room = room or next(sizes)
             taken, records = records[:room], records[room:]
-            chunk.append(Run(shard, first, taken, seed))
-            first, done, room = first + len(taken), done + len(taken), room - len(taken)
+            chunk.append(Run(shard, first, taken, seed, source))
+            first, room = first + len(taken), room - len(taken)
             if not room:
                 yield chunk
-                chunk, room = [], min(size, batch_size - done % batch_size)
+                chunk = []
     if chunk:
         yield chunk
 

@@ -8,7 +8,7 @@ from xxhash import xxh3_128_intdigest
 from shardwright.read.records.reader import Run
 
 
-def generators(runs: Iterable[Run], purpose: str) -> list[np.random.Generator]:
+def generators(runs: Iterable[Run], purpose: str) -> list["np.random.Generator"]:
     """Make a generator for each record, from its run's seed and the record's identity.
 
     Calls with one `purpose` give equal generators, so a picture and its mask can get the same crop.
@@ -16,8 +16,7 @@ def generators(runs: Iterable[Run], purpose: str) -> list[np.random.Generator]:
     """
     made = []
     for run in runs:
-        # The index's name holds the dataset, split and shard, and is the same in every file format.
-        shard = run.shard.index_location.rpartition("/")[2]
+        shard = run.shard.name
         for number in range(run.first, run.first + len(run.records)):
             key = f"{purpose} {run.seed} {shard} {number}".encode()
             seed = None if run.seed is None else xxh3_128_intdigest(key)

@@ -25,14 +25,14 @@ class BlockCache:
     """A disk cache of 1 MiB blocks, which evicts the least recently used."""
 
     def __init__(self, parent: str, limit: int) -> None:
-        self._parent, self._limit = parent, limit
+        self._parent, self.limit = parent, limit
         self._folder = f"{parent}/{_FOLDER}"
         self._room = 0
         self._warned = False
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return BlockCache, (self._parent, self._limit)
+        return BlockCache, (self._parent, self.limit)
 
     def read(
         self, key: str, offset: int, length: int, fetch: Callable[[int, int], bytes], *, fresh: bool
@@ -68,13 +68,13 @@ class BlockCache:
 
     def _put(self, path: str, block: bytes) -> None:
         size = len(block) + _DIGEST
-        if size > self._limit:
+        if size > self.limit:
             return
         with self._lock:
             try:
                 if size > self._room:
                     # Free a sixteenth at a time, so that the folder is seldom listed.
-                    self._make_room(max(size, self._limit // 16))
+                    self._make_room(max(size, self.limit // 16))
                 self._room -= size
                 store_for(path).write(path, block + xxh3_64_digest(block), durable=False)
             except OSError as error:
@@ -88,7 +88,7 @@ class BlockCache:
         files = sorted(store.walk(self._folder), key=lambda file: file[1].revision)
         used = sum(found.size for _, found in files)
         for name, found in files:
-            if used + wanted <= self._limit:
+            if used + wanted <= self.limit:
                 break
             store.delete(f"{self._folder}/{name}")
             used -= found.size

@@ -24,12 +24,12 @@ class IndexedShard:
         with ExitStack() as stack:
             yield from self._open(stack).records(start, stop)
 
-    def record(self, number: int) -> bytes:
-        """Read one record, and keep the shard open for the next call."""
+    def span(self, start: int, stop: int) -> list[bytes]:
+        """Read records `start` to `stop`, and keep the shard open for the next call."""
         with self._lock:
             if self._reader is None:
                 self._reader = self._open(self._held)
-            return next(self._reader.records(number, number + 1))
+            return list(self._reader.records(start, stop))
 
     def __del__(self) -> None:
         self._held.close()

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _ROUNDS = 8
-_BLOCK = 4096
+_LARGEST_TABLE = 4096
 
 
 def interleave(sizes: Sequence[int], cycle: int, block: int) -> Iterator[tuple[int, int, int]]:
@@ -28,27 +28,28 @@ def interleave(sizes: Sequence[int], cycle: int, block: int) -> Iterator[tuple[i
             slots[index] = (source, done + count) if count == block else None
 
 
-def shuffled(size: int, key: str, start: int = 0, stop: int | None = None) -> Iterator[int]:
-    """Yield entries `start` to `stop` of the permutation of `range(size)` for `key`.
+def permuted(size: int, key: str, indexes: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Give these entries of the permutation of `range(size)` for `key`.
 
     A Feistel network needs no table, and unlike NumPy's generators it gives the same order in every
     release, which saved positions rely on.
     """
-    stop = size if stop is None else stop
     random_bytes = hashlib.shake_128(key.encode())
-    if size <= _BLOCK:  # A network of few bits mixes badly.
+    if size <= _LARGEST_TABLE:  # A network of few bits mixes badly.
         ranks = np.frombuffer(random_bytes.digest(8 * size), "<u8")
-        yield from ranks.argsort(kind="stable")[start:stop].tolist()
-        return
+        return ranks.argsort(kind="stable")[indexes]
     half = np.uint64(((size - 1).bit_length() + 1) // 2)
     round_keys = np.frombuffer(random_bytes.digest(8 * _ROUNDS), "<u8")
-    for first in range(start, stop, _BLOCK):
-        values = np.arange(first, min(first + _BLOCK, stop), dtype=np.uint64)
-        outside = np.ones(len(values), bool)
-        while outside.any():  # Cycle walking: permute again until the value is in range.
-            values[outside] = _permute(values[outside], half, round_keys)
-            outside = values >= size
-        yield from values.tolist()
+    values, outside = indexes.astype(np.uint64), np.ones(len(indexes), bool)
+    while outside.any():  # Cycle walking: permute again until the value is in range.
+        values[outside] = _permute(values[outside], half, round_keys)
+        outside = values >= np.uint64(size)
+    return values.astype(np.int64)
+
+
+def number(size: int, key: str) -> int:
+    """Give the number in `range(size)` for `key`."""
+    return int.from_bytes(hashlib.shake_128(key.encode()).digest(16)) % size
 
 
 def _permute(

@@ -18,6 +18,11 @@ class Shard(NamedTuple):
     index_location: str
     split: str
 
+    @property
+    def name(self) -> str:
+        """Its dataset, split and number, in words that no file format or folder changes."""
+        return self.index_location.rpartition("/")[2]
+
 
 class Piece(NamedTuple):
     """Records `start` to `stop` of a shard."""

@@ -18,7 +18,7 @@ from shardwright.read.records.pin import BuildPin
 from shardwright.read.records.tfrecords import TFRecordShard
 from shardwright.stores import is_remote
 
-_FETCHING_THREADS = 16
+FETCHING_THREADS = 16
 _MAX_OPEN_SHARDS = 128
 _PIECES_AHEAD = 4
 
@@ -31,6 +31,8 @@ class Run(NamedTuple):
     records: list[bytes]
     #: The shuffle seed and the epoch, from which `randomness.generators` works.
     seed: str | None = None
+    #: In a mixture, the number of its dataset.
+    source: int = 0
 
 
 class Records:
@@ -42,25 +44,39 @@ class Records:
         self.pieces, self.pin = pieces, pin
         self.is_remote = is_remote(pieces[0].shard.location)
         self._cache = cache
-        self._starts = list(accumulate((piece.size for piece in pieces), initial=0))
+        #: The position at which each piece starts, and then the end.
+        self.starts = list(accumulate((piece.size for piece in pieces), initial=0))
         self._reset()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Records, (self.pieces, self._cache, self.pin)
 
     def __len__(self) -> int:
-        return self._starts[-1]
+        return self.starts[-1]
 
     def at(self, position: int) -> Run:
         """Read the record at a position of the split."""
-        index = bisect_right(self._starts, position) - 1
-        shard, start, _ = self.pieces[index]
-        number = start + position - self._starts[index]
-        return Run(shard, number, [self._cached_shard(shard).record(number)])
+        return self.span(position, position + 1)
+
+    def span(self, start: int, stop: int) -> Run:
+        """Read neighbouring records of one piece. From TFRecord, that is one request."""
+        shard, first, end = self.piece(start, stop)
+        return Run(shard, first, self._cached_shard(shard).span(first, end))
+
+    def piece(self, start: int, stop: int) -> Piece:
+        """Find positions `start` to `stop`, which lie in one piece, in their shard."""
+        index = bisect_right(self.starts, start) - 1
+        shard, first, _ = self.pieces[index]
+        first += start - self.starts[index]
+        return Piece(shard, first, first + stop - start)
+
+    def fit_in_cache(self, record_bytes: int) -> bool:
+        """Tell whether there is a cache that holds all the records."""
+        return self._cache is not None and self._cache.limit >= len(self) * record_bytes
 
     def at_positions(self, positions: Iterable[int], max_ahead: int) -> Iterator[Run]:
         """Read the records at these positions, in parallel if they are remote."""
-        threads = _FETCHING_THREADS if self.is_remote else 0
+        threads = FETCHING_THREADS if self.is_remote else 0
         return prefetch.mapped(self.at, positions, threads, max_ahead)
 
     def interleaved(
@@ -78,7 +94,7 @@ class Records:
             if skipped < count:
                 rest_of_run.append((index, done + skipped, count - skipped))
         unread = [Piece(p.shard, start, p.stop) for p, start in zip(pieces, starts, strict=True)]
-        with prefetch.thread_pool(_FETCHING_THREADS) as pool:
+        with prefetch.thread_pool(FETCHING_THREADS) as pool:
             streams = _PieceStreams(self, unread, pool, max(min(cycle, 16), _PIECES_AHEAD))
             for some in (rest_of_run, runs):
                 for index, done, count in some:

@@ -2,8 +2,10 @@
 
 import io
 import logging
+import threading
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +17,8 @@ from shardwright.read.records.pieces import Shard
 from shardwright.stores import store_for
 
 _FRAMING = tfrecord.HEADER_SIZE + tfrecord.FOOTER_SIZE
+#: Of a remote index of more records, only the entries of a span are fetched.
+_LARGEST_FETCHED_INDEX = 1 << 14
 
 log = logging.getLogger("shardwright")
 
@@ -25,6 +29,8 @@ class TFRecordShard:
     def __init__(self, shard: Shard, file: ShardFile) -> None:
         self._shard, self._file = shard, file
         self._starts: NDArray[np.int64] | None = None
+        self._lock = threading.Lock()
+        self._is_indexed: bool | None = None
 
     def records(self, start: int, stop: int) -> Iterator[bytes]:
         """Yield records `start` to `stop`. A damaged remote read is tried once more."""
@@ -46,23 +52,40 @@ class TFRecordShard:
             problem = f"it does not agree with its index {self._shard.index_location}"
             raise damage.in_shard(self._shard.location, problem)
 
-    def record(self, number: int) -> bytes:
-        """Read one record. If it is damaged, read it again without the cache."""
-        if self._starts is None:
-            self._starts = self._scan(self._shard.length) if self._index is None else self._index
+    def span(self, start: int, stop: int) -> list[bytes]:
+        """Read records `start` to `stop` at once. If damaged, read them again without the cache."""
         try:
-            return self._record(number, self._starts, fresh=False)
+            return self._span(start, self._bounds(start, stop), fresh=False)
         except DamagedError:
-            return self._record(number, self._starts, fresh=True)
+            return self._span(start, self._bounds(start, stop), fresh=True)
 
-    def _record(self, number: int, starts: NDArray[np.int64], *, fresh: bool) -> bytes:
-        offset, end = starts[number : number + 2].tolist()
-        data = io.BytesIO(self._file.read(offset, end - offset, fresh=fresh))
-        where = self._shard.location
-        record = next(tfrecord.read(data, where, first=number, offset=offset), None)
-        if record is None or len(record) + _FRAMING != end - offset:
-            raise damage.at_byte(where, number, offset, "it is not where its index says")
-        return record
+    def _span(self, first: int, bounds: list[int], *, fresh: bool) -> list[bytes]:
+        where, records = self._shard.location, list[bytes]()
+        data = io.BytesIO(self._file.read(bounds[0], bounds[-1] - bounds[0], fresh=fresh))
+        found = tfrecord.read(data, where, first=first, offset=bounds[0])
+        for number, (offset, end) in enumerate(pairwise(bounds), first):
+            record = next(found, None)
+            if record is None or len(record) + _FRAMING != end - offset:
+                raise damage.at_byte(where, number, offset, "it is not where its index says")
+            records.append(record)
+        return records
+
+    def _bounds(self, start: int, stop: int) -> list[int]:
+        """Find where each of these records starts, and where the last one ends."""
+        bounds: list[int]
+        is_large = self._file.is_remote and self._shard.length > _LARGEST_FETCHED_INDEX
+        if is_large and stop - start > 1 and self._starts is None and self._has_index():
+            size = offsets.ENTRY_SIZE * (stop - start + 1)
+            if len(entries := self._read_index(offsets.position(start), size)) == size:
+                bounds = np.frombuffer(entries, offsets.DTYPE).tolist()
+                if all(offset < end for offset, end in pairwise(bounds)):
+                    return bounds
+        with self._lock:
+            if self._starts is None:
+                index = self._parse_index()
+                self._starts = self._scan(self._shard.length) if index is None else index
+        bounds = self._starts[start : stop + 1].tolist()
+        return bounds
 
     def _stream(
         self, number: int, stop: int, offset: int, end: int | None, *, fresh: bool
@@ -90,17 +113,22 @@ class TFRecordShard:
         if not self._file.is_remote:
             return None if self._index is None else int(self._index[number])
         # Fetch one entry: with small records, the whole index may be larger than the slice.
-        if not self._has_index:
+        if not self._has_index():
             return None
         entry = self._read_index(offsets.position(number), offsets.ENTRY_SIZE)
         return int.from_bytes(entry, "little") if len(entry) == offsets.ENTRY_SIZE else None
 
-    @cached_property
     def _has_index(self) -> bool:
-        return self._read_index(0, len(offsets.MAGIC)) == offsets.MAGIC
+        # Not a cached_property, whose lock in Python 3.11 lets only one shard fetch at a time.
+        if self._is_indexed is None:
+            self._is_indexed = self._read_index(0, len(offsets.MAGIC)) == offsets.MAGIC
+        return self._is_indexed
 
     @cached_property
     def _index(self) -> NDArray[np.int64] | None:
+        return self._parse_index()
+
+    def _parse_index(self) -> NDArray[np.int64] | None:
         data = self._read_index(0, None)
         starts = offsets.parse(data, self._shard.length)
         if data and starts is None:

@@ -1,0 +1,110 @@
+"""Which record is at each place of an epoch, of one dataset or of a mixture."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from shardwright.read.records import order
+from shardwright.read.sampling.ranges import Indexes
+
+#: A block may cost a second request, for its offsets. This keeps to one for 64 records.
+_BLOCK_RECORDS = 128
+_BLOCK_BYTES = 32 << 20
+_WINDOW_RECORDS = 1 << 16
+_WINDOW_BYTES = 256 << 20
+
+
+class Source(NamedTuple):
+    """A dataset's part in an epoch."""
+
+    size: int
+    #: How many examples it gives. Past its size, it is gone through again.
+    draws: int
+    record_bytes: int
+
+
+class Blocks(NamedTuple):
+    """The sizes of a block shuffle, in records."""
+
+    #: How many are shuffled together in memory.
+    window: int
+    #: For each source, how many neighbours are fetched together.
+    lengths: Sequence[int]
+
+    @classmethod
+    def fitting(cls, sources: Sequence[Source]) -> "Blocks":
+        """Choose sizes that keep requests few and memory bounded."""
+        draws = sum(source.draws for source in sources)
+        mean_bytes = sum(source.draws * source.record_bytes for source in sources) // draws
+        return cls(
+            _count(_WINDOW_BYTES, mean_bytes, _WINDOW_RECORDS),
+            tuple(_count(_BLOCK_BYTES, one.record_bytes, _BLOCK_RECORDS) for one in sources),
+        )
+
+
+class Draws(NamedTuple):
+    """The records at some places."""
+
+    sources: Indexes
+    #: How often the epoch has already gone through the source.
+    laps: Indexes
+    #: Positions in the source's stored order.
+    positions: Indexes
+
+
+@dataclass(frozen=True)
+class Shuffle:
+    """A seeded order of the sources' records: of single ones, or of `blocks`."""
+
+    sources: Sequence[Source]
+    seed: int
+    blocks: Blocks | None
+
+    def draws(self, places: Indexes, epoch: int) -> Draws:
+        """Find the records at these places of an epoch."""
+        key = f"{self.seed} {epoch}"
+        which, numbers = self._interleave(places, key)
+        laps, positions = np.divmod(numbers, np.array([one.size for one in self.sources])[which])
+        for index, source in enumerate(self.sources):
+            block = self.blocks.lengths[index] if self.blocks else 1
+            for lap in np.unique(laps[which == index]).tolist():
+                own = (which == index) & (laps == lap)
+                lap_key = f"{key} {index} {lap}" if len(self.sources) > 1 else key
+                positions[own] = _stored(positions[own], source.size, block, lap_key)
+        return Draws(which, laps, positions)
+
+    def _interleave(self, places: Indexes, key: str) -> tuple[Indexes, Indexes]:
+        """Give each place's source, and the number of that source's draws before it.
+
+        Each source in turn takes evenly spaced places out of those that the earlier ones left.
+        """
+        which, numbers = np.zeros_like(places), places.copy()
+        total = sum(source.draws for source in self.sources)
+        for index, source in enumerate(self.sources[:-1]):
+            at = np.flatnonzero(which == index)
+            # Python's integers, where the product would overflow.
+            rest = numbers[at].astype(object if total >> 31 else np.int64)
+            progress = rest * source.draws + order.number(total, f"{key} {index}")
+            before = progress // total
+            is_taken = progress % total + source.draws >= total
+            numbers[at] = np.where(is_taken, before, rest - before)
+            which[at[~is_taken]] += 1
+            total -= source.draws
+        return which, numbers
+
+
+def _stored(places: Indexes, size: int, block: int, key: str) -> Indexes:
+    """Permute whole blocks. They start at another record in each epoch, and wrap around."""
+    if block == 1:
+        return order.permuted(size, key, places)
+    numbers, within = np.divmod(places, block)
+    is_whole = numbers < size // block
+    numbers[is_whole] = order.permuted(size // block, key, numbers[is_whole])
+    positions: Indexes = (numbers * block + within + order.number(size, f"{key} start")) % size
+    return positions
+
+
+def _count(room: int, record_bytes: int, most: int) -> int:
+    return max(min(room // max(record_bytes, 1), most), 1)
