@@ -2,6 +2,7 @@ import gc
 import os
 import shutil
 import signal
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -48,6 +49,13 @@ def _lacks(what):
 @pytest.fixture
 def needs():
     return lambda program: shutil.which(program) or _lacks(program)
+
+
+@pytest.fixture
+def needs_torch():
+    """Only looked for: PyTorch and TensorFlow may crash in one process."""
+    if not (find_spec("torch") and find_spec("torchdata")):
+        _lacks("PyTorch and torchdata, which `make torch` installs")
 
 
 @pytest.fixture(scope="session")

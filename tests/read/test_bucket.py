@@ -1,5 +1,6 @@
 """Reading from a bucket, through the emulator."""
 
+import re
 import socket
 import threading
 from itertools import islice
@@ -126,7 +127,19 @@ def test_a_shuffle_begun_in_a_bucket_goes_on_in_a_local_copy(bucket, tmp_path, k
     remote = shardwright.load("numbers", split="train", try_gcs=True).iterator(shuffle_seed=2)
     seen, resumed = numbers(islice(remote, 99)), local.iterator(shuffle_seed=2)
     resumed.set_state(remote.get_state())
-    assert seen + numbers(resumed) == numbers(local.iterator(shuffle_seed=2, block_shuffle=True))
+    rest = numbers(resumed)
+    assert rest == numbers(remote)
+    assert sorted(seen + rest) == [*range(350)]
+
+
+def test_hosts_do_not_each_scan_every_shard_that_has_no_index(bucket):
+    shelved(bucket, {"train": [512] * 8}, padding=0, indexed=False)
+    for host in range(8):
+        data = shardwright.load("numbers", split="train", try_gcs=True)
+        bucket.requests.clear()
+        assert len(numbers(data.iterator(shuffle_seed=1, shard=(host, 8)))) == 512
+        shards = {re.search(r"\.tfrecord-\d+|$", request.path)[0] for request in bucket.requests}
+        assert len(shards - {""}) <= 2
 
 
 def test_only_a_cache_of_everything_or_the_users_word_keeps_the_full_shuffle(bucket, tmp_path):

@@ -24,6 +24,8 @@ class ExampleIterator(Iterator[Any]):
                 f"has {stream.size:,} examples. Use fewer hosts or a smaller batch."
             )
         self._layout, self._host = layout, host
+        self._elements: Iterator[Any] | None = None
+        self._description: dict[str, Any] = {}
         self._move(stream, Position())
 
     def __next__(self) -> Any:
@@ -57,8 +59,7 @@ class ExampleIterator(Iterator[Any]):
     def _move(self, stream: Stream, position: Position) -> None:
         self._stream, self._progress = stream, Progress(stream.size, position, self._layout)
         self._steps = self._steps_at_epoch_end = 0
-        self._elements: Iterator[Any] | None = None
-        self._description: dict[str, Any] = {}
+        self._elements, self._description = None, {}
 
     def _cursor(self) -> Cursor:
         return self._progress.cursor(self._host, self._steps)

@@ -56,7 +56,8 @@ class Stream:
         stream = cls(replace(pipeline, transform=transform), seed, block_shuffle)
         is_streamed = any(part.is_streamed for part, _ in pipeline.parts())
         if seed is not None and (is_streamed if block_shuffle is None else block_shuffle):
-            return replace(stream, blocks=Blocks.fitting(stream.sources))
+            least = [part.records.smallest_fetch() for part, _ in pipeline.parts()]
+            return replace(stream, blocks=Blocks.fitting(stream.sources, least))
         return stream
 
     @cached_property
@@ -125,7 +126,7 @@ class Stream:
     def _fetched(self, windows: Iterable[Draws]) -> Iterator[Run]:
         parts = [part for part, _ in self.pipeline.parts()]
         if self.blocks or self.seed is None:
-            reaches = self.blocks.lengths if self.blocks else [1]
+            reaches = [source.span if self.blocks else 1 for source in self.sources]
             pairs = zip(parts, reaches, strict=True)
             sources = [SpanSource(part.records, part.record_bytes, reach) for part, reach in pairs]
             return read_windows(sources, windows)

@@ -70,6 +70,13 @@ class Records:
         first += start - self.starts[index]
         return Piece(shard, first, first + stop - start)
 
+    def smallest_fetch(self) -> int:
+        """Give a shard's mean length if one record costs a whole shard's download, and else 1."""
+        shard = self.pieces[0].shard
+        reader = self._cached_shard(shard)
+        is_ranged = isinstance(reader, TFRecordShard) and reader.has_index()
+        return 1 if is_ranged or shard.file_format == "parquet" else len(self) // len(self.pieces)
+
     def fit_in_cache(self, record_bytes: int) -> bool:
         """Tell whether there is a cache that holds all the records."""
         return self._cache is not None and self._cache.limit >= len(self) * record_bytes

@@ -72,20 +72,18 @@ class TFRecordShard:
 
     def _bounds(self, start: int, stop: int) -> list[int]:
         """Find where each of these records starts, and where the last one ends."""
-        bounds: list[int]
         is_large = self._file.is_remote and self._shard.length > _LARGEST_FETCHED_INDEX
-        if is_large and stop - start > 1 and self._starts is None and self._has_index():
+        if is_large and stop - start > 1 and self._starts is None and self.has_index():
             size = offsets.ENTRY_SIZE * (stop - start + 1)
             if len(entries := self._read_index(offsets.position(start), size)) == size:
-                bounds = np.frombuffer(entries, offsets.DTYPE).tolist()
+                bounds: list[int] = np.frombuffer(entries, offsets.DTYPE).tolist()
                 if all(offset < end for offset, end in pairwise(bounds)):
                     return bounds
         with self._lock:
             if self._starts is None:
                 index = self._parse_index()
                 self._starts = self._scan(self._shard.length) if index is None else index
-        bounds = self._starts[start : stop + 1].tolist()
-        return bounds
+        return list(self._starts[start : stop + 1].tolist())
 
     def _stream(
         self, number: int, stop: int, offset: int, end: int | None, *, fresh: bool
@@ -113,12 +111,13 @@ class TFRecordShard:
         if not self._file.is_remote:
             return None if self._index is None else int(self._index[number])
         # Fetch one entry: with small records, the whole index may be larger than the slice.
-        if not self._has_index():
+        if not self.has_index():
             return None
         entry = self._read_index(offsets.position(number), offsets.ENTRY_SIZE)
         return int.from_bytes(entry, "little") if len(entry) == offsets.ENTRY_SIZE else None
 
-    def _has_index(self) -> bool:
+    def has_index(self) -> bool:
+        """Tell whether there is an offset index, without reading all of it."""
         # Not a cached_property, whose lock in Python 3.11 lets only one shard fetch at a time.
         if self._is_indexed is None:
             self._is_indexed = self._read_index(0, len(offsets.MAGIC)) == offsets.MAGIC

@@ -48,4 +48,5 @@ class Ranges:
     def numbers(self) -> Indexes:
         """Spell out every number."""
         shifts = np.repeat(self.starts - self._before[:-1], self.stops - self.starts)
-        return np.arange(len(self), dtype=np.int64) + shifts
+        numbers: Indexes = np.arange(len(self)) + shifts
+        return numbers

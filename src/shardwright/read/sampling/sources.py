@@ -24,24 +24,27 @@ class Source(NamedTuple):
     draws: int
     record_bytes: int
 
+    @property
+    def span(self) -> int:
+        """How many records are worth a request."""
+        return _count(_BLOCK_BYTES, self.record_bytes, _BLOCK_RECORDS)
+
 
 class Blocks(NamedTuple):
     """The sizes of a block shuffle, in records."""
 
     #: How many are shuffled together in memory.
     window: int
-    #: For each source, how many neighbours are fetched together.
+    #: For each source, how many neighbours stay together.
     lengths: Sequence[int]
 
     @classmethod
-    def fitting(cls, sources: Sequence[Source]) -> "Blocks":
-        """Choose sizes that keep requests few and memory bounded."""
+    def fitting(cls, sources: Sequence[Source], least: Sequence[int]) -> "Blocks":
+        """Choose sizes that keep requests few and memory bounded. `least` bounds the blocks."""
         draws = sum(source.draws for source in sources)
         mean_bytes = sum(source.draws * source.record_bytes for source in sources) // draws
-        return cls(
-            _count(_WINDOW_BYTES, mean_bytes, _WINDOW_RECORDS),
-            tuple(_count(_BLOCK_BYTES, one.record_bytes, _BLOCK_RECORDS) for one in sources),
-        )
+        lengths = (max(source.span, count) for source, count in zip(sources, least, strict=True))
+        return cls(_count(_WINDOW_BYTES, mean_bytes, _WINDOW_RECORDS), tuple(lengths))
 
 
 class Draws(NamedTuple):
