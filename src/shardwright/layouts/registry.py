@@ -11,6 +11,7 @@ from shardwright.layouts.options import Options
 
 #: Modules of this package. The first that claims an input reads it, so particular ones come first.
 LAYOUTS = (
+    "lerobot",
     "coco",
     "table",
     "voc",
