@@ -110,10 +110,10 @@ def _flaws(files: Files, info: Info, episodes: list[Episode], schema: Schema) ->
         if stated not in (None, found):
             yield f"{entry} in meta/info.json is {stated}, and the list of episodes gives {found}"
     numbers = {episode.number for episode in episodes}
-    for name, stated in info.splits.items():
-        if (found := sum(number in stated for number in numbers)) != stated.stop - stated.start:
+    for name, span in info.splits.items():
+        if (found := sum(number in span for number in numbers)) != span.stop - span.start:
             yield (
-                f"meta/info.json gives {name} the episodes {stated.start}:{stated.stop}, of which "
+                f"meta/info.json gives {name} the episodes {span.start}:{span.stop}, of which "
                 f"{found:,} are listed"
             )
 
