@@ -26,9 +26,9 @@ from faults.launcher import Launcher
 
 _HERE = Path(__file__).parent
 _SECONDS_FOR_A_RUN = 600
-#: The first that matches the modules on a step's stack.
+#: The first that matches the modules and functions on a step's stack.
 _STAGES = {
-    "plan": r"builds\.(plan|preflight)",
+    "plan": r"builds\.(plan|preflight)|:check_can_publish",
     "publish": r"shardwright\.publish",
     "validate": r"quality\.validation",
     "statistics": r"quality\.statistics",

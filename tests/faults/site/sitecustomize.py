@@ -36,7 +36,7 @@ def _announce(event, args):
         return
     frame, callers = sys._getframe(), []
     while frame := frame.f_back:
-        callers.append(frame.f_globals.get("__name__", ""))
+        callers.append(f"{frame.f_globals.get('__name__')}:{frame.f_code.co_name}")
     with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as arena:
         arena.connect(_ADDRESS)
         words = [str(os.getpid()), event, path.removeprefix(_DATA), " ".join(callers)]
