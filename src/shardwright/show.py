@@ -113,26 +113,36 @@ def _stored(parts: Sequence[Any]) -> tuple[Version, list[Range]] | None:
 
 
 def _page_of(ds: Any, info: Any, limit: int, style: Style, *, is_batched: bool) -> ExamplePage:
-    """Show the first elements of any iterable of examples."""
-    if isinstance(ds, Mapping):  # The arrays of `batch_size=-1`.
-        ds, is_batched = [ds], True
+    """Show the first elements of any iterable of examples, or of each in a dict of splits."""
     if not isinstance(ds, Iterable):
         raise UsageError(f"show_examples takes a name, or what `load` gives; not {brief(ds)}.")
     # Stock TFDS's info has the same folder.
     version = Version.at(os.fspath(info.data_dir)) if hasattr(info, "data_dir") else None
     leaves = {slot.path: slot.leaf for slot in version.features.slots()} if version else {}
-    maker = CardMaker(leaves, style)
+    maker, sections = CardMaker(leaves, style), []
     names = getattr(info, "supervised_keys", None)
-    examples = (dict(_flattened(element, names)) for element in ds)
-    if is_batched:
-        examples = (
-            dict(zip(batch, row, strict=True))
-            for batch in examples
-            for row in zip(*batch.values(), strict=False)
+    for split, part in ds.items() if isinstance(ds, Mapping) and not _is_batch(ds) else [("", ds)]:
+        elements = (dict(_flattened(each, names)) for each in ([part] if _is_batch(part) else part))
+        examples = _unbatched(elements) if is_batched or _is_batch(part) else elements
+        cards = [maker.card(split, str(n), each) for n, each in enumerate(islice(examples, limit))]
+        block = Gallery([Group([card]) for card in cards]) if cards else Text("It is empty.")
+        sections.append(Section(split, [block]))
+    return ExamplePage(str(version.reference) if version else "", "", sections)
+
+
+def _is_batch(value: Any) -> bool:
+    """Tell whether a value holds arrays of all examples, as `batch_size=-1` gives them."""
+    inner = value.values() if isinstance(value, Mapping) else value if type(value) is tuple else ()
+    return any(hasattr(each, "shape") for each in inner)
+
+
+def _unbatched(batches: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    for batch in batches:
+        if not all(isinstance(column, list) or np.ndim(column) for column in batch.values()):
+            raise UsageError("That is one example, not a batch. Give a list of examples.")
+        yield from (
+            dict(zip(batch, row, strict=True)) for row in zip(*batch.values(), strict=False)
         )
-    cards = [maker.card("", str(n), each) for n, each in enumerate(islice(examples, limit))]
-    block = Gallery([Group([card]) for card in cards]) if cards else Text("There is no example.")
-    return ExamplePage(str(version.reference) if version else "", "", [Section("", [block])])
 
 
 def _flattened(value: Any, names: Any, path: str = "") -> Iterator[tuple[str, Any]]:

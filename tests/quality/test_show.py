@@ -134,6 +134,10 @@ def test_what_load_gives_is_shown(folder):
     assert [(card.label, card.facts) for card in cards(show_examples(plain, info))] == shown
     batches = cards(show_examples(iter(sliced), info, is_batched=True))
     assert [card.label for card in batches] == [label for label, _ in shown]
+    whole = shardwright.load(folder, batch_size=-1)
+    assert [card.split for card in cards(show_examples(whole, rows=1, cols=1))] == ["train", "test"]
+    with pytest.raises(UsageError, match="one example, not a batch"):
+        show_examples(plain[0])
     with pytest.raises(UsageError, match="the dataset's name"):
         show_examples(plain, where="label == dog")
 

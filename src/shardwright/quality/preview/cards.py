@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image as Pillow
 
 from shardwright.errors import DamagedError, UsageError
-from shardwright.features import Audio, BBoxFeature, ClassLabel, Image
+from shardwright.features import Audio, BBoxFeature, ClassLabel, Image, Video
 from shardwright.features.audio_file import StoredAudio
 from shardwright.features.base import Leaf
 from shardwright.features.decoder import FAULTS
@@ -57,7 +57,7 @@ class CardMaker:
             try:
                 drawn = self._drawn(path, values) if path in values else None
             except _DECODE_ERRORS:
-                return card._replace(facts=f"its {path} does not decode")
+                return card._replace(facts="it does not decode")
             if drawn:
                 image, facts, sound = drawn
                 card = card._replace(jpeg=pictures.to_jpeg(image), facts=facts, sound=sound)
@@ -76,10 +76,8 @@ class CardMaker:
         return card._replace(fields=kept[:most] + more)
 
     def _rank(self, path: str) -> tuple[bool, bool]:
-        """Order the features that might be drawn: media before arrays, and masks last."""
-        leaf = self._leaves.get(path)
-        is_array = leaf is not None and leaf.json_key == "tensor"
-        return self._is_mask(path), is_array
+        """Order the features that might be drawn: pictures and videos first, and masks last."""
+        return self._is_mask(path), not isinstance(self._leaves.get(path), Image | Video)
 
     def _is_mask(self, path: str) -> bool:
         leaf = self._leaves.get(path)
@@ -87,9 +85,10 @@ class CardMaker:
         return isinstance(leaf, Image) and leaf.shape[-1] == 1 and (leaf.use_colormap or is_named)
 
     def _is_worth_listing(self, path: str, value: Any, label: str | None) -> bool:
-        """Beside a picture, leave out other pictures, ids and the columns of its objects."""
+        """Beside a picture, leave out other pictures, ids, and what its boxes already say."""
         group = posixpath.dirname(label or "")
-        is_of_objects = bool(group) and posixpath.dirname(path) == group
+        has_same_classes = self._names.get(path, ()) == self._names.get(label or "")
+        is_of_objects = bool(group) and (posixpath.dirname(path) == group or has_same_classes)
         is_drawn = isinstance(self._leaves.get(path), Image | BBoxFeature)
         return not (is_drawn or is_of_objects or path.endswith("/id") or pictures.is_picture(value))
 
@@ -121,6 +120,8 @@ class CardMaker:
     ) -> tuple[Pillow.Image, str, bytes] | None:
         """Draw a feature if it can be drawn. Give a few facts about it too, and its sound."""
         leaf, value, side = self._leaves.get(path), values[path], self._style.side
+        while isinstance(value, list) and value and isinstance(value[0], list):
+            value = [item for inner in value for item in inner]
         if isinstance(value, list) and value and isinstance(value[0], StoredFile):
             value = value[0]
         if isinstance(value, StoredVideo):
@@ -140,6 +141,8 @@ class CardMaker:
             picked = dict.fromkeys(len(value) * quarter // 4 for quarter in range(4))
             frames = [self._picture(path, value[at], side // 2)[0] for at in picked]
             return pictures.mosaic(frames), plural(len(value), "picture"), b""
+        if is_image and np.ndim(value) == 3 and len(value) <= 4 < value.shape[2]:
+            value = value.transpose(1, 2, 0)  # Channels first, as PyTorch has them.
         if not is_image and not pictures.is_picture(value):
             return None
         image, size = self._picture(path, value, side)
@@ -198,7 +201,11 @@ class CardMaker:
 def _repeats(key: str, path: str, text: str) -> bool:
     """Tell whether a feature says little more than the key, as a file's name or an id does."""
     is_name = path.lower().endswith(("name", "path", "file", "id", "key"))
-    return is_name and (text.endswith(key) or key.endswith(text))
+    return is_name and (
+        key in (text, text.rpartition(".")[0])
+        or text.endswith(f"/{key}")
+        or key.endswith(f"/{text}")
+    )
 
 
 def _size(width: int, height: int) -> str:
