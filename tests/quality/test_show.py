@@ -136,6 +136,8 @@ def test_what_load_gives_is_shown(folder):
     assert [card.label for card in batches] == [label for label, _ in shown]
     whole = shardwright.load(folder, batch_size=-1)
     assert [card.split for card in cards(show_examples(whole, rows=1, cols=1))] == ["train", "test"]
+    mixed = shardwright.mix([sliced, sliced])
+    assert len(cards(show_examples(mixed, info, rows=1, cols=3))) == 3
     with pytest.raises(UsageError, match="one example, not a batch"):
         show_examples(plain[0])
     with pytest.raises(UsageError, match="the dataset's name"):

@@ -1,10 +1,10 @@
-"""`show_examples`: a page of examples, for a notebook or a file."""
+"""From a name, or from what `load` gives, to a page of examples."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import accumulate, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,57 +18,62 @@ from shardwright.quality.preview.cards import CardMaker, Style
 from shardwright.quality.report.blocks import Gallery, Group, Section, Text
 from shardwright.quality.report.page import ExamplePage
 from shardwright.quality.selection import Selection, make_page
-from shardwright.read.config import whole_number
+from shardwright.read.data_source import DataSource
 from shardwright.read.info import DatasetInfo
 from shardwright.read.iterator import IterableSplit
+from shardwright.read.numpy import Examples
 from shardwright.versions.bucket import Bucket
 from shardwright.versions.version import Version
 
-MAX_EXAMPLES = 1000
 _SIDE = 320
 
 
-def show_examples(
-    ds: Any,
-    ds_info: Any = None,
-    is_batched: bool = False,
-    *,
-    rows: int = 2,
-    cols: int = 6,
-    image_key: str | None = None,
-    split: str | None = None,
-    classes: str | Sequence[str] = (),
-    keys: str | Sequence[str] = (),
-    finding: str | None = None,
-    where: str | None = None,
-    data_dir: settings.Pathish | None = None,
-    try_gcs: bool = False,
-) -> ExamplePage:
-    """Show `rows` * `cols` examples of each split, with their boxes and masks drawn.
+class Choice(NamedTuple):
+    """The arguments of `show_examples` that say what to show."""
 
-    `ds` is a dataset's name or folder, or what `load` or `data_source` gives. `split`, `classes`,
-    `keys`, `finding` and `where` choose among its examples. Nothing is built. Any other iterable of
-    examples is shown as it is, with the features of `ds_info`.
-    """
-    limit = whole_number("rows", rows, 1) * whole_number("cols", cols, 1)
-    if limit > MAX_EXAMPLES:
-        raise UsageError(f"A page holds at most {MAX_EXAMPLES:,} examples, not {limit:,}.")
-    style = Style(_SIDE, with_sound=True, image_key=image_key)
+    limit: int
+    image_key: str | None
+    split: str | None
+    classes: Any
+    keys: Any
+    finding: str | None
+    where: str | None
+
+    @property
+    def style(self) -> Style:
+        return Style(_SIDE, with_sound=True, image_key=self.image_key)
+
+    def page(self, version: Version, ranges: Sequence[Range]) -> ExamplePage:
+        """Show those that are chosen of these stored examples."""
+        chosen = Selection(
+            ranges, _texts(self.classes), _texts(self.keys), self.where, self.finding
+        )
+        return make_page(version, chosen, self.limit, self.style, console)
+
+
+def of_name(dataset: str, choice: Choice, data_dir: str, *, try_gcs: bool) -> ExamplePage:
+    """Show examples of the version that a name or a folder stands for."""
+    version = _find(dataset, data_dir, try_gcs=try_gcs)
+    lengths = {name: split.shard_lengths for name, split in version.info.splits.items()}
+    return choice.page(version, splits.resolve(choice.split or splits.ALL, lengths))
+
+
+def of_loaded(ds: Any, info: Any, choice: Choice, *, is_batched: bool) -> ExamplePage:
+    """Show what `load` gave from its records if that can be done, and otherwise as it comes."""
     if isinstance(ds, tuple) and len(ds) == 2 and isinstance(ds[1], DatasetInfo):
-        ds, ds_info = ds
+        ds, info = ds
     parts = list(ds.values()) if isinstance(ds, Mapping) else ds if type(ds) is list else [ds]
-    if isinstance(ds, str | os.PathLike):
-        version = _find(os.fspath(ds), settings.data_dir(data_dir), try_gcs=try_gcs)
-        lengths = {name: each.shard_lengths for name, each in version.info.splits.items()}
-        ranges = splits.resolve(split or splits.ALL, lengths)
-    elif split is None and (stored := _stored(parts)):
-        version, ranges = stored
-    elif split or classes or keys or finding or where:
+    if choice.split is None and (stored := _stored(parts)):
+        return choice.page(*stored)
+    if (
+        choice.split
+        or choice.finding
+        or choice.where
+        or _texts(choice.classes) + _texts(choice.keys)
+    ):
         raise UsageError("To choose examples in this way, give show_examples the dataset's name.")
-    else:
-        return _page_of(ds, ds_info, limit, style, is_batched=is_batched)
-    selection = Selection(ranges, _texts(classes), _texts(keys), where, finding)
-    return make_page(version, selection, limit, style, console)
+    is_batched |= isinstance(ds, IterableSplit) and bool(ds._pipeline.batch_size)
+    return _page_of(ds, info, choice.limit, choice.style, is_batched=is_batched)
 
 
 def _find(dataset: str, data_dir: str, *, try_gcs: bool) -> Version:
@@ -86,6 +91,7 @@ def _find(dataset: str, data_dir: str, *, try_gcs: bool) -> Version:
 
 
 def _texts(given: Any) -> list[str]:
+    given = () if given is None else given
     values = given if isinstance(given, list | tuple | set | np.ndarray) else [given]
     return [
         each.decode(errors="replace") if isinstance(each, bytes) else str(each) for each in values
@@ -94,7 +100,7 @@ def _texts(given: Any) -> list[str]:
 
 def _stored(parts: Sequence[Any]) -> tuple[Version, list[Range]] | None:
     """Find which stored examples these are, if all were loaded from one version."""
-    if not parts or not all(isinstance(part, IterableSplit) for part in parts):
+    if not parts or not all(isinstance(part, Examples | DataSource) for part in parts):
         return None
     pieces = [piece for part in parts for piece in part._pipeline.records.pieces]
     folders = {piece.shard.location.rpartition("/")[0] for piece in pieces}
