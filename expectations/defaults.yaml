@@ -52,7 +52,7 @@ expectations:
     severity: critical
 
   - name: images_decode
-    description: Every image should decode
+    description: Every picture, sound and video should decode
     table: splits
     type: expect_column_values_to_be_between
     kwargs: {column: undecodable, max_value: 0}
@@ -88,7 +88,7 @@ expectations:
     severity: warning
 
   - name: no_near_duplicates
-    description: No two images should be nearly the same
+    description: No two pictures should be nearly the same
     table: splits
     type: expect_column_values_to_be_between
     kwargs: {column: near_duplicates, max_value: 0}
@@ -99,6 +99,91 @@ expectations:
     table: splits
     type: expect_column_values_to_be_between
     kwargs: {column: blank_texts, max_value: 0}
+    severity: warning
+
+  # Pictures, sound and video. A few poor ones warn. Many with nothing in them block.
+  - name: blank_picture_limit
+    description: Few examples should have only blank pictures
+    table: splits
+    type: expect_column_values_to_be_between
+    kwargs: {column: only_blank_share, max_value: 10%}
+    severity: critical
+
+  - name: blank_video_limit
+    description: Few examples should have only blank video
+    table: splits
+    type: expect_column_values_to_be_between
+    kwargs: {column: only_blank_video_share, max_value: 10%}
+    severity: critical
+
+  - name: silence_limit
+    description: Few examples should have only silence
+    table: splits
+    type: expect_column_values_to_be_between
+    kwargs: {column: only_silent_share, max_value: 10%}
+    severity: critical
+
+  - name: no_blank_pictures
+    description: No picture should be blank
+    table: splits
+    type: expect_column_values_to_be_between
+    kwargs: {column: blank_pictures, max_value: 0}
+    severity: warning
+
+  - name: no_dark_pictures
+    description: No picture should be dark
+    table: splits
+    type: expect_column_values_to_be_between
+    kwargs: {column: dark, max_value: 0}
+    severity: warning
+
+  - name: no_washed_out_pictures
+    description: No picture should be washed out
+    table: splits
+    type: expect_column_values_to_be_between
+    kwargs: {column: washed_out, max_value: 0}
+    severity: warning
+
+  - name: no_blurred_pictures
+    description: No picture should be blurred
+    table: splits
+    type: expect_column_values_to_be_between
+    kwargs: {column: blurred, max_value: 0}
+    severity: warning
+
+  - name: no_tiny_pictures
+    description: No picture should be tiny
+    table: splits
+    type: expect_column_values_to_be_between
+    kwargs: {column: tiny, max_value: 0}
+    severity: warning
+
+  - name: no_odd_shaped_pictures
+    description: No picture should have an odd shape
+    table: splits
+    type: expect_column_values_to_be_between
+    kwargs: {column: odd_shaped, max_value: 0}
+    severity: warning
+
+  - name: no_silent_sound
+    description: No recording should be silent
+    table: splits
+    type: expect_column_values_to_be_between
+    kwargs: {column: silent, max_value: 0}
+    severity: warning
+
+  - name: no_clipped_sound
+    description: No recording should be clipped
+    table: splits
+    type: expect_column_values_to_be_between
+    kwargs: {column: clipped, max_value: 0}
+    severity: warning
+
+  - name: no_blank_videos
+    description: No video should be blank
+    table: splits
+    type: expect_column_values_to_be_between
+    kwargs: {column: blank_videos, max_value: 0}
     severity: warning
 
   # Floating-point features.

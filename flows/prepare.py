@@ -55,7 +55,7 @@ def prepare(dataset: str, **parameters: Any) -> Prepared:
             if not should_verify_in_background(plan, found):
                 wait_for(sources)
             build.check_manual_files(plan)
-            built = build.generate(plan)
+            built = build.generate(plan, quick=gate.quick)
         statistics = quality.statistics(built)
         try:
             validated = quality.validate(plan.job, built, gate, statistics)

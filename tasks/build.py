@@ -54,9 +54,9 @@ def check_manual_files(plan: Plan) -> None:
 
 
 @step("generate")
-def generate(plan: Plan) -> BuildResult:
+def generate(plan: Plan, *, quick: bool = False) -> BuildResult:
     """Run the plan, and commit the version."""
-    return run.run(plan, progress(), for_gate=True)
+    return run.run(plan, progress(), for_gate=not quick)
 
 
 @step("publish")

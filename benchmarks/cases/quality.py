@@ -111,7 +111,7 @@ def _write_input(folder: Path, rows: int) -> None:
 def _contenders(bench: Bench, full_rows: int, repeats: int | None) -> list[Contender]:
     rows = bench.scaled(full_rows)
     source = bench.input(f"profile-{rows}", partial(_write_input, rows=rows))
-    command = [SHARDWRIGHT, "validate", "photos", "--data-dir", OUT, "--no-thumbnails"]
+    command = [SHARDWRIGHT, "validate", "photos", "--data-dir", OUT, "--no-thumbnails", "--quick"]
     command += ["--expectations", source / "suite.yaml"]
 
     def link(out: Path) -> None:

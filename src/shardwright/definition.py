@@ -162,6 +162,8 @@ class BuildHooks:
     #: What a YAML definition says for `--drop` and `--exclude`.
     drop: Sequence[str] = ()
     exclude: str | None = None
+    #: A YAML definition asks for the gate that decodes no media.
+    quick = False
     #: With an outline, a build calls `discover` before it asks for units, and `finish` after.
     outline: Outline | None = None
     #: No version is stated, so a build takes the next number when the content changes.

@@ -92,7 +92,9 @@ class Options(OptionGroup):
     beam_pipeline_options: Sequence[str] = _option(
         (), "Beam's own options, as '--runner=...' or 'runner=...'.", "OPTIONS", repr=False
     )
-    deep: bool = _option(False, "Decode every image, and look for near-duplicates when validating.")
+    deep: bool = _option(
+        False, "Decode all media while building, and in the gate even for official files."
+    )
     spill_all: bool = _option(False, "Read sources in order, once: for disks that seek badly.")
     publish: str | None = _option(
         None,
@@ -117,6 +119,7 @@ class GateOptions(OptionGroup):
         "Let this expectation through although it fails, for this version only.",
         "NAME[@VERSION]",
     )
+    quick: bool = _option(False, "Do not decode every picture, sound and video in the gate.")
     thumbnails: bool = _option(True, "Show sample images in the report.")
     data_docs: str | None = _option(None, "Also write Great Expectations' Data Docs there.", "DIR")
 

@@ -11,7 +11,6 @@ from shardwright.api import publish
 from shardwright.progress import silent
 from shardwright.quality import hash_sort
 from shardwright.quality.findings.drift import classify
-from shardwright.quality.findings.near_duplicates import earlier_twins
 from shardwright.quality.report import markdown
 from support.commands import shardwright
 from support.quality_data import built, patch_features, patches, unmet, validated
@@ -103,11 +102,3 @@ def test_repeated_content_is_matched_one_to_one(old, new):
     )
     found = {change: Counter(rows["hash"].tolist()) for change, rows in classify(part).items()}
     assert found == {"added": came - gone, "removed": gone - came, "changed": gone & came}
-
-
-@given(st.lists(st.sets(st.integers(0, 63), max_size=5), max_size=30))
-def test_the_search_for_alike_fingerprints_misses_none(flips):
-    prints = [0x5A3C96E1F00F1234 ^ sum(1 << bit for bit in bits) for bits in flips]
-    expected = [any(len(bits ^ other) <= 4 for other in flips[:i]) for i, bits in enumerate(flips)]
-    grey = np.zeros((len(prints), 48), np.uint8)
-    assert (earlier_twins(np.array(prints, np.uint64), grey) >= 0).tolist() == expected

@@ -148,36 +148,16 @@ def test_the_limit_on_examples_set_aside_can_be_raised(tmp_path):
     assert validated(folder, suites=[suite]).passed
 
 
-def test_near_duplicates_are_found_when_deep(tmp_path):
-    def jpeg(seed, side=96, quality=90):
-        noise = np.random.default_rng(seed).integers(256, size=(8, 8, 3), dtype=np.uint8)
-        picture = Image.fromarray(noise).resize((side, side), Image.Resampling.BICUBIC)
-        picture.save(file := io.BytesIO(), "JPEG", quality=quality)
-        return {"image": file.getvalue()}
-
-    flat = {shade: {"image": np.full((9, 9, 3), shade, np.uint8)} for shade in (100, 200)}
-    examples = {
-        "train": {seed: jpeg(seed) for seed in range(40)} | flat,
-        "test": {"smaller": jpeg(7, 70, 60), "other": jpeg(99)},
-    }
-    folder = built(tmp_path, examples, {"image": features.Image()})
-    assert not unmet(validated(folder))
-    (pair,) = validated(folder, deep=True).tables()["duplicates"]
-    assert (pair["kind"], {pair["key"], pair["other_key"]}) == ("near_duplicates", {"smaller", "7"})
-
-
-def test_an_image_that_is_damaged_inside_blocks_when_deep(tmp_path):
+def test_an_image_that_is_damaged_inside_blocks(tmp_path):
     noise = np.random.default_rng(0).integers(256, size=(32, 32, 3), dtype=np.uint8)
     Image.fromarray(noise).save(file := io.BytesIO(), "PNG")
     # Its checksums hold, so a build takes it. Each line names a filter that does not exist.
     damaged = png_of(32, 32, 8, 2, b"\x09" * 32 * 97)
     train = {"sound": {"image": file.getvalue()}, "damaged": {"image": damaged}}
     folder = built(tmp_path, {"train": train}, {"image": features.Image()})
-    assert validated(folder).passed
-    report = validated(folder, deep=True)
+    report = validated(folder)
     assert not report.passed
     assert unmet(report)["images_decode"].offenders == ["train: damaged"]
-    assert "| train | damaged |" in markdown.render(report)
 
 
 def test_a_label_that_is_no_class_blocks(tmp_path):

@@ -12,6 +12,7 @@ from shardwright import Dataset, Split, features, quality
 from shardwright.options import GateOptions
 from shardwright.progress import silent
 from shardwright.quality.adoption import open_profile
+from shardwright.quality.dropping import fault_names, find_faults
 from shardwright.quality.findings.base import Inputs
 from shardwright.quality.summary import summarise
 from shardwright.versions.bucket import Bucket
@@ -69,10 +70,17 @@ def built(data_dir, examples, stated=None, options=None, **attributes):
 
 
 def validated(
-    folder, bucket=None, suites=(), thumbnails=True, data_docs=None, accept=(), **arguments
+    folder,
+    bucket=None,
+    suites=(),
+    thumbnails=True,
+    data_docs=None,
+    accept=(),
+    quick=False,
+    **arguments,
 ):
     options = GateOptions(
-        expectations=suites, accept=accept, thumbnails=thumbnails, data_docs=data_docs
+        expectations=suites, accept=accept, thumbnails=thumbnails, data_docs=data_docs, quick=quick
     )
     return quality.validate(folder, bucket and Bucket(bucket), options, silent, **arguments)
 
@@ -88,6 +96,19 @@ def found_by(finding, folder):
             keys[fault.name].add(profile.keys(list(profile.sizes)[split], [row])[row])
     values = {(row, column): value for row, column, value, _ in result.cells}
     return SimpleNamespace(result=result, values=values, keys=dict(keys))
+
+
+def faults_of(folder, *, dropped=False):
+    """By the name of each fault of media, its examples' keys with their groups of twins."""
+    profile = open_profile(Version(folder), silent)
+    inputs = Inputs(profile, summarise(profile, silent).splits, None, None, True, silent)
+    names = {*fault_names()} - {"duplicates", "conflicts"}
+    found, splits = {name: {} for name in names}, list(profile.sizes)
+    for fault in find_faults(inputs, names):
+        for split, row, group, drop in fault.examples.tolist():
+            if drop or not dropped:
+                found[fault.name][profile.keys(splits[split], [row])[row]] = group
+    return found
 
 
 def unmet(report):

@@ -56,8 +56,8 @@ def check_and_run(plan: Plan, progress: Progress, *, for_gate: bool = False) -> 
 def run(plan: Plan, progress: Progress, *, for_gate: bool = False) -> BuildResult:
     """Do what the plan says, resuming any unfinished work, and give the finished version.
 
-    `for_gate` says that the gate is next. What it would decode is then decoded before the commit,
-    so that an example that fails can be set aside; the gate reuses the measures.
+    `for_gate` says that the full gate is next. What it would decode is then decoded before the
+    commit, so that an example that fails can be set aside; the gate reuses the measures.
     """
     if for_gate and _should_decode(plan.job):
         plan = _setting_aside_undecodable(plan, progress)
@@ -86,7 +86,8 @@ def run(plan: Plan, progress: Progress, *, for_gate: bool = False) -> BuildResul
 
 def _should_decode(job: Job) -> bool:
     # A dataset that others know by its name loses no example unasked. The gate blocks it instead.
-    return not job.is_stock and any(slot.leaf.is_payload for slot in job.features.slots())
+    has_payload = any(slot.leaf.is_payload for slot in job.features.slots())
+    return has_payload and not job.is_stock and not job.hooks.quick
 
 
 def _setting_aside_undecodable(plan: Plan, progress: Progress) -> Plan:

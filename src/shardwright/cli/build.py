@@ -25,7 +25,7 @@ _Result = tuple[dict[str, Any], str]
 
 
 @with_options()
-@flag_group("gate", flags_of(GateOptions, "accept"), GateOptions.from_parameters)
+@flag_group("gate", flags_of(GateOptions, "accept", "quick"), GateOptions.from_parameters)
 @tfds_flags.refusing_other_tfds_flags
 def command(
     dataset: tfds_flags.Datasets = None,
@@ -122,7 +122,9 @@ def _download(job: Job) -> _Result:
 def _build(job: Job, gate: GateOptions, *, and_publish: bool) -> _Result:
     if and_publish:
         check_can_publish(job.bucket)
-    built = run.check_and_run(make_plan(job), progress.console, for_gate=and_publish)
+    built = run.check_and_run(
+        make_plan(job), progress.console, for_gate=and_publish and not gate.quick
+    )
     document, text = result.to_json(built), result.describe(built)
     if not and_publish:
         return document, text

@@ -82,6 +82,21 @@ class StoredVideo(StoredClip):
             yield from video_files.as_arrays(chosen, size, self.shape[3], self.dtype)
 
 
+def checked_frames(video: StoredVideo) -> Iterator[Any]:
+    """Yield PyAV's frames of a video, and raise DamagedError at what a decoder would conceal."""
+    part, count = video._range, 0
+    if not part.start:  # Go by the count, as a reader does.
+        part = TimeRange(0, sys.maxsize)
+    with video._reading() as content:
+        frames = video_files.frames_in(content, video._range, part, video._reduced_fps)
+        for count, (frame, _) in enumerate(islice(frames, video.shape[0]), 1):
+            if frame.is_corrupt:
+                raise UnreadableError(f"the video is damaged at frame {count - 1:,}")
+            yield frame
+        if count < video.shape[0]:
+            raise UnreadableError(f"{count:,} of its {video.shape[0]:,} frames decode")
+
+
 class Video(TimedFile):
     """A video kept in its file format, given as a file, a `Clip` of one, or arrays.
 

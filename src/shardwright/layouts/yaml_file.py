@@ -15,7 +15,7 @@ from shardwright.stores import is_remote
 
 _ABOUT = ("name", "version", "description", "homepage", "citation", "license", "expectations")
 #: These stand for the flags of the same names.
-_FLAGS = ("accept", "drop", "exclude")
+_FLAGS = ("accept", "drop", "exclude", "quick")
 ENTRIES = ("data", *_ABOUT, *_FLAGS, "format_version", *options.OPTION_NAMES)
 
 
@@ -69,5 +69,5 @@ def _existing(value: Any, folder: str) -> str:
 
 _FIELDS: dict[str, Any] = {
     name: (Annotated[Any, pydantic.AfterValidator(partial(_parse, name))], None) for name in ENTRIES
-} | {"format_version": (yaml_file.FormatVersion | None, None)}
+} | {"format_version": (yaml_file.FormatVersion | None, None), "quick": (bool | None, None)}
 _Definition = pydantic.create_model("Definition", __base__=yaml_file.Model, **_FIELDS)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from shardwright.formats.documents import Json
+from shardwright.quality.media.kinds import media_of
 from shardwright.sizes import format_size
 from shardwright.stores import is_remote
 from shardwright.versions.bucket import Bucket
@@ -68,7 +69,10 @@ def _splits(version: Version) -> str:
 def _quality(version: Version, reports: list[str]) -> str:
     links = ", ".join(f"[{name}]({name})" for name in reports)
     text = f"This version passed the quality gate: {links}"
-    if (verdict := current_verdict(version)) and verdict.accepted:
+    verdict = current_verdict(version)
+    if verdict and not verdict.deep and media_of(version.features):
+        text += "\n\nThat was a quick check, which decodes only a sample of the media."
+    if verdict and verdict.accepted:
         accepted = ", ".join(map(_text, verdict.accepted))
         text += f"\n\nIts publisher accepted that it fails these expectations: {accepted}."
     return text

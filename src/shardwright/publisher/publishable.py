@@ -59,7 +59,7 @@ def judged_against(
     elif verdict.compared_with == identify(find_baseline(bucket, version.manifest)):
         return version
     _log.info("Validating %s again, against what %s holds now.", version.reference, bucket)
-    options = GateOptions(thumbnails=thumbnails)
+    options = GateOptions(thumbnails=thumbnails, quick=verdict.format_version > 1 and not deep)
     quality.validate(
         version.folder, bucket, options, progress, definition=definition, deep=deep, again=True
     ).raise_if_failed()

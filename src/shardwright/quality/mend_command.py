@@ -60,7 +60,7 @@ def mending_command(
     if gate and not public:
         words += [word for at in gate.expectations for word in ("--expectations", location(at))]
         words += [word for name in gate.accept for word in ("--accept", name)]
-        words += ["--no-thumbnails"] * (not gate.thumbnails)
+        words += ["--no-thumbnails"] * (not gate.thumbnails) + ["--quick"] * gate.quick
     words += ["--as", as_name] if as_name else []
     dropped = dict.fromkeys([*(manifest.dropped_faults if manifest else ()), *faults])
     return shlex.join(["shardwright", "prepare", *words, "--drop", ",".join(dropped)])

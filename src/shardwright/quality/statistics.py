@@ -1,7 +1,7 @@
 """`statistics` and `schema` of dataset_info.json, as tensorflow-metadata messages."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -13,6 +13,7 @@ from tensorflow_metadata.proto.v0 import schema_pb2, statistics_pb2
 from shardwright.features.base import Slot
 from shardwright.features.dtypes import STRING
 from shardwright.formats import names
+from shardwright.formats.channel_stats import ChannelStats, read_channel_stats
 from shardwright.formats.documents import Json
 from shardwright.quality.distributions import Numbers
 from shardwright.quality.profile import Profile
@@ -21,19 +22,26 @@ from shardwright.stores import store_for
 from shardwright.versions.bucket import is_published
 from shardwright.versions.version import Version
 
+Channels = Mapping[str, ChannelStats]
+
 _DECILES = [step / 10 for step in range(11)]
 _BINS = 10
 #: Every load reads dataset_info.json, so it lists only the most frequent classes.
 _MAX_RANKS = 1000
 
 
-def write_statistics(profile: Profile, summaries: Summaries) -> None:
-    """Update dataset_info.json, unless nothing would change or the version is published."""
+def write_statistics(
+    profile: Profile, summaries: Summaries, channels: Mapping[str, Channels] | None = None
+) -> None:
+    """Update dataset_info.json, unless nothing would change or the version is published.
+
+    Without `channels`, by split, those that an earlier validation measured are kept.
+    """
     info, folder = profile.version.info, profile.version.folder
-    splits = {
-        name: replace(split, statistics=_split_statistics(name, summaries[name]))
-        for name, split in info.splits.items()
-    }
+    splits = {}
+    for name, split in info.splits.items():
+        own = read_channel_stats(split.statistics) if channels is None else channels.get(name, {})
+        splits[name] = replace(split, statistics=_split_statistics(name, summaries[name], own))
     updated = replace(info, splits=splits, schema=_schema(profile.slots, summaries))
     if updated == info or is_published(folder, info.reference):
         return
@@ -66,7 +74,7 @@ def _schema(slots: list[Slot], summaries: Summaries) -> Json:
     return dict(MessageToDict(schema))
 
 
-def _split_statistics(name: str, summary: SplitSummary) -> Json:
+def _split_statistics(name: str, summary: SplitSummary, channels: Channels) -> Json:
     message = statistics_pb2.DatasetFeatureStatistics(name=name, num_examples=summary.examples)
     for path, feature in summary.features.items():
         kind = _type_name(feature)
@@ -81,6 +89,8 @@ def _split_statistics(name: str, summary: SplitSummary) -> Json:
             body = entry.bytes_stats
         _fill_common(body.common_stats, feature, summary.examples)
         _fill_custom(entry.custom_stats, feature)
+        for measure, value in channels[path].custom_stats().items() if path in channels else ():
+            entry.custom_stats.add(name=measure, num=value)
     return dict(MessageToDict(message))
 
 

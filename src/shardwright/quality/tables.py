@@ -47,9 +47,10 @@ def make_tables(results: list[Result]) -> Tables:
                 subject = f"{key[0]} ({' '.join(key[1:])})" if key[1:] else "".join(key)
                 rows[key] = TableRow(subject, dict(zip(KEY_COLUMNS[table], key, strict=True)))
                 tables[table].append(rows[key])
-            rows[key].values[column] = value
+            values = rows[key].values
+            values[column] = values[column] + value if column in values else value
             if offenders:
-                rows[key].offenders[column] = offenders
+                rows[key].offenders.setdefault(column, []).extend(offenders)
     return tables
 
 

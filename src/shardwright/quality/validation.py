@@ -28,10 +28,13 @@ from shardwright.quality.gate.acceptance import accepted_names, let_through
 from shardwright.quality.gate.data_docs import write_data_docs
 from shardwright.quality.gate.row_conditions import refuse_code
 from shardwright.quality.gate.run import run_gate
+from shardwright.quality.media.channels import channel_stats
+from shardwright.quality.media.kinds import media_of
 from shardwright.quality.preview import galleries
 from shardwright.quality.preview.cards import Style
 from shardwright.quality.preview.stored import StoredCards
 from shardwright.quality.profile import MAX_NAMED, Profile
+from shardwright.quality.quick import decodes_all
 from shardwright.quality.report import PUBLIC_FOLDER, Check, Report
 from shardwright.quality.report.issues import ShownFault, with_issues
 from shardwright.quality.report.overview import make_sections
@@ -76,19 +79,18 @@ class Validation:
     def run(self) -> Report:
         """Examine the version, and record the report and the verdict."""
         folder, last = self.version.folder, _readable_verdict(self.version)
+        deep = decodes_all(self.version.manifest, self.definition, self.options.quick, self.deep)
         if is_published(folder, self.version.reference):
             scratch = tempfile.mkdtemp(prefix="shardwright-")
             _log.info("A published version never changes, so the report goes to %s.", scratch)
-            outcome = self._examine(
+            outcome = replace(self, deep=deep)._examine(
                 self._load_rules(self.options.expectations, last), last, scratch
             )
             return _write(outcome.report, f"{scratch}/{names.QUALITY}")
         examined = self.version.manifest
         # What was found wrong stays wrong, whichever flags the next run is given.
         failed_before = last is not None and not last.passed
-        deep = self.deep or (
-            last is not None and last.deep and bool(failed_before or last.accepted)
-        )
+        deep = deep or (last is not None and last.deep and bool(failed_before or last.accepted))
         try:
             if self.definition is not None:
                 own_suite.keep(folder, self.definition.expectations)
@@ -148,6 +150,8 @@ class Validation:
             )
             inputs = Inputs(profile, summaries, self.bucket, baseline, deep, progress)
             results = [finding.find(inputs) for finding in FINDINGS]
+            if inputs.measures:
+                write_statistics(profile, summaries, channel_stats(inputs.measures))
             tables = make_tables(results)
             if published:
                 rules = [_after_publishing(rule) for rule in rules]
@@ -167,6 +171,8 @@ class Validation:
             write_data_docs(dataset, checked, location(self.options.data_docs))
         checked = [(rule, let_through(check, accepted)) for rule, check in checked]
 
+        is_quick = not self.deep and bool(media_of(profile.features))
+
         def report(blank: Report, results: list[Result], unnamed: Set[str]) -> Report:
             checks = [_read_back_check(version, problems, keys)]
             checks += [
@@ -175,7 +181,9 @@ class Validation:
             passed = Report(dataset, checks).passed
             sections = make_sections(profile, results, tables, samples, passed=passed)
             rows = json_rows(results, tables)
-            return replace(blank, checks=checks, sections=sections, findings=rows)
+            return replace(
+                blank, checks=checks, sections=sections, findings=rows, is_quick=is_quick
+            )
 
         local_columns = {column for result in results for column in result.local_columns}
         public = report(Report(dataset, []), [r.public or r for r in results], local_columns)

@@ -8,6 +8,7 @@ from typing import Any
 from shardwright.errors import NotFoundError, UsageError
 from shardwright.features.base import Feature
 from shardwright.formats import documents, splits
+from shardwright.formats.channel_stats import ChannelStats, read_channel_stats
 from shardwright.formats.dataset_info import StoredInfo
 from shardwright.formats.documents import Json
 from shardwright.read.records.pieces import pieces_of
@@ -30,6 +31,11 @@ class SplitInfo:
     filenames: list[str] = field(repr=False)
     #: A tensorflow-metadata DatasetFeatureStatistics message as JSON; None for a slice.
     statistics: Json | None = field(default=None, repr=False)
+
+    @property
+    def channel_stats(self) -> dict[str, ChannelStats]:
+        """By picture feature, each channel's `mean` and `std`. Empty until the gate has decoded."""
+        return read_channel_stats(self.statistics)
 
 
 class Splits(Mapping[str, SplitInfo]):

@@ -27,6 +27,7 @@ class Verdict:
     suites: list[str] = field(default_factory=list)
     #: The expectations that failed, and were let through.
     accepted: list[str] = field(default_factory=list)
+    #: Every picture, sound and video was decoded. False for a quick check.
     deep: bool = False
     thumbnails: bool = True
     format_version: int = FORMAT_VERSION

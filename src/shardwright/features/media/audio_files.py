@@ -91,6 +91,14 @@ def decode_range(
             position += len(block)
 
 
+def checked_blocks(content: Content) -> Iterator[NDArray[np.float32]]:
+    """Yield all samples, between -1 and 1, and raise UnreadableError if the file is damaged."""
+    with first_stream(content, "audio") as stream:
+        frames = _checked_frames(stream, content)
+        head = next(frames)
+        yield from _converted(chain([head], frames), "flt", head.rate, head.layout.nb_channels)
+
+
 def mixed(samples: NDArray[Any], channels: int | None) -> NDArray[Any]:
     """Mix the channels down to one, or repeat a single one. None keeps them as they are."""
     own = samples.shape[1]

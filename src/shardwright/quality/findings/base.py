@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol
 
-from numpy.typing import NDArray
-
 from shardwright.progress import Progress
 from shardwright.quality.faults import Fault
-from shardwright.quality.images import measure_images
+from shardwright.quality.media.decode import measure_media
+from shardwright.quality.media.measures import Measures
 from shardwright.quality.profile import Profile
 from shardwright.quality.report.blocks import Block
 from shardwright.quality.summary import Summaries
@@ -30,13 +29,14 @@ class Inputs:
     bucket: Bucket | None
     #: The one of them that drift is measured from.
     baseline: Version | None
+    #: Whether all media are decoded. It is false under --quick.
     deep: bool
     progress: Progress
 
     @cached_property
-    def images(self) -> dict[str, NDArray[Any]]:
-        """By split, `images.MEASURES` of each example. Empty without --deep, or without images."""
-        return measure_images(self.profile, self.progress) if self.deep else {}
+    def measures(self) -> Measures | None:
+        """What decoding each picture, sound and video showed. None if quick, or without media."""
+        return measure_media(self.profile, self.summaries, self.progress) if self.deep else None
 
 
 @dataclass
@@ -60,7 +60,10 @@ class Result:
     def add(
         self, row: RowKey, column: str, value: Any, offenders: Sequence[str] = (), of: int = 0
     ) -> None:
-        """Set a cell, with the first keys that it counts. A total `of` also sets its share."""
+        """Set a cell, with the first keys that it counts. A total `of` also sets its share.
+
+        What several findings give for one cell is added up.
+        """
         self.cells.append((row, column, value, list(offenders)))
         if of:
             self.add(row, f"{column}_share", value / of, offenders)

@@ -1,70 +1,101 @@
-"""Images that look the same though their bytes differ, as after resizing or recompressing."""
+"""Pictures that are the same though their bytes differ: re-saved, resized, cropped or brightened.
 
+In two splits they are leaks, and add to the counts of `duplicates`.
+"""
+
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from shardwright.features.encoder import content_paths
+from shardwright.quality.faults import Fault
 from shardwright.quality.findings.base import Inputs, Result
 from shardwright.quality.findings.duplicates import Twins
-from shardwright.quality.hash_sort import ROW, make_rows
-from shardwright.quality.report.blocks import Text
+from shardwright.quality.hash_sort import run_bounds
+from shardwright.quality.look_alikes import candidates, group_look_alikes
+from shardwright.quality.media.kinds import Medium
+from shardwright.quality.media.measures import Measures, field_of
+from shardwright.quality.profile import Profile
+from shardwright.quality.twins import TwinList, split_ranks
 
 COLUMNS = {"splits": ["near_duplicates"]}
-REMEDIES = {"near_duplicates": "Compare each pair, and keep one image if they are the same."}
-FAULTS: dict[str, list[str]] = {}
+REMEDIES = {"near_duplicates": "Compare each pair, and keep one picture if they are the same."}
+FAULTS = {"near_duplicates": ["near_duplicates"], "leaks": []}
 
-#: Two perceptual hashes are alike when no more than this many of their 64 bits differ.
-_MAX_DIFFERING_BITS = 4
-_BAND_BITS = 64 // (_MAX_DIFFERING_BITS + 1)
-_MAX_NEIGHBOURS = 512
-#: Shapes alone confuse plain images, so the colours must agree too.
-_MAX_COLOUR_STEP = 12
+#: An example with a twin. `group` is its split, as `Twins` has it, and `hash` tells its content.
+_MEMBER = np.dtype([("twins", "<i8"), ("hash", "<u8"), ("group", "<i4"), ("row", "<i8")])
 
 
 def find(inputs: Inputs) -> Result:
-    """Pair each image with an earlier one, of any split, whose hash and colours are alike."""
-    result, profile = Result("Near-duplicates"), inputs.profile
-    if not inputs.images:
-        if any(slot.leaf.json_key == "image" for slot in profile.slots):
-            result.blocks.append(Text("--deep looks for images that are nearly the same."))
+    """Group the examples whose pictures look the same, over all splits."""
+    result, profile, measures = Result("Near-duplicates"), inputs.profile, inputs.measures
+    if not measures or not (media := _compared(profile, measures)):
         return result
-    batches = [np.empty(0, ROW)]
-    for group, (split, images) in enumerate(inputs.images.items()):
-        for first, table in profile.batches(split, ["content_hash"]):
-            hashes = images["hash"][first : first + table.num_rows]
-            batches.append(make_rows(hashes, table["content_hash"].to_numpy(), first, group))
-    rows = np.concatenate(batches)
-    colours = np.concatenate([images["colours"] for images in inputs.images.values()])
-    # Exact copies are reported as such, so one stands for them all.
-    kept = np.sort(np.unique(rows["mark"], return_index=True)[1])
-    kept = kept[rows["hash"][kept] != 0]
-    rows = rows[kept]
-    earlier = earlier_twins(rows["hash"], colours[kept])
+    members = _members(inputs, measures, media)
+    first, last = run_bounds(members["twins"])
+    kept = members[first]
+    # Exact copies of the one that stays are left to `duplicates`, which may keep another of them.
+    is_other = members["hash"] != kept["hash"]
     twins = Twins(profile, "near_duplicates", "that look like another")
-    twins.add(rows[earlier >= 0], rows[earlier[earlier >= 0]])
+    twins.add(members[is_other], kept[is_other])
     twins.add_to(result)
+    result.faults.append(
+        _fault("near_duplicates", "Pictures that look the same", members, is_other)
+    )
+    if len(profile.sizes) > 1:
+        is_leak = members["group"][first] != members["group"][last]
+        leaks, is_elsewhere = members[is_leak], (members["group"] != kept["group"])[is_leak]
+        title = "Pictures that look the same in two splits"
+        result.faults.append(_fault("leaks", title, leaks, is_elsewhere))
+        _count_leaks(result, profile, leaks)
     return result
 
 
-def earlier_twins(hashes: NDArray[np.uint64], colours: NDArray[np.uint8]) -> NDArray[Any]:
-    """Give for each hash the index of an earlier one that is alike, or -1.
+def _compared(profile: Profile, measures: Measures) -> list[Medium]:
+    """List the pictures that say what an example is. With other media, they do not say it alone."""
+    content = content_paths(profile.slots, profile.version.info.supervised_keys)
+    media = [each for each in measures.media if each.path in content and each.kind != "mask"]
+    return media if all(each.kind == "picture" and not each.slot.lengths for each in media) else []
 
-    Alike ones agree in at least one of five bands, so they are near when sorted by that band.
-    """
-    twins = np.full(len(hashes), -1)
-    for band in range(_MAX_DIFFERING_BITS + 1):
-        by = np.uint64(band * _BAND_BITS)
-        rotated = hashes << by | hashes >> (np.uint64(64) - by)
-        order = np.argsort(rotated, kind="stable")
-        rotated = rotated[order]
-        for gap in range(1, _MAX_NEIGHBOURS):
-            differing = rotated[gap:] ^ rotated[:-gap]
-            if not differing.size or differing.min() >> np.uint64(64 - _BAND_BITS):
-                break
-            alike = np.flatnonzero(np.bitwise_count(differing) <= _MAX_DIFFERING_BITS)
-            one, other = order[alike], order[alike + gap]
-            steps = np.abs(colours[one].astype(np.int16) - colours[other])
-            agree = (steps <= _MAX_COLOUR_STEP).all(axis=1)
-            twins[np.maximum(one, other)[agree]] = np.minimum(one, other)[agree]
-    return twins
+
+def _members(inputs: Inputs, measures: Measures, media: Sequence[Medium]) -> NDArray[Any]:
+    """List the examples that have a twin, group by group, with the one that stays first."""
+    profile, starts = inputs.profile, np.array(measures.starts)
+    tables = (t for split in profile.sizes for _, t in profile.batches(split, ["content_hash"]))
+    hashes = np.concatenate([np.empty(0, np.uint64), *(t[0].to_numpy() for t in tables)])
+    # One of each set of exact copies is searched for, and stands for them all.
+    searched = np.sort(np.unique(hashes, return_index=True)[1])
+    searched = searched[np.all([measures.is_usable(m)[searched] for m in media], 0)]
+    fields, splits = [field_of(each) for each in media], starts.searchsorted(searched, "right")
+    with inputs.progress("Comparing pictures", candidates.steps(len(searched)), "steps") as advance:
+        groups = group_look_alikes(measures.rows, fields, searched, splits, advance)
+    has_twin = np.bincount(groups)[groups] > 1
+    found, groups = hashes[searched[has_twin]], groups[has_twin]
+    places, order = np.flatnonzero(np.isin(hashes, found)), np.argsort(found)
+    members = np.empty(len(places), _MEMBER)
+    members["hash"], members["group"] = hashes[places], starts.searchsorted(places, "right") - 1
+    members["row"] = places - starts[members["group"]]
+    members["twins"] = groups[order[np.searchsorted(found, members["hash"], sorter=order)]]
+    ranks = split_ranks(list(profile.sizes))[members["group"]]
+    pixels = measures.column(media[0], "pixels")[places]
+    return np.asarray(members[np.lexsort((members["row"], -pixels, ranks, members["twins"]))])
+
+
+def _fault(name: str, title: str, members: NDArray[Any], drop: NDArray[Any]) -> Fault:
+    begins, twins = run_bounds(members["twins"])[0] == np.arange(len(members)), TwinList()
+    twins.add(members["group"], members["row"], begins, drop)
+    return Fault(name, title, twins.close())
+
+
+def _count_leaks(result: Result, profile: Profile, leaks: NDArray[Any]) -> None:
+    """Count those that have no exact copy in another split, since the others are counted."""
+    leaks = leaks[np.lexsort((leaks["group"], leaks["hash"]))]
+    first, last = run_bounds(leaks["hash"])
+    leaks = leaks[leaks["group"][first] == leaks["group"][last]]
+    for number, (split, size) in enumerate(profile.sizes.items()):
+        rows = np.sort(leaks["row"][leaks["group"] == number])
+        keys = profile.first_keys(split, rows.tolist())
+        result.add((split,), "leaked", len(rows), keys, of=size)
+        result.add((split,), "copied_share", len(rows) / max(size, 1), keys)

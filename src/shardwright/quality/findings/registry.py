@@ -2,21 +2,32 @@
 
 from shardwright.quality.findings import (
     blank,
+    blank_pictures,
+    blank_video,
+    blurred,
     boxes,
+    channels,
+    clipped,
+    dark,
     drift,
     duplicates,
     features,
     labels,
     near_duplicates,
     notes,
+    odd_shaped,
+    silent,
     sizes,
+    tiny,
     undecodable,
+    washed_out,
 )
 from shardwright.quality.findings.base import Finding
 
 FINDINGS: list[Finding] = [
     sizes,
     features,
+    channels,
     labels,
     boxes,
     notes,
@@ -24,5 +35,14 @@ FINDINGS: list[Finding] = [
     duplicates,
     near_duplicates,
     undecodable,
+    blank_pictures,
+    dark,
+    washed_out,
+    blurred,
+    tiny,
+    odd_shaped,
+    silent,
+    clipped,
+    blank_video,
     drift,
 ]

@@ -1,26 +1,18 @@
-"""Images that have a valid header, but do not decode."""
+"""Pictures, sound and video that pass a build's quick check, but do not decode whole."""
 
-import numpy as np
-
-from shardwright.quality.faults import Fault
 from shardwright.quality.findings.base import Inputs, Result
-from shardwright.quality.report.blocks import Table
+from shardwright.quality.findings.flags import report_flags
 
-COLUMNS = {"splits": ["undecodable"]}
-REMEDIES = {"undecodable": "Replace or remove the damaged images, and build again."}
+COLUMNS = {"splits": ["undecodable", "undecodable_share"]}
+REMEDIES = {"undecodable": "Replace or remove the damaged files, and build again."}
 FAULTS = {"undecodable": ["undecodable"]}
+
+_TITLE = "Media that do not decode"
 
 
 def find(inputs: Inputs) -> Result:
-    """Count and name the examples that have such an image."""
-    result, listed = Result("Images that do not decode"), []
-    faulty = {split: np.flatnonzero(~images["decodes"]) for split, images in inputs.images.items()}
-    result.faults.append(
-        Fault.of_rows("undecodable", result.title, [*inputs.profile.sizes], faulty)
-    )
-    for split, rows in faulty.items():
-        keys = inputs.profile.first_keys(split, rows.tolist())
-        result.add((split,), "undecodable", len(rows), keys)
-        listed += [[split, key] for key in keys[:10]]
-    result.blocks.append(Table(("Split", "Key"), listed))
-    return result
+    """Count and name the examples that have such a file, anywhere in them."""
+    if not (measures := inputs.measures):
+        return Result(_TITLE)
+    flags = (measures.column(medium, "undecodable") > 0 for medium in measures.media)
+    return report_flags(inputs.profile, _TITLE, "undecodable", flags)

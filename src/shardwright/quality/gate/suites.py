@@ -119,6 +119,11 @@ class _Suite(yaml_file.Model):
     notes: Any = None
 
 
+def is_built_in(definition: str) -> bool:
+    """Tell whether a dataset of this name comes with Shardwright. Each of those has a suite."""
+    return any(path.stem == definition for path in _BUILT_IN.glob("*.yaml") if path != _DEFAULTS)
+
+
 def load(definition: str | None, suites: Sequence[str]) -> list[Rule]:
     """Read the defaults, the built-in suite of `definition` (None for all of them), then `suites`.
 

@@ -76,6 +76,8 @@ class Report:
     html_location: str = ""
     #: The version was published before this validation.
     is_published: bool = False
+    #: Its pictures, sound and video were not decoded, but for the sample that a build checks.
+    is_quick: bool = False
     state: State = State()  # noqa: RUF009
     #: When it was made, in words. The published copy has none, so that its bytes are the same.
     checked_at: str = ""
@@ -115,7 +117,8 @@ class Report:
         for status, noun in nouns.items():
             if checks := self.with_status(status):
                 parts.append(plural(len(checks), noun))
-        return ", ".join(parts + [f"{one_line(name)} accepted" for name in self.accepted])
+        parts += [f"{one_line(name)} accepted" for name in self.accepted]
+        return ", ".join(parts) + " (quick: media were only sampled)" * self.is_quick
 
     @property
     def overview(self) -> str:
@@ -216,6 +219,7 @@ class Report:
             "format_version": FORMAT_VERSION,
             "dataset": self.dataset,
             "passed": self.passed,
+            "quick": self.is_quick,
             "summary": self.summary,
             "accepted": self.accepted,
             "expectations": [

@@ -1,0 +1,184 @@
+"""The pass itself: reads the shards, and decodes in threads what has no stored measures yet."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shardwright.errors import DamagedError
+from shardwright.features.decoder import SlotDecoder
+from shardwright.features.encoder import content_paths
+from shardwright.formats import example, names
+from shardwright.progress import Advance, Progress
+from shardwright.quality.media import pictures, sound, store, video
+from shardwright.quality.media.kinds import Medium, media_of
+from shardwright.quality.media.measures import Measures, field_of, row_type
+from shardwright.quality.media.store import RowFile
+from shardwright.quality.profile import Profile
+from shardwright.quality.summary import Summaries
+from shardwright.resources import total_memory, usable_cores
+
+_ROWS_PER_BATCH, _BYTES_PER_BATCH = 1024, 1 << 20
+#: Records that are smaller on average are bound by Python, and threads only hinder each other.
+_SMALL_RECORD = 4096
+#: While a picture is measured, with its copies.
+_BYTES_PER_PIXEL = 16
+_MEMORY_SHARE = 0.25
+_SIDE_FILE = f"{names.ASSETS}/".encode()
+
+
+class _Batch(NamedTuple):
+    """Examples that follow each other, with the records of those that have yet to be measured."""
+
+    rows: NDArray[Any]
+    records: dict[int, bytes]
+
+
+def measure_media(profile: Profile, summaries: Summaries, progress: Progress) -> Measures | None:
+    """Measure every picture, sound and video of a version. Gives None if it has none."""
+    if not (media := media_of(profile.version.features)):
+        return None
+    # The content's hash outlasts a change of label, but need not cover all media.
+    content = content_paths(profile.slots, profile.version.info.supervised_keys)
+    column = "content_hash" if content >= {medium.path for medium in media} else "record_hash"
+    dtype, location = row_type(media), store.location_for(profile)
+    identity = repr([column, *((medium.kind, medium.slot.leaf.to_json()) for medium in media)])
+    earlier = store.load(location, dtype, identity) if location else None
+    known = _joined(_reusable(block, media) for block in (earlier.blocks() if earlier else ()))
+    hashes = _joined(
+        table[column].to_numpy()
+        for split in profile.sizes
+        for _, table in profile.batches(split, [column])
+    )
+    if earlier and np.array_equal(known, hashes):
+        return Measures(media, profile.sizes, earlier)
+    places, rows = _places(hashes, known), RowFile(dtype)
+    batches = _batches(profile, hashes, places, earlier or RowFile(dtype))
+    with progress("Decoding media", int((places < 0).sum()), "examples") as advance:
+        for measured in _in_threads(batches, media, _threads(summaries), advance):
+            rows.append(measured)
+    if location:
+        store.save(location, rows, identity)
+    return Measures(media, profile.sizes, rows)
+
+
+def _reusable(rows: NDArray[Any], media: Sequence[Medium]) -> NDArray[np.uint64]:
+    """Give the hashes, but 0 for what did not decode: a side file may have been restored since."""
+    timed = [rows[field_of(medium)] for medium in media if medium.kind in ("sound", "video")]
+    return np.where(np.any([each["undecodable"] for each in timed], 0), np.uint64(0), rows["hash"])
+
+
+def _joined(hashes: Iterable[NDArray[Any]]) -> NDArray[np.uint64]:
+    return np.concatenate([np.empty(0, np.uint64), *hashes])
+
+
+def _places(hashes: NDArray[np.uint64], known: NDArray[np.uint64]) -> NDArray[Any]:
+    """Give the place of each hash among the known ones, or -1."""
+    if not len(known):
+        return np.full(len(hashes), -1)
+    order = np.argsort(known)
+    places = order[np.minimum(np.searchsorted(known, hashes, sorter=order), len(known) - 1)]
+    return np.where(known[places] == hashes, places, -1)
+
+
+def _batches(
+    profile: Profile, hashes: NDArray[Any], places: NDArray[Any], earlier: RowFile
+) -> Iterator[_Batch]:
+    """Go through the shards, and read only those that have something new."""
+    version, first = profile.version, 0
+
+    def batch(start: int, stop: int, records: dict[int, bytes]) -> _Batch:
+        rows, old = np.zeros(stop - start, earlier.dtype), places[start:stop]
+        rows[old >= 0] = earlier.take(old[old >= 0])
+        rows["hash"] = hashes[start:stop]
+        return _Batch(rows, records)
+
+    for split, info in version.info.splits.items():
+        for shard, length in zip(version.info.shard_names(split), info.shard_lengths, strict=True):
+            end, stream = first + length, version.records(shard)
+            is_new = (places[first:end] < 0).tolist()
+            needs_reading, start, size, records = any(is_new), first, 0, {}
+            for place, wanted in enumerate(is_new, first):
+                if (record := next(stream, None) if needs_reading else b"") is None:
+                    raise DamagedError(f"{version.folder}/{shard} lacks records. Restore it.")
+                if wanted:
+                    records[place - start] = record
+                    size += _weight(record)
+                if size >= _BYTES_PER_BATCH or place + 1 in (end, start + _ROWS_PER_BATCH):
+                    yield batch(start, place + 1, records)
+                    start, size, records = place + 1, 0, {}
+            first = end
+
+
+def _weight(record: bytes) -> int:
+    """Estimate a record's work in bytes. That of a long recording only names a side file."""
+    return _BYTES_PER_BATCH if _SIDE_FILE in record[:_SMALL_RECORD] else len(record)
+
+
+def _threads(summaries: Summaries) -> int:
+    """Use every core, unless the records are tiny or the pictures too large for the memory."""
+    features = [feature for split in summaries.values() for feature in split.features.values()]
+    record = max(split.record_bytes.max if split.examples else 0 for split in summaries.values())
+    sides = [[f.numbers.get(side) for side in ("height", "width")] for f in features]
+    pixels = max((h.max * w.max for h, w in sides if h and w and h.count), default=0)
+    if record < _SMALL_RECORD and not any("duration" in feature.numbers for feature in features):
+        return 1
+    each = 4 * max(record, _BYTES_PER_BATCH) + _BYTES_PER_PIXEL * pixels
+    return max(1, min(usable_cores(), int(total_memory() * _MEMORY_SHARE / each)))
+
+
+def _in_threads(
+    batches: Iterator[_Batch], media: Sequence[Medium], threads: int, advance: Advance
+) -> Iterator[NDArray[Any]]:
+    """Yield each batch's rows in order. The decoders release Python's lock."""
+    stopped = threading.Event()
+    running: deque[tuple[Future[None], _Batch]] = deque()
+
+    def tick() -> None:
+        if stopped.is_set():
+            raise CancelledError
+
+    def finished(leaving: int) -> Iterator[NDArray[Any]]:
+        while len(running) > leaving:
+            future, batch = running.popleft()
+            while not wait([future], 1).done:
+                advance(0)  # Lets a cancelled run stop.
+            future.result()
+            advance(len(batch.records))
+            yield batch.rows
+
+    pool = ThreadPoolExecutor(threads, thread_name_prefix="shardwright-decode")
+    try:
+        for batch in batches:
+            running.append((pool.submit(_measure, batch, media, tick), batch))
+            yield from finished(2 * threads if threads > 1 else 0)
+        yield from finished(0)
+    finally:
+        stopped.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def _measure(batch: _Batch, media: Sequence[Medium], tick: Callable[[], object]) -> None:
+    if not batch.records:
+        return
+    parsed = [example.parse(record) for record in batch.records.values()]
+    for medium in media:
+        slot, column = medium.slot, batch.rows[field_of(medium)]
+        decoder = SlotDecoder(slot, slot.leaf.undecoded)
+        values = [_items(decoder.decode(entries), len(slot.lengths)) for entries in parsed]
+        rows = np.zeros(len(values), column.dtype)
+        measurer: Any = {"sound": sound, "video": video}.get(medium.kind, pictures)
+        measurer.measure(values, slot.leaf, rows, tick)
+        column[list(batch.records)] = rows
+
+
+def _items(value: Any, depth: int) -> list[Any]:
+    """Flatten a value that lies in `depth` sequences."""
+    if not depth:
+        return [] if value is None else [value]
+    return list(chain.from_iterable(_items(inner, depth - 1) for inner in value))
