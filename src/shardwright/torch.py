@@ -32,6 +32,7 @@ _MOST_WORKERS = 1024
 #: Arguments of PyTorch's DataLoader that would upset the order, and what to do instead.
 _REFUSED = {
     "shuffle": "Give shuffle_seed, the same on all ranks.",
+    "seed": "Give shuffle_seed, the same on all ranks.",
     "sampler": "Leave it out: the examples are shared among the ranks already.",
     "batch_sampler": "Give batch_size.",
     "in_order": "Leave it out: a position needs the batches in order.",
@@ -66,7 +67,8 @@ class DataLoader(IterableDataset):  # type: ignore[misc]
                 "split, as from shardwright.load(name, split='train'), or a mixture."
             )
         for name in _REFUSED.keys() & options.keys():
-            if options.pop(name) not in ((True,) if name == "in_order" else (False, None)):
+            # PyTorch's own defaults change nothing.
+            if (value := options.pop(name)) is not None and value is not (name == "in_order"):
                 raise UsageError(f"This DataLoader takes no `{name}`. {_REFUSED[name]}")
         stream = dataset._stream(shuffle_seed, block_shuffle, transform, is_shared=True)
         size = (stream.pipeline.batch_size or 1) if batch_size is None else batch_size

@@ -172,8 +172,9 @@ def test_ragged_values_become_tensors_whose_padding_is_no_class(tmp_path):
 
 
 def test_the_habits_of_pytorchs_own_loader_are_answered(data):
-    with pytest.raises(UsageError, match="Give shuffle_seed"):
-        DataLoader(data, shuffle=True)
+    for habit in ({"shuffle": True}, {"seed": 0}):
+        with pytest.raises(UsageError, match="Give shuffle_seed"):
+            DataLoader(data, **habit)
     with pytest.raises(UsageError, match="split='train'"):
         DataLoader({"train": data})
     assert listed(DataLoader(data, shuffle=False, sampler=None)) == listed(data)

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import shardwright
+from shardwright.stores import store_for
 from support.shelves import shelve_numbers
 
 HERE = Path(__file__).parent
@@ -45,6 +46,10 @@ def test_the_data_loader(needs_torch):
 def test_two_ranks_are_killed_and_resume_as_three(needs_torch, gcs, tmp_path):
     folder = shelve_numbers(gcs.root, {"train": [400, 301]})
     python(HERE / "train_and_resume.py", folder, tmp_path)
+    # The first job's four workers fetch the data once; the second job does for each epoch.
+    fetched = sum(request.downloaded for request in gcs.requests if ".tfrecord-" in request.path)
+    size = sum(found.size for name, found in store_for(folder).walk(folder) if ".tfrecord-" in name)
+    assert 2 * size < fetched <= 3 * size
 
     def log(name):
         return [json.loads(line) for line in (tmp_path / name).read_text().splitlines()]

@@ -67,6 +67,12 @@ def test_labels_that_a_transform_moves_are_still_padded_as_labels(scenes):
     assert targets["classes"].tolist() == [[-1, -1], [0, -1], [0, 0]]
 
 
+def test_labels_that_a_decoder_numbers_anew_are_padded_as_labels(scenes):
+    decoders = {"objects/label": [1, 0].__getitem__}
+    (batch,) = shardwright.load(scenes, split="train", batch_size=3, decoders=decoders)
+    assert batch["objects"]["label"].tolist() == [[-1, -1], [1, -1], [1, 1]]
+
+
 @pytest.mark.parametrize(
     ("transform", "message"),
     [

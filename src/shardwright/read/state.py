@@ -142,7 +142,8 @@ def _restore_first_format(
     needed = "dataset, split, shuffling and, for a state of 0.1.0, batch_size, shard and "
     _check(state.get("arguments", {}), _arguments(stream), is_same, f"{needed}drop_remainder")
     epoch, done = (whole_number(name, state[name], 0) for name in ("epoch", "position"))
-    position = Position(epoch, (Stage(layout, -(-done // layout.batch_size)),))
+    steps = epoch * share.batches - (-done // layout.batch_size)
+    position = Position(0, (Stage(layout, steps),))
     file_seed = state.get("file_seed")
     is_known = file_seed is None or (stream.seed, config.shuffle_seed) != (None, None)
     is_elastic = is_known or layout.hosts == 1

@@ -95,7 +95,8 @@ def as_sequence(items: Any) -> Any:
 def _filled(blocks: list[Any], holds_classes: bool) -> NDArray[Any]:
     sizes = map(max, zip(*{block.shape[1:] for block in blocks}, strict=True))
     shape = (sum(map(len, blocks)), *sizes)
-    dtype = np.result_type(*{block.dtype for block in blocks})
+    # An empty sequence from a user's function has whatever dtype NumPy guessed.
+    dtype = np.result_type(*{block.dtype for block in blocks if block.size} or {blocks[0].dtype})
     if (size := math.prod(shape) * dtype.itemsize) > _WORTH_CHECKING:
         check_fits(size - sum(block.nbytes for block in blocks), f"Padding a batch to {shape}")
     batch = np.full(shape, b"", object) if dtype.kind == "O" else np.zeros(shape, dtype)

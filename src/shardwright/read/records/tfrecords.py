@@ -72,18 +72,25 @@ class TFRecordShard:
 
     def _bounds(self, start: int, stop: int) -> list[int]:
         """Find where each of these records starts, and where the last one ends."""
+        if self._starts is None:
+            if stop - start > 1 and (bounds := self._part_of_index(start, stop)):
+                return bounds
+            with self._lock:
+                if self._starts is None:
+                    index = self._parse_index()
+                    self._starts = self._scan(self._shard.length) if index is None else index
+        found: list[int] = self._starts[start : stop + 1].tolist()
+        return found
+
+    def _part_of_index(self, start: int, stop: int) -> list[int]:
+        """Fetch these records' bounds if the index is large, remote and sound; else give none."""
         is_large = self._file.is_remote and self._shard.length > _LARGEST_FETCHED_INDEX
-        if is_large and stop - start > 1 and self._starts is None and self.has_index():
-            size = offsets.ENTRY_SIZE * (stop - start + 1)
-            if len(entries := self._read_index(offsets.position(start), size)) == size:
-                bounds: list[int] = np.frombuffer(entries, offsets.DTYPE).tolist()
-                if all(offset < end for offset, end in pairwise(bounds)):
-                    return bounds
-        with self._lock:
-            if self._starts is None:
-                index = self._parse_index()
-                self._starts = self._scan(self._shard.length) if index is None else index
-        return list(self._starts[start : stop + 1].tolist())
+        if not (is_large and self.has_index()):
+            return []
+        size = offsets.ENTRY_SIZE * (stop - start + 1)
+        entries = self._read_index(offsets.position(start), size)
+        bounds = np.frombuffer(entries, offsets.DTYPE).tolist() if len(entries) == size else []
+        return bounds if all(offset < end for offset, end in pairwise(bounds)) else []
 
     def _stream(
         self, number: int, stop: int, offset: int, end: int | None, *, fresh: bool
