@@ -46,10 +46,11 @@ def test_the_data_loader(needs_torch):
 def test_two_ranks_are_killed_and_resume_as_three(needs_torch, gcs, tmp_path):
     folder = shelve_numbers(gcs.root, {"train": [400, 301]})
     python(HERE / "train_and_resume.py", folder, tmp_path)
-    # The first job's four workers fetch the data once; the second job does for each epoch.
+    # Three epochs were begun. Two of the four half-read windows are shared by two new ranks.
+    # If every worker fetched everything, this would be 10.
     fetched = sum(request.downloaded for request in gcs.requests if ".tfrecord-" in request.path)
     size = sum(found.size for name, found in store_for(folder).walk(folder) if ".tfrecord-" in name)
-    assert 2 * size < fetched <= 3 * size
+    assert 2 * size < fetched <= 3.5 * size
 
     def log(name):
         return [json.loads(line) for line in (tmp_path / name).read_text().splitlines()]
