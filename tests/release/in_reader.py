@@ -1,11 +1,13 @@
 """What test_reader.py runs in the reader's environment, in the folder of a stored release."""
 
 import importlib
+import json
 import runpy
 import sys
 from importlib.util import find_spec
 
 import numpy as np
+from seeded import seeded_values
 
 import shardwright
 from shardwright import ShardwrightError
@@ -35,6 +37,8 @@ for example in examples:
 assert shardwright.data_source("specimens", split="train", try_gcs=True)[2]["n"] == examples[2]["n"]
 assert shardwright.dataset_info("specimens", try_gcs=True).data_dir.startswith("gs://")
 
+assert seeded_values(try_gcs=True) == json.loads(sys.stdin.read())
+
 parquet = {"name": "specimens/parquet", "split": "train", "data_dir": "data"}
 if has_extras:
     assert examples[0]["video"].read().shape == (2, 16, 16, 3)
@@ -45,6 +49,7 @@ else:
         assert "pip install './packaging/reader[video]'" in refusal(examples[0][name].read)
     assert "reader[parquet]'" in refusal(shardwright.load, **parquet)
 assert "reader[tensorflow]'" in refusal(shardwright.load, "specimens", try_gcs=True, framework="tf")
+assert "pip install torch" in refusal(getattr, shardwright, "torch")
 assert "reader[tfds]'" in refusal(shardwright.enable_tfds_try_gcs)
 
 # Every public name is there, and what needs the build side says so.

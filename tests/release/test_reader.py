@@ -1,5 +1,6 @@
 """The reader distribution: in step with the full one, and enough to load by itself."""
 
+import json
 import os
 import re
 import subprocess
@@ -11,6 +12,7 @@ from pathlib import Path
 import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
+from release.seeded import seeded_values
 
 import shardwright
 from shardwright import installed
@@ -105,7 +107,7 @@ def test_the_reader_streams_from_a_bucket_on_numpy_1(install, extras, stored, gc
             store_for(location).write(location, file.read_bytes())
     script = Path(__file__).with_name("in_reader.py")
     env = {**os.environ, "SHARDWRIGHT_BUCKET": gcs.root, "SHARDWRIGHT_DATA_DIR": "empty"}
-    done = run(home / "bin/python", script, extras, env=env)
+    done = run(home / "bin/python", script, extras, env=env, input=json.dumps(seeded_values()))
     assert done.returncode == 0, done.stderr
 
     for command in ([home / "bin/shardwright"], [home / "bin/python", "-m", "shardwright"]):
