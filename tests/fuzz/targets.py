@@ -16,13 +16,14 @@ from typing import NamedTuple
 
 import numpy as np
 import PIL.Image
+from fuzz import inputs
 
 from shardwright import features
 from shardwright.datasets.bigearthnet.tiff import read_band
 from shardwright.datasets.dgs_corpus import openpose
 from shardwright.errors import NotFoundError, ShardwrightError
 from shardwright.features.decoder import Decoder
-from shardwright.features.images import png, small_pngs
+from shardwright.features.images import location, png, small_pngs
 from shardwright.features.images.header import read_header
 from shardwright.features.images.png_chunks import END as PNG_END
 from shardwright.features.media import pose_files
@@ -31,6 +32,7 @@ from shardwright.features.stored import dump_features, parse_features
 from shardwright.formats import example, offsets, splits, tfrecord
 from shardwright.formats.dataset_info import SplitInfo, StoredInfo
 from shardwright.layouts import definition_for
+from shardwright.quality.where import Condition
 from shardwright.read.decoding.entries import Picker
 from shardwright.sources.archives import members, stream
 from shardwright.sources.idx import read_idx
@@ -82,6 +84,7 @@ def _framed(record):
 def _jpeg():
     exif = PIL.Image.Exif()
     exif[0x0112] = 6
+    exif.get_ifd(0x8825).update({1: "N", 2: (1.0, 2.0, 3.0)})
     PIL.Image.fromarray(_PIXELS).save(out := io.BytesIO(), "JPEG", exif=exif)
     return out.getvalue()
 
@@ -238,6 +241,15 @@ TARGETS = {
     "jsonl": Target(_table("jsonl"), [b'{"id": 1, "a": [{"b": 1.5}]}\n{"id": 2, "a": []}\n']),
     "dataset_info": Target(_info, [_INFO.dump()]),
     "manifest": Target(_manifest, [_MANIFEST.dump()]),
+    "position": Target(location.without_position, [_jpeg(), _PNG]),
+    "condition": Target(
+        lambda data: Condition.parse(data.decode("latin-1")),
+        [b"not (a/b in (c, \"d e\") or count(f) >= 2.5) and key contains 'g'"],
+    ),
+    **{
+        name: Target(inputs.reader_of(name), [files[replaced]])
+        for name, (files, replaced) in inputs.DATASETS.items()
+    },
 }
 
 

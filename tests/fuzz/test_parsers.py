@@ -48,7 +48,9 @@ def test_any_bytes_give_a_result_or_an_error_of_our_own(name):
         assert not strays(target, (mutated(seed, dice) for _ in range(300)))
 
 
-@pytest.mark.parametrize("name", ["features", "dataset_info", "manifest", "openpose"])
+@pytest.mark.parametrize(
+    "name", ["features", "dataset_info", "manifest", "openpose", "coco", "lerobot_info"]
+)
 def test_so_does_json_with_a_value_of_another_type(name):
     target = TARGETS[name]
     documents = retyped(json.loads(target.seeds[0]))
