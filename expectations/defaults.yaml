@@ -268,6 +268,51 @@ expectations:
     kwargs: {column: dropped_boxes_share, max_value: 1%}
     severity: warning
 
+  # Masks.
+  - name: valid_masks
+    description: Every number in a mask should be one of the classes
+    table: features
+    type: expect_column_values_to_be_between
+    kwargs: {column: invalid_masks, max_value: 0}
+    severity: critical
+
+  - name: misfit_mask_limit
+    description: Nearly all masks should have the size of their picture
+    table: features
+    type: expect_column_values_to_be_between
+    kwargs: {column: misfit_masks_share, max_value: 2%}
+    severity: critical
+
+  - name: no_misfit_masks
+    description: Every mask should have the size of its picture
+    table: features
+    type: expect_column_values_to_be_between
+    kwargs: {column: misfit_masks, max_value: 0}
+    severity: warning
+
+  - name: masks_are_drawn
+    description: Not every mask should be empty
+    table: dataset
+    type: expect_column_values_to_be_between
+    kwargs: {column: undrawn_masks, max_value: 0}
+    severity: critical
+    when: whole
+
+  - name: no_empty_masks
+    description: No mask should be empty
+    table: features
+    type: expect_column_values_to_be_between
+    kwargs: {column: empty_masks, max_value: 0}
+    severity: warning
+
+  - name: every_mask_class_occurs
+    description: Every class of the masks should have pixels
+    table: features
+    type: expect_column_values_to_be_between
+    kwargs: {column: absent_mask_classes, max_value: 0}
+    severity: warning
+    when: whole
+
   # Drift from the last published version.
   - name: no_lost_split
     description: Every published split should remain

@@ -113,3 +113,14 @@ def test_a_layout_of_one_class_passes_and_reports_what_it_clipped_and_dropped(tm
     assert report.passed
     assert unmet(report)["few_dropped_boxes"].observed == "25% in train (objects/bbox)"
     assert "1 clipped to the picture by the build; 1 dropped by" in markdown.render(report)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("sample", "warnings"),
+    # 50 of COCO's pictures truly lack 32 of its classes.
+    [("voc/BCCD.tar.gz", set()), ("coco/coco_val2017.tar.gz", {"every_class_occurs"})],
+)
+def test_real_annotations_raise_no_false_alarm(tmp_path, shared_data, sample, warnings):
+    report = validated(make(str(shared_data / sample), tmp_path).folder, quick=True)
+    assert unmet(report).keys() == warnings

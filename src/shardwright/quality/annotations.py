@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 from shardwright.features.base import Slot
 from shardwright.features.bounding_box import BBoxFeature
 from shardwright.features.image import Image
-from shardwright.features.labeled_image import LabeledImage
 from shardwright.quality.profile import Profile
 
 _is_named_as_class = re.compile(r"(?i)(label|class|categor(y|ie)|target|type)e?s?(_id)?").fullmatch
-_is_named_as_mask = re.compile(r"(?i)(?<![a-z])(mask|segmentation)s?(?![a-z])").search
+_is_named_as_mask = re.compile(r"(?i)(?<![a-z])(mask|segmentation|trimap)s?(?![a-z])").search
 
 
 def boxes_of(profile: Profile) -> list[Slot]:
@@ -24,9 +23,9 @@ def boxes_of(profile: Profile) -> list[Slot]:
 def is_mask(slot: Slot) -> bool:
     """Tell whether a feature is an image of class or object numbers."""
     leaf = slot.leaf
-    if not isinstance(leaf, Image) or leaf.shape[-1] != 1 or leaf.dtype.kind != "u":
+    if not isinstance(leaf, Image) or leaf.dtype.kind != "u":
         return False
-    return isinstance(leaf, LabeledImage) or leaf.use_colormap or bool(_is_named_as_mask(slot.path))
+    return leaf.use_colormap or bool(_is_named_as_mask(slot.path.rpartition("/")[2]))
 
 
 def picture_of(profile: Profile) -> str | None:

@@ -96,7 +96,8 @@ def read_boxes(profile: Profile, split: str, slot: Slot) -> Iterator[Boxes]:
         if form in ("REL_XYXY", "XYXY", "XYWH"):
             edges = edges[:, [1, 0, 3, 2]]
         size, ones = sizes[rows + first], np.ones((len(rows), 2))
-        scales = (size, ones) if (form or "REL").startswith("REL") else (ones, 1 / size)
+        is_relative = form is None or form.startswith("REL")
+        to_pixels, to_fractions = (size, ones) if is_relative else (ones, 1 / size)
         examples = range(first, first + table.num_rows)
         is_still = picture is not None and len(slot.lengths) < 2
-        yield Boxes(examples, rows + first, classes, edges, *scales, is_still)
+        yield Boxes(examples, rows + first, classes, edges, to_pixels, to_fractions, is_still)

@@ -21,7 +21,8 @@ FAULTS = {"blank": ["blank_texts", "blank"]}
 def find(inputs: Inputs) -> Result:
     """Count and name the blank texts of a dataset of texts, and the arrays of NaN."""
     result, profile = Result("Blank examples"), inputs.profile
-    content, texts, arrays = Content(profile).without_ids(), {}, {}
+    content, texts = Content(profile).without_ids(), {}
+    arrays: dict[str, NDArray[Any]] = {}
     for split, summary in inputs.summaries.items():
         if (rows := content.blank_texts(split)) is not None:
             texts[split] = rows

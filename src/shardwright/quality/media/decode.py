@@ -15,7 +15,8 @@ from shardwright.features.decoder import SlotDecoder
 from shardwright.features.encoder import content_paths
 from shardwright.formats import example, names
 from shardwright.progress import Advance, Progress
-from shardwright.quality.media import pictures, sound, store, video
+from shardwright.quality.annotations import is_mask
+from shardwright.quality.media import masks, pictures, sound, store, video
 from shardwright.quality.media.kinds import Medium, media_of
 from shardwright.quality.media.measures import Measures, field_of, row_type
 from shardwright.quality.media.store import RowFile
@@ -172,7 +173,8 @@ def _measure(batch: _Batch, media: Sequence[Medium], tick: Callable[[], object])
         decoder = SlotDecoder(slot, slot.leaf.undecoded)
         values = [_items(decoder.decode(entries), len(slot.lengths)) for entries in parsed]
         rows = np.zeros(len(values), column.dtype)
-        measurer: Any = {"sound": sound, "video": video}.get(medium.kind, pictures)
+        for_images = masks if is_mask(slot) else pictures
+        measurer: Any = {"sound": sound, "video": video}.get(medium.kind, for_images)
         measurer.measure(values, slot.leaf, rows, tick)
         column[list(batch.records)] = rows
 

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shardwright.quality.media import pictures, sound, video
+from shardwright.quality.annotations import is_mask
+from shardwright.quality.media import masks, pictures, sound, video
 from shardwright.quality.media.kinds import Kind, Medium
 from shardwright.quality.media.store import RowFile
 
@@ -19,6 +20,8 @@ def row_type(media: Sequence[Medium]) -> np.dtype[Any]:
     for medium in media:
         is_single = medium.kind == "picture" and not medium.slot.lengths
         own = pictures.WITH_THUMBNAIL if is_single else pictures.MEASURES
+        if is_mask(medium.slot):
+            own = masks.measures_of(medium.slot.leaf)
         kinds = {"sound": sound.MEASURES, "video": video.MEASURES}
         fields.append((field_of(medium), kinds.get(medium.kind, own)))
     return np.dtype(fields)
