@@ -24,8 +24,8 @@ def run_prepare(dataset: str, options: Options, **more: Any) -> "Prepared":
 
     def while_server_starts() -> None:
         # A misspelt name or a missing file need not wait for the server. Looking at the user's
-        # own data or at a TFDS builder takes too long to do twice.
-        if not (os.path.exists(dataset) or dataset.startswith("tfds:")):
+        # own data, at parents or at a TFDS builder takes too long to do twice.
+        if not (os.path.exists(dataset) or dataset.startswith(("tfds:", "from:"))):
             preflight(api.plan(dataset, options)).check()
         _preload()
 

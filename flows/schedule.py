@@ -4,6 +4,7 @@ import inspect
 import os
 import re
 import unicodedata
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,9 +13,10 @@ from prefect.client.schemas.schedules import CronSchedule
 
 from shardwright import settings
 from shardwright.catalog.resolver import is_url_or_pattern
-from shardwright.errors import brief
+from shardwright.errors import UsageError, brief
 from shardwright.flows.prepare import prepare
 from shardwright.formats import yaml_file
+from shardwright.formats.names import Reference
 from shardwright.options import NONE, dated_acceptances
 from shardwright.versions.bucket import Bucket
 
@@ -34,6 +36,11 @@ class _Parameters(yaml_file.Model, str_strip_whitespace=True):
             raise ValueError("it has no value. Give it one, or remove the line")
         if name == "accept":
             return dated_acceptances(value)
+        if name == "dataset" and value.startswith("from:"):
+            parents = (each.strip() for each in value.removeprefix("from:").split(","))
+            return "from:" + ",".join(_resolve_parent(each, folder) for each in parents)
+        if name == "option" and re.search(r"\.py:\w+$", str(value.get("map"))):
+            return value | {"map": _resolve_path(value["map"], folder)}
         if (name, value) == ("exclude", NONE):
             return value
         if name in _SOURCE_PATHS + _OUTPUT_PATHS or (name == "dataset" and _is_path(value, folder)):
@@ -138,6 +145,13 @@ def for_prefect_yaml(file: str) -> dict[str, Any]:
         when = crons.get(name) or CronSchedule(cron="0 0 * * *", timezone="UTC")
         outputs[name] = {"cron": when.cron, "timezone": when.timezone, "active": name in crons}
     return outputs
+
+
+def _resolve_parent(parent: str, folder: Path) -> str:
+    """Leave a name as it is, though a folder may have it too: that would be the raw input."""
+    with suppress(UsageError):
+        return str(Reference.parse(parent))
+    return _resolve_path(parent, folder)
 
 
 def _is_path(dataset: str, folder: Path) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from shardwright.errors import DefinitionError, UsageError
@@ -12,6 +13,7 @@ from shardwright.formats.sharding import Key
 from shardwright.sources.source import Download, Source, SourceDirs, SourceRecord
 
 if TYPE_CHECKING:
+    from shardwright.versions.bucket import Bucket
     from shardwright.versions.manifest import ParentRecord
     from shardwright.versions.version import Version
 
@@ -125,6 +127,8 @@ class Dataset:
 
 #: Gives the location of each download, fetched and checked.
 Fetch = Callable[[Sequence[Download]], list[str]]
+#: Runs a user's Python file, and gives its module and the user's files that it is made of.
+LoadCode = Callable[[Path], tuple[ModuleType, list[Path]]]
 
 
 @dataclass(frozen=True)
@@ -176,6 +180,12 @@ class BuildHooks:
     may_lack_manual_splits = False
     #: The versions that a derived dataset is made from.
     parents: Sequence["ParentRecord"] = ()
+    #: It has no features or splits until `with_parents` has been called.
+    needs_parents = False
+
+    def with_parents(self, data_dir: str, bucket: "Bucket | None", load_code: LoadCode) -> Dataset:
+        """Give a copy of a derived definition that has found its parents."""
+        raise NotImplementedError
 
     def following(self, predecessor: "Version | None") -> Dataset | None:
         """Give a copy that keeps a version's class numbers and splits, or None if all is stated.

@@ -54,6 +54,12 @@ def test_entries_override_the_defaults_and_paths_start_at_the_file(read, tmp_pat
     assert schedule.notify == "slack-webhook/data"
 
 
+def test_a_derived_entry_has_its_paths_start_at_the_file(read, tmp_path):
+    (run,) = read("datasets:\n- dataset: from:a:1.*.*,../b\n  option: {map: f.py:g}").runs
+    assert run["dataset"] == f"from:a:1.*.*,{tmp_path.parent}/b"
+    assert run["option"] == {"map": f"{tmp_path}/f.py:g"}
+
+
 def test_an_entry_says_what_to_drop(read, tmp_path):
     entries = "- {dataset: a, drop: [leaks], exclude: bad.txt}\n- {dataset: b, exclude: none}"
     assert read(f"datasets:\n{entries}").runs == [

@@ -99,6 +99,7 @@ def users_files(found):
     from shardwright.quality.gate import suites
 
     yield "entries of a YAML definition", yaml_file.ENTRIES
+    yield "entries of a derived dataset in YAML", yaml_file.DERIVED_ENTRIES
     yield "column types", options.TYPES
     yield "layouts", registry.names()
     yield "entries of a schedule", schedule.Schedule.model_fields

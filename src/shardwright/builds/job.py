@@ -12,7 +12,7 @@ from shardwright import catalog, settings
 from shardwright.builds.mending import Mending
 from shardwright.catalog import checks, registry
 from shardwright.catalog.published import PublishedDataset
-from shardwright.catalog.python_files import own_code_files
+from shardwright.catalog.python_files import load_with_files, own_code_files
 from shardwright.definition import BuildHooks, Dataset, hooks_of
 from shardwright.engine.budget import Budget
 from shardwright.engine.executors import beam
@@ -77,6 +77,12 @@ class Job:
             )
         data_dir = settings.data_dir(options.data_dir)
         store_for(data_dir)  # Refuses an unknown scheme.
+        bucket = Bucket(settings.bucket(data_dir, options.publish))
+        if hooks_of(dataset).needs_parents:
+            may_ask = not (options.offline and is_remote(bucket.root)) and bucket.is_reachable
+            asked = bucket if may_ask else None
+            dataset = hooks_of(dataset).with_parents(data_dir, asked, load_with_files)
+            checks.check(dataset)
         downloads = settings.download_dir(data_dir, options.download_dir)
         manual = settings.manual_dir(downloads, options.manual_dir)
         code_files = (*own_code_files(dataset), *hooks_of(dataset).code_files)
@@ -84,7 +90,7 @@ class Job:
             dataset,
             options,
             data_dir,
-            Bucket(settings.bucket(data_dir, options.publish)),
+            bucket,
             SourceDirs(downloads, manual, tuple(options.mirror), options.offline),
             Budget.of(options.memory, options.workers),
             code_files,

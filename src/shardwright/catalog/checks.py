@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from shardwright.catalog.python_files import errors_as_lines_of, file_of
-from shardwright.definition import Dataset, Split
+from shardwright.definition import Dataset, Split, hooks_of
 from shardwright.errors import DefinitionError, UsageError, brief
 from shardwright.features.containers import as_feature
 from shardwright.formats.names import Reference, is_version
@@ -30,8 +30,9 @@ def check(dataset: Dataset) -> None:
                 "any of _ . + = -, and nothing that reads as a version."
             )
     with errors_as_lines_of(file):
-        _check_splits(dataset)
-        _check_supervised_keys(dataset)
+        if not hooks_of(dataset).needs_parents:
+            _check_splits(dataset)
+            _check_supervised_keys(dataset)
     if dataset.expectations:
         suite = os.path.join(os.path.dirname(file), os.path.expanduser(dataset.expectations))
         dataset.expectations = os.path.abspath(suite)

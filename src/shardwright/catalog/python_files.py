@@ -109,6 +109,12 @@ def load(path: Path) -> ModuleType:
     return module
 
 
+def load_with_files(path: Path) -> tuple[ModuleType, list[Path]]:
+    """Run the file, and list it with what it imports from beside it."""
+    module = load(path)
+    return module, [path, *map(Path, _neighbour_files[module.__name__])]
+
+
 def _make_importable(folder: str) -> None:
     """Put a folder on sys.path: after installed packages, before other definitions' folders."""
     while _neighbours:

@@ -13,7 +13,7 @@ from shardwright.catalog.option_values import converted
 from shardwright.definition import BuildHooks, Dataset
 from shardwright.errors import NotFoundError, UsageError, brief
 from shardwright.formats.names import Reference, is_definition_file, is_version
-from shardwright.layouts import definition_for, patterns, tfds
+from shardwright.layouts import definition_for, derived_from, patterns, tfds
 from shardwright.layouts.listing import refuse_special_file
 from shardwright.stores import has_store
 
@@ -26,6 +26,8 @@ def resolve(
     """Make the definition of `name[/config][:version]`, a definition file, or the user's data."""
     renamed = _new_name(as_name) if as_name else None
     found = _find(os.fspath(dataset), options or {})
+    if os.fspath(dataset).startswith("from:") and not renamed:
+        raise UsageError("A derived dataset needs a name of its own. Give it, as in --as small.")
     if renamed:
         found.name = renamed.name
         found.version = renamed.version or found.version
@@ -44,6 +46,8 @@ def resolve(
 def _find(text: str, options: Mapping[str, Any]) -> Dataset:
     if text.startswith("tfds:"):
         return tfds.resolve(text, options)
+    if text.startswith("from:"):
+        return _instance(derived_from(text), Reference("any"), options)
     try:
         reference = Reference.parse(text)
     except UsageError:

@@ -115,7 +115,7 @@ def _show(facts: dict[str, Any]) -> None:
         "Homepage": facts["homepage"],
         "Licence": facts["license"],
     }
-    parents = [("Parent", "{dataset}  {fingerprint}".format(**p)) for p in facts.get("parents", ())]
+    parents = [("Parent", "{dataset}, {fingerprint}".format(**p)) for p in facts.get("parents", ())]
     print_columns([(title, str(value)) for title, value in rows.items() if value] + parents)
     print()
     splits = [_split_row(name, split) for name, split in facts["splits"].items()]

@@ -15,8 +15,8 @@ Datasets = Annotated[
     list[str] | None,
     Argument(
         metavar="DATASET",
-        help="name[/config][:version], tfds:name, a definition or TFDS builder file, an image "
-        "folder or a manifest file.",
+        help="name[/config][:version], tfds:name, from:parent, a definition or TFDS builder file, "
+        "an image folder or a manifest file.",
         show_default=False,
     ),
 ]

@@ -13,7 +13,7 @@ from shardwright.engine.user_errors import translate_error
 from shardwright.errors import DefinitionError, SetAside, Skip, brief
 from shardwright.features.base import Context, MisfitError
 from shardwright.features.columns import ColumnEncoder, Columns, Values
-from shardwright.features.encoder import Encoder, Noted, Serialized
+from shardwright.features.encoder import Encoder, Leaves, Noted, Serialized
 from shardwright.features.summary import Histograms
 from shardwright.formats.profile import Note
 from shardwright.formats.sharding import Key, key_text, key_texts, ranks_of
@@ -128,7 +128,10 @@ class ChunkEncoder:
             if isinstance(example, Serialized):
                 record = self._encoder.measure(example.record, self._context)
                 return make_entry(name, record, example.record)
-        record = self._encoder.encode(example, self._context)
+        if type(example) is Leaves:
+            record = self._encoder.encode_leaves(example, self._context)
+        else:
+            record = self._encoder.encode(example, self._context)
         if self._only_checks:
             return SpillEntry(b"", b"", record.size)
         if self._config.spill_all:

@@ -129,7 +129,7 @@ class Sequence(Feature):
         return self.feature.slots(path, (*lengths, self.length))
 
     def flatten(self, value: Any, path: str) -> list[Any]:
-        elements = _elements(value, path)
+        elements = elements_of(value, path)
         if self.length not in (None, len(elements)):
             raise _at(path, f"there are {len(elements)} elements, not {self.length}")
         if isinstance(self.feature, Leaf):
@@ -153,7 +153,8 @@ class Dataset(Sequence):
         return [self.feature.nest(iter(row)) for row in zip(*columns, strict=True)]
 
 
-def _elements(value: Any, path: str) -> Any:
+def elements_of(value: Any, path: str) -> Any:
+    """List the elements of a sequence that is given as a list, or as a dict of lists."""
     if isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim):
         return value
     if isinstance(value, Iterator | range):
@@ -162,7 +163,7 @@ def _elements(value: Any, path: str) -> Any:
         raise _at(path, f"a list is needed, not {brief(value)}")
     # An empty dict has no list to tell the length.
     empty = {name: item for name, item in value.items() if isinstance(item, Mapping) and not item}
-    columns = {k: _elements(item, _below(path, k)) for k, item in value.items() if k not in empty}
+    columns = {k: elements_of(item, _below(path, k)) for k, item in value.items() if k not in empty}
     if len({len(column) for column in columns.values()}) > 1:
         lengths = ", ".join(f"{name} has {len(column)}" for name, column in columns.items())
         raise _at(path, f"the lists differ in length: {lengths}")

@@ -1,12 +1,12 @@
 """Encodes an example to a record and its row of the profile."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from shardwright.errors import SetAside
+from shardwright.errors import DamagedError, SetAside
 from shardwright.features.base import Context, Feature, MisfitError, Slot
 from shardwright.features.class_label import ClassLabel
 from shardwright.features.decoder import FLAT_VALUES, ROW_LENGTHS, Decoder
@@ -20,6 +20,17 @@ class Serialized(NamedTuple):
     """An example that is already a tf.train.Example. It is measured, and stored as it is."""
 
     record: bytes
+
+
+class Leaves(NamedTuple):
+    """An example as one value for each leaf. Those from a finished record are stored unchecked."""
+
+    values: list[Any]
+    #: The indices of the values that are not from a record.
+    new: Collection[int] = ()
+    #: The side files that the values name: each one's content and suffix, by its name.
+    assets: Mapping[str, tuple[Span | bytes, str]] = {}
+    notes: Iterable[tuple[str, str, str]] = ()
 
 
 class Noted(dict[str, Any]):
@@ -61,13 +72,29 @@ class Encoder:
 
     def measure(self, record: bytes, context: Context) -> Record:
         """Measure a finished record, as if it had been encoded here."""
-        context.as_stored = True
+        return self.encode_leaves(Leaves(self._decoder.leaves(example.parse(record))), context)
+
+    def encode_leaves(self, leaves: Leaves, context: Context) -> Record:
+        """Encode and measure an example that is mostly taken from a finished record."""
+        context.notes += leaves.notes
+        for name, (content, suffix) in leaves.assets.items():
+            if context.store_asset(content, suffix) != name:
+                raise DamagedError(
+                    f"{getattr(content, 'location', name)} is not the file that was stored. Run "
+                    "`shardwright verify`, and fetch or build that dataset again."
+                )
+
+        def values() -> Iterator[Any]:
+            for index, value in enumerate(leaves.values):
+                context.as_stored = index not in leaves.new
+                yield value
+
         try:
-            return self._encode_leaves(self._decoder.leaves(example.parse(record)), context)
+            return self._encode_leaves(values(), context)
         finally:
             context.as_stored = False
 
-    def _encode_leaves(self, leaves: list[Any], context: Context) -> Record:
+    def _encode_leaves(self, leaves: Iterable[Any], context: Context) -> Record:
         parts: list[Any] = [b""]
         row: list[Any] = []
         content: list[int] = []

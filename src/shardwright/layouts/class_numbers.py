@@ -3,7 +3,7 @@
 import copy
 import logging
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from shardwright.errors import brief
 from shardwright.features import ClassLabel, LabeledImage
@@ -11,12 +11,14 @@ from shardwright.features.base import Feature
 from shardwright.features.containers import as_feature
 from shardwright.layouts import classes
 
+_Features = TypeVar("_Features", bound=Mapping[str, Any] | Feature)
+
 _log = logging.getLogger("shardwright")
 
 
 def keep_class_numbers(
-    features: Mapping[str, Any], earlier: Feature, stated: Collection[Sequence[str]]
-) -> Mapping[str, Any]:
+    features: _Features, earlier: Feature, stated: Collection[Sequence[str]]
+) -> _Features:
     """Give features whose classes are the earlier ones in their order, and then the new ones.
 
     A list of classes that the user has `stated` stays as it is.
@@ -32,14 +34,14 @@ def keep_class_numbers(
         if not (isinstance(new, ClassLabel) and isinstance(old, ClassLabel)) or id(new) in done:
             continue
         if new.has_names and old.has_names and new.names not in map(list, stated):
-            new.renumber(*_appended(old.names, new.names))
+            new.renumber(*appended(old.names, new.names))
             done.add(id(new))
             if new.renumbering:
                 _log.info("%s keeps its earlier numbers: %s", slot.path, brief(new.names))
     return features
 
 
-def _appended(old: list[str], new: list[str]) -> tuple[list[str], list[int]]:
+def appended(old: list[str], new: list[str]) -> tuple[list[str], list[int]]:
     """Give the joined names, and the number of each of `new` among them."""
     names, found, present = list(old), classes.numbers_of(new, old), set(new)
     numbers, used = [], set()

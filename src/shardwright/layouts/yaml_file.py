@@ -1,5 +1,6 @@
 """A dataset definition in YAML."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,6 +10,7 @@ import pydantic
 from shardwright.errors import DefinitionError
 from shardwright.formats import yaml_file
 from shardwright.layouts import options, patterns
+from shardwright.layouts.derived import options as derived
 from shardwright.layouts.own_data import parse_option
 from shardwright.options import NONE, dated_acceptances
 from shardwright.stores import is_remote
@@ -16,24 +18,40 @@ from shardwright.stores import is_remote
 _ABOUT = ("name", "version", "description", "homepage", "citation", "license", "expectations")
 #: These stand for the flags of the same names.
 _FLAGS = ("accept", "drop", "exclude", "quick")
-ENTRIES = ("data", *_ABOUT, *_FLAGS, "format_version", *options.OPTION_NAMES)
+_SHARED = (*_ABOUT, *_FLAGS, "format_version")
+ENTRIES = ("data", *_SHARED, *options.OPTION_NAMES)
+DERIVED_ENTRIES = ("from", *_SHARED, *derived.Options._fields)
 
 
 def read_definition(path: Path) -> dict[str, Any]:
     """Read the attributes of the definition's class."""
     document = yaml_file.read(path, error=DefinitionError)
-    if not isinstance(document.value, dict) or "data" not in map(str.lower, document.value):
+    given = set(map(str.lower, document.value)) if isinstance(document.value, dict) else set()
+    if not given & {"data", "from"}:
         raise DefinitionError(
             f"{path} is no dataset definition: it has no `data` entry. Add one that names a "
-            "folder, an archive or a manifest, as in `data: labels.csv`."
+            "folder, an archive or a manifest, as in `data: labels.csv`; or name another dataset "
+            "to derive it from, as in `from: pets`."
         )
-    model = document.validate(_Definition, context=str(path.parent))
+    if given >= {"data", "from"}:
+        raise document.error("a dataset has `data` or is derived, not both. Keep one.", "from")
+    is_derived = "from" in given
+    model = document.validate(_Derived if is_derived else _Definition, context=str(path.parent))
     entries = {name: value for name, value in model if value is not None}
+    names = derived.Options._fields if is_derived else options.OPTION_NAMES
     return {name: entries[name] for name in (*_ABOUT, *_FLAGS) if name in entries} | {
-        "paths": entries["data"],
-        "stated": {name: entries[name] for name in options.OPTION_NAMES if name in entries},
+        **({"wanted": entries["from"]} if is_derived else {"paths": entries["data"]}),
+        "stated": {name: entries[name] for name in names if name in entries},
         "document": document,
     }
+
+
+def _parse_derived(name: str, value: Any, info: pydantic.ValidationInfo) -> Any:
+    if name == "from":
+        return derived.parse_parents(value, str(info.context))
+    if name in _SHARED or value in (None, ""):
+        return _parse(name, value, info)
+    return derived.parse(name, value, str(info.context))
 
 
 def _parse(name: str, value: Any, info: pydantic.ValidationInfo) -> Any:
@@ -67,7 +85,12 @@ def _existing(value: Any, folder: str) -> str:
     return path
 
 
-_FIELDS: dict[str, Any] = {
-    name: (Annotated[Any, pydantic.AfterValidator(partial(_parse, name))], None) for name in ENTRIES
-} | {"format_version": (yaml_file.FormatVersion | None, None), "quick": (bool | None, None)}
-_Definition = pydantic.create_model("Definition", __base__=yaml_file.Model, **_FIELDS)
+def _model(names: tuple[str, ...], parse: Callable[..., Any]) -> type[yaml_file.Model]:
+    fields: dict[str, Any] = {
+        name: (Annotated[Any, pydantic.AfterValidator(partial(parse, name))], None)
+        for name in names
+    } | {"format_version": (yaml_file.FormatVersion | None, None), "quick": (bool | None, None)}
+    return pydantic.create_model("Definition", __base__=yaml_file.Model, **fields)
+
+
+_Definition, _Derived = _model(ENTRIES, _parse), _model(DERIVED_ENTRIES, _parse_derived)

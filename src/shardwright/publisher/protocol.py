@@ -20,7 +20,7 @@ from shardwright.errors import (
 from shardwright.formats import documents, names
 from shardwright.progress import Advance, Progress
 from shardwright.publisher import claims, extra_files
-from shardwright.publisher.publishable import check_publishable, judged_against
+from shardwright.publisher.publishable import check_parents_stand, check_publishable, judged_against
 from shardwright.publisher.redaction import redacted
 from shardwright.publisher.staging import StagedFile, Staging
 from shardwright.quality.report import state
@@ -76,6 +76,7 @@ def publish_version(
     claims.refuse_withdrawn(bucket, reference, manifest.fingerprint())
     uploaded = None
     if not _is_published(manifest, bucket):
+        check_parents_stand(version, bucket)
         version = judged_against(bucket, version, definition, progress)
         try:
             with redacted(version, definition) as (public, hashed):

@@ -3,6 +3,7 @@
 import logging
 import shlex
 from contextlib import suppress
+from itertools import product
 
 from shardwright import catalog, quality
 from shardwright.catalog import registry
@@ -22,7 +23,8 @@ from shardwright.quality.baseline import find_baseline, identify
 from shardwright.versions.bucket import Bucket
 from shardwright.versions.manifest import Manifest
 from shardwright.versions.verdict import read_verdict
-from shardwright.versions.version import Version
+from shardwright.versions.version import Version, is_finished
+from shardwright.versions.withdrawal import read_withdrawal
 
 _log = logging.getLogger("shardwright")
 
@@ -40,6 +42,21 @@ def check_publishable(version: Version, definition: Dataset | None) -> Manifest:
         raise DamagedError(f"In {folder}, {problem}. Delete that folder, and build again.")
     _require_verdict(folder, manifest)
     return manifest
+
+
+def check_parents_stand(version: Version, bucket: Bucket) -> None:
+    """Refuse a derived version whose parent has been withdrawn or refused since it was built."""
+    assert version.manifest
+    data_dir = version.folder.removesuffix(f"/{version.reference.path}")
+    for parent, place in product(version.manifest.parents, (data_dir, bucket.datasets)):
+        reference = names.Reference.parse(parent.dataset)
+        fix = f"{version.reference} is derived from it, and is not published. Build it again."
+        if withdrawal := read_withdrawal(place, reference):
+            raise WithdrawnError(f"{withdrawal} {fix}")
+        verdict = read_verdict(f"{place}/{reference.path}")
+        is_refused = verdict and verdict.fingerprint == parent.fingerprint and not verdict.passed
+        if is_refused and not is_finished(bucket.folder(reference)):
+            raise GateError(f"{reference} failed the quality gate. {fix}")
 
 
 def judged_against(

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 
 from shardwright.errors import DamagedError, NotFoundError, UsageError
 from shardwright.formats.names import Reference
+from shardwright.layouts.derived.lineage import count_derived_examples
 from shardwright.progress import Progress, silent
 from shardwright.quality.report import state
 from shardwright.stores import store_for
@@ -91,6 +92,7 @@ def withdraw(
 
         others = _other_versions(reference, [bucket.datasets, *local_parents])
         result.also_in.update(count_shared_examples(source, others, progress))
+        result.also_in.update(count_derived_examples(source, others))
     if is_shared:
         result.erased.extend(_erase_published(bucket, reference))
     result.erased.extend(_erase_local(data_dir, reference, local_folders, progress))

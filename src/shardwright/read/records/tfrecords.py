@@ -52,6 +52,10 @@ class TFRecordShard:
             problem = f"it does not agree with its index {self._shard.index_location}"
             raise damage.in_shard(self._shard.location, problem)
 
+    def start_of(self, number: int) -> int:
+        """Find the byte at which a record's framing starts."""
+        return self._extent(number, number)[0]
+
     def span(self, start: int, stop: int) -> list[bytes]:
         """Read records `start` to `stop` at once. If damaged, read them again without the cache."""
         try:

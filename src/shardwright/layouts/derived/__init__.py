@@ -1,0 +1,1 @@
+"""Datasets made from finished versions of others: `from:pets`, or `from:` in YAML."""
