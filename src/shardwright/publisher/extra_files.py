@@ -24,7 +24,16 @@ FORMAT_VERSION = 1
 PROVENANCE = "provenance.json"
 
 #: Those whose release can change the bytes of a build.
-_PACKAGES = ("shardwright", "numpy", "pillow", "simplejpeg", "av", "isal", "pyarrow")
+_PACKAGES = (
+    "shardwright",
+    "numpy",
+    "pillow",
+    "simplejpeg",
+    "cykooz-resizer",
+    "av",
+    "isal",
+    "pyarrow",
+)
 
 
 def gather(

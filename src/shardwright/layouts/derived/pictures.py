@@ -13,6 +13,8 @@ from shardwright.features.images import pixels, png, strict
 from shardwright.features.images.base import MODES, Header, check_size
 from shardwright.features.images.header import read_header
 from shardwright.features.media.content import Content, read_all, read_at, size_of
+from shardwright.read.decoding.crops import Window
+from shardwright.read.decoding.resample import smooth
 
 #: Height and width.
 Size = tuple[int, int]
@@ -73,38 +75,20 @@ def nearest(array: NDArray[Any], size: Size) -> NDArray[Any]:
 
 def _resized_jpeg(data: bytes, header: Header, size: Size) -> bytes:
     import simplejpeg
-    from PIL import Image as Pillow
 
-    colours, mode, sampling = ("GRAY", "L", "Gray") if header.is_grey else ("RGBX", "RGBX", "420")
     # The decoder halves a picture as it goes, by averaging. Its other scales leave moiré.
-    most = min(header.height // size[0], header.width // size[1])
-    shrink = next(each for each in (8, 4, 2, 1) if each <= most) if min(size) > _TINY else 1
-    height, width = -(-header.height // shrink), -(-header.width // shrink)
-    least = {"min_height": height, "min_width": width} if shrink > 1 else {}
-    try:
-        array = simplejpeg.decode_jpeg(data, colours, fastdct=True, **least)
-        picture = Pillow.frombuffer(mode, (width, height), array, "raw", mode, 0, 1)
-    except (ValueError, KeyError):
-        # Resizing would hide lost pixels from the gate, so such a file is set aside here.
-        array, shrink = strict.decode(data, header, 3, np.dtype(np.uint8)), 1
-        picture = Pillow.fromarray(array).convert(mode)
-    box = 0, 0, header.width / shrink, header.height / shrink  # The last pixels reach past it.
-    small = np.asarray(picture.resize(size[::-1], Pillow.Resampling.BILINEAR, box))
-    encoded: bytes = simplejpeg.encode_jpeg(
-        small.reshape(*size, -1), _JPEG_QUALITY, colours, sampling
-    )
+    most = min(header.height // size[0], header.width // size[1]) if min(size) > _TINY else 1
+    shrink = next(each for each in (8, 4, 2, 1) if each <= most)
+    # Resizing would hide lost pixels from the gate, so such a file is set aside here.
+    array = strict.decode(data, header, 1 if header.is_grey else 3, np.dtype(np.uint8), shrink)
+    shrink = shrink if len(array) < header.height else 1
+    small = smooth(array, Window(0, 0, header.height / shrink, header.width / shrink), size)
+    colours, sampling = ("GRAY", "Gray") if header.is_grey else ("RGB", "420")
+    encoded: bytes = simplejpeg.encode_jpeg(small, _JPEG_QUALITY, colours, sampling)
     return encoded
 
 
 def _antialiased(array: NDArray[Any], size: Size) -> NDArray[Any]:
-    """Resize each channel by itself: a fourth may be a band, and readers may ignore alpha."""
-    from PIL import Image as Pillow
-
-    def resized(plane: NDArray[Any]) -> NDArray[Any]:
-        return np.asarray(Pillow.fromarray(plane).resize(size[::-1], Pillow.Resampling.BILINEAR))
-
-    if array.dtype == np.uint8 and array.shape[2] == 3:
-        return resized(array)
-    wide = array.astype(np.float32) if array.dtype == np.uint16 else array
-    small = np.dstack([resized(wide[..., channel]) for channel in range(array.shape[2])])
-    return np.rint(small).astype(np.uint16) if array.dtype == np.uint16 else small
+    """Resize, and never weigh colours by a last channel: it may be a band, or go unread."""
+    parts = [array] if array.shape[2] % 2 else [array[..., :-1], array[..., -1:]]
+    return np.dstack([smooth(part, Window(0, 0, *array.shape[:2]), size) for part in parts])

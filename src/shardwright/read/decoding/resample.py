@@ -36,7 +36,7 @@ def decode(
     else:
         pixels = leaf.decode(data)
         window = crop.window(pixels.shape[0], pixels.shape[1], draws)
-    result = (_nearest if is_mask else _smooth)(pixels, window, crop.size)
+    result = (_nearest if is_mask else smooth)(pixels, window, crop.size)
     return result[:, ::-1] if window.is_flipped else result
 
 
@@ -91,7 +91,7 @@ def _nearest(pixels: NDArray[Any], window: Window, size: tuple[int, int]) -> NDA
     return pixels
 
 
-def _smooth(pixels: NDArray[Any], window: Window, size: tuple[int, int]) -> NDArray[Any]:
+def smooth(pixels: NDArray[Any], window: Window, size: tuple[int, int]) -> NDArray[Any]:
     """Scale with a bilinear filter that widens as the picture shrinks, which antialiases."""
     height, width, channels = pixels.shape
     top, left = window[:2]
