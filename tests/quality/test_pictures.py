@@ -160,11 +160,11 @@ def test_what_is_usual_in_a_feature_is_no_fault(tmp_path):
         {"segmentation_mask": features.Image(shape=(None, None, 1))},
     ],
 )
-def test_a_mask_is_only_decoded(tmp_path, stated):
+def test_a_mask_has_none_of_a_pictures_faults(tmp_path, stated):
     masks = {n: noise(80, 80, 1, top=top) for n, top in enumerate((1, 3, 2))}
     faults = faults_of(dataset(tmp_path, stated, train=masks))
     assert faults["undecodable"] == {}
-    assert not any(faults.values())
+    assert {name: list(keys) for name, keys in faults.items() if keys} == {"empty_masks": ["0"]}
 
 
 @pytest.mark.parametrize("dtype", [np.uint16, np.float32])

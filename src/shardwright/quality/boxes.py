@@ -16,8 +16,8 @@ from shardwright.quality.profile import Profile, flatten
 from shardwright.quality.stored_values import stored_values
 
 #: A box with a side or an area below these, in pixels, shows nothing, unless the picture is so
-#: small that the box takes this share of it.
-_LEAST_SIDE, _LEAST_AREA, _SHARE_THAT_SHOWS = 1.5, 10, 0.01
+#: small that the box takes this share of it. COCO has true objects of 2 by 3 pixels.
+_LEAST_SIDE, _LEAST_AREA, _SHARE_THAT_SHOWS = 1.5, 5, 0.01
 #: An overhang this small comes from rounding.
 _ROUNDING = 1e-3
 
