@@ -33,6 +33,19 @@ def manifest(bench: Bench) -> list[Contender]:
     ]
 
 
+def validate_rows(bench: Bench) -> list[Contender]:
+    """Validating a million rows of text, whose copies are sought without ids, case and spacing"""
+    count = bench.scaled(1_000_000)
+    rows = bench.input(f"rows-{count}", lambda folder: _write_rows(folder, count)) / "rows.csv"
+
+    def build(out: Path) -> None:
+        command = [SHARDWRIGHT, "build", rows, "--data-dir", out]
+        subprocess.run(list(map(str, command)), check=True, capture_output=True)
+
+    command = [SHARDWRIGHT, "validate", "rows", "--data-dir", OUT]
+    return [Contender("shardwright", command, before=build)]
+
+
 def new_version(bench: Bench) -> list[Contender]:
     """40,000 JPEGs in class folders with --deep, and again with 1% of them changed"""
     count = bench.scaled(40_000)
@@ -65,4 +78,4 @@ def new_version(bench: Bench) -> list[Contender]:
     ]
 
 
-CASES = {"manifest": manifest, "new_version": new_version}
+CASES = {"manifest": manifest, "validate-rows": validate_rows, "new_version": new_version}

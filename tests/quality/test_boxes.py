@@ -100,9 +100,10 @@ def test_padding_and_a_box_that_stays_through_a_video_are_no_fault(tmp_path):
     box, single = (0.1, 0.1, 0.5, 0.5), features.BBoxFeature()
     stated = {"padded": features.Sequence(single, 3), "track": features.Sequence(single)}
     example = {"padded": [box, (0, 0, 0, 0), (0, 0, 0, 0)], "track": [box, box], "one": box}
-    found = found_by("boxes", built(tmp_path, {"train": {0: example}}, stated | {"one": single}))
+    example, stated = example | {"none": (0, 0, 0, 0)}, stated | {"one": single, "none": single}
+    found = found_by("boxes", built(tmp_path, {"train": {0: example}}, stated))
     assert not found.keys
-    assert [found.values[("train", path), "boxes"] for path in example] == [1, 2, 1]
+    assert [found.values[("train", path), "boxes"] for path in example] == [1, 2, 1, 0]
 
 
 def test_a_layout_of_one_class_passes_and_reports_what_it_clipped_and_dropped(tmp_path):

@@ -89,7 +89,8 @@ def read_boxes(profile: Profile, split: str, slot: Slot) -> Iterator[Boxes]:
         classes = np.full(len(rows), -1)
         if label and np.array_equal((found := flatten(table[label.path]))[1], rows):
             classes = found[0].to_numpy()
-        if slot.lengths and slot.lengths[-1] is not None:  # A fixed length is padded with zeros.
+        # Where the number of boxes is fixed, zeros stand for none, as in TFDS's oxford_iiit_pet.
+        if slot.lengths[-1:] != (None,):
             edges, rows, classes = (each[edges.any(axis=1)] for each in (edges, rows, classes))
         if form == "XYWH":
             edges[:, 2:] += edges[:, :2]
