@@ -1,11 +1,11 @@
 """How mending meets version numbers, the gate and later runs."""
 
 import shutil
+from contextlib import contextmanager
 
-import numpy as np
 import pytest
 
-from shardwright import api
+from shardwright import api, quality
 from shardwright.builds import run
 from shardwright.builds.due import check_due
 from shardwright.options import GateOptions, Options
@@ -15,11 +15,11 @@ from support.packing import put
 from support.pets import Pets
 from support.pictures import png_of, saved
 from support.quality_data import unmet, validated
+from support.scenes import scene
 
 
 def photo(seed):
-    pixels = np.random.default_rng(seed).integers(256, size=(8, 8, 3), dtype=np.uint8)
-    return saved(pixels.repeat(8, axis=0).repeat(8, axis=1), "JPEG")
+    return saved(scene(seed, (96, 72)), "JPEG")
 
 
 @pytest.fixture
@@ -108,7 +108,9 @@ def test_a_yaml_definition_states_both(pets, tmp_path):
 
 
 def test_what_does_not_decode_is_set_aside_also_after_a_plain_build(pets):
-    put(pets.photos / "train/cat/other.png", png_of(32, 32, 8, 2, b"\x08" * 32 * 97))
+    whole = saved(scene(50, (320, 240)), "JPEG")
+    third = len(whole) // 3  # A build itself looks at the very middle.
+    put(pets.photos / "train/cat/hole.jpg", whole[:third] + bytes(999) + whole[third + 999 :])
     put(pets.photos / "train/cat/filter.png", png_of(32, 32, 8, 2, b"\x09" * 32 * 97))
     assert pets.build().sizes["train"] == 10
     version, report = prepared(pets)
@@ -120,3 +122,25 @@ def test_what_does_not_decode_is_set_aside_also_after_a_plain_build(pets):
     version, report = prepared(pets, drop=["undecodable"])
     assert (version.info.version, version.manifest.dropped) == ("1.0.0", {"undecodable": 2})
     assert report.passed
+
+
+def test_each_picture_is_decoded_once_for_the_build_and_the_gate(pets):
+    counts = []
+
+    @contextmanager
+    def progress(title, total, unit):
+        yield counts.append if title == "Decoding media" else lambda amount: None
+
+    def decoded(**options):
+        counts.clear()
+        version = run.run(pets.plan(**options), progress, for_gate=True)
+        assert quality.validate(
+            version.folder, None, GateOptions(thumbnails=False), progress
+        ).passed
+        return sum(counts)
+
+    assert decoded(split=["train"]) == 8
+    assert decoded() == 8
+    put(pets.photos / "train/cat/resaved.png", saved(scene(0, (96, 72)), "PNG"))
+    assert decoded(drop=["leaks"]) == 1
+    assert pets.build().manifest.dropped == {"leaks": 1}

@@ -64,8 +64,19 @@ def measure_media(profile: Profile, summaries: Summaries, progress: Progress) ->
         for measured in _in_threads(batches, media, _threads(summaries), advance):
             rows.append(measured)
     if location:
-        store.save(location, rows, identity)
+        # A slice or a build's draft may hold only some of the examples, so the others' rows stay.
+        is_part = not profile.version.folder.endswith(profile.version.reference.path)
+        others = _other_rows(earlier, hashes) if earlier and is_part else ()
+        store.save(location, dtype, chain(rows.blocks(), others), identity)
     return Measures(media, profile.sizes, rows)
+
+
+def _other_rows(rows: RowFile, hashes: NDArray[np.uint64]) -> Iterator[NDArray[Any]]:
+    stored = _joined(block["hash"].copy() for block in rows.blocks())
+    is_other, first = ~np.isin(stored, hashes), 0
+    for block in rows.blocks():
+        yield block[is_other[first : first + len(block)]]
+        first += len(block)
 
 
 def _reusable(rows: NDArray[Any], media: Sequence[Medium]) -> NDArray[np.uint64]:

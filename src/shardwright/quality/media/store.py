@@ -8,7 +8,7 @@ import logging
 import os
 import tempfile
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -73,7 +73,7 @@ def location_for(profile: Profile) -> str | None:
     if is_published(folder, reference):
         return None
     data_dir = data_dir_of(folder, reference)
-    if data_dir is None or profile.manifest.partial is not None:  # A slice keeps its own.
+    if data_dir is None:
         return f"{folder}/{names.QUALITY}/measures"
     return f"{memo_folder(data_dir, reference)}/measures"
 
@@ -95,13 +95,15 @@ def load(location: str, dtype: np.dtype[Any], identity: str) -> RowFile | None:
     return None
 
 
-def save(location: str, rows: RowFile, identity: str) -> None:
+def save(
+    location: str, dtype: np.dtype[Any], blocks: Iterable[NDArray[Any]], identity: str
+) -> None:
     """Replace the stored rows. If that fails, the next validation only takes longer."""
     try:
         with store_for(location).writer(location, durable=False) as file:
-            file.write(_header(rows.dtype, identity))
+            file.write(_header(dtype, identity))
             checksum = xxh3_64()
-            for block in rows.blocks():
+            for block in blocks:
                 checksum.update(data := block.tobytes())
                 file.write(data)
             file.write(checksum.digest())
