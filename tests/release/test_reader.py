@@ -42,7 +42,8 @@ def test_the_reader_requires_what_the_full_distribution_does():
     full, reader = FULL["project"], READER["project"]
     assert set(reader["dependencies"]) - set(full["dependencies"]) == {"numpy>=1.26"}
     extras = full["optional-dependencies"]
-    for extra, wanted in reader["optional-dependencies"].items():
+    for extra, capped in reader["optional-dependencies"].items():
+        wanted = [re.sub(r"^((?:pyarrow|tensorflow)>.*),<.*", r"\1", each) for each in capped]
         if extra in extras:
             own = [each for each in extras[extra] if not each.startswith("shardwright[")]
             assert wanted == extras["tensorflow"] * (own != extras[extra]) + own
@@ -75,7 +76,7 @@ def install(tmp_path_factory):
     if not (ROOT / ".git").exists():
         pytest.skip("needs a git checkout")
     folder, environment = tmp_path_factory.mktemp("reader"), dict(os.environ)
-    pins = re.sub(r"(?m)^numpy==.*\n", "", (ROOT / "constraints.txt").read_text())
+    pins = re.sub(r"(?m)^(numpy|pyarrow)==.*\n", "", (ROOT / "constraints.txt").read_text())
     (folder / "pins.txt").write_text(pins)
     source = f"git+{ROOT.as_uri()}@{run('git', 'rev-parse', 'HEAD', cwd=ROOT).stdout.strip()}"
 
