@@ -26,6 +26,7 @@ from shardwright.versions.bucket import Bucket
 from support.commands import shardwright as command
 from support.derived import Shelf, by_key, labels, photo
 from support.oracle import plain, stock_examples
+from support.own_data import wav
 
 
 def take_back(shelf, name, **how):
@@ -67,6 +68,46 @@ def test_side_files_are_copied_and_checked(shelf):
         asset.write_bytes(b"broken")
     with pytest.raises(DamagedError, match="is not the file that was stored"):
         shelf.derive("docs", "other")
+
+
+def test_clips_of_sound_and_video_are_copied_even_through_a_function(shelf, tmp_path):
+    stated = {
+        "video": features.Video(),
+        "sound": features.AudioFile(),
+        "lazy": features.Audio(lazy_decode=True),
+        "samples": features.Audio(dtype=np.int16, encoding="zlib"),
+        "exact": features.Tensor(shape=(None, None), dtype=np.float64, encoding="bytes"),
+        "texts": features.TranslationVariableLanguages(),
+    }
+    example = {
+        "video": np.zeros((3, 16, 16, 3), np.uint8),
+        "sound": features.Clip(wav(8000), 0.25, 0.5),
+        "lazy": wav(4000),
+        "samples": wav(10),
+        "exact": np.array([[0.1, np.nan]]),
+        "texts": {"de": ["a", "b"]},
+    }
+    parent = shelf.parent("media", stated, [example])
+    (tmp_path / "steps.py").write_text("def same(example):\n    return example\n")
+    for child in (
+        shelf.derive("media"),
+        shelf.derive("media", "same", map=f"{tmp_path}/steps.py:same"),
+    ):
+        ours, theirs = (each.manifest.splits["train"].content.values() for each in (child, parent))
+        assert set(ours) == set(theirs)
+    (tmp_path / "cut.py").write_text("def cut(e):\n    return {'lazy': e['lazy'][:3]}\n")
+    child = shelf.derive("media", "cut", map=f"{tmp_path}/cut.py:cut")
+    assert isinstance(child.features["lazy"], features.Audio)
+    assert plain(by_key(child)) == {"0": {"lazy": [4096] * 3}}
+
+
+def test_a_name_stands_for_its_default_config(shelf):
+    about = {"configs": {"a": "", "b": ""}}
+    shelf.parent("both", {"n": np.int64}, [{"n": 1}], about=about)
+    for number, name in enumerate(
+        ["both", "both/a", f"{shelf.data}/both", f"{shelf.data}/both/a:1.*.*"]
+    ):
+        assert parents_of(shelf.derive(name, f"c{number}")) == ["both/a:1.0.0"]
 
 
 def test_versions_follow_the_newest_parent_that_stands(shelf):

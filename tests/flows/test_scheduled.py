@@ -9,6 +9,7 @@ from shardwright.errors import ShardwrightError
 from shardwright.formats.names import Reference
 from shardwright.publisher.withdraw import withdraw
 from shardwright.versions.bucket import Bucket
+from support.derived import Shelf
 
 pytestmark = pytest.mark.slow
 
@@ -87,6 +88,19 @@ def test_a_refusal_is_repeated_until_the_suite_changes(run, tmp_path):
 
     suite.write_text(rule % 2)
     assert run("refresh", datasets)[0][0].detail.endswith("words/1.0.0")
+
+
+def test_a_derived_dataset_is_rebuilt_when_its_parent_has_a_new_version(run, tmp_path):
+    shelf = Shelf(tmp_path)
+    datasets = [{"dataset": "from:words", "as": "some", "option": {"where": "n > 0"}}]
+    for version, count, builds in [("1.0.0", 9, 1), ("1.0.0", 9, 0), ("1.1.0", 10, 1)]:
+        shelf.judge(
+            shelf.parent(f"words:{version}", {"n": "int64"}, [{"n": n} for n in range(count)])
+        )
+        assert len(run("refresh", datasets)[1]) == builds
+        newest = Bucket(shelf.root).find(Reference("some"))
+        assert (newest.info.version, newest.sizes) == (version, {"train": count - 1})
+        assert newest.manifest.parents[0].dataset == f"words:{version}"
 
 
 def test_withdrawn_and_erased_versions_fail_neither_flow(run, tmp_path):

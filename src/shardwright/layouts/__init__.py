@@ -39,4 +39,4 @@ def derived_from(text: str) -> type[Dataset]:
 def is_definition(path: Path) -> bool:
     """Tell a YAML definition from other YAML files, without parsing it."""
     text = path.read_bytes().replace(b"\0", b"")
-    return bool(re.search(rb"(?m)^(\xef\xbb\xbf|\xff\xfe)?(data|from) *:", text))
+    return bool(re.search(rb"(^|[\r\n]|\xef\xbb\xbf|\xff\xfe)(data|from) *:", text))

@@ -43,6 +43,7 @@ class Derived(Dataset, BuildHooks):
     stated: ClassVar[Mapping[str, Any]] = {}
     layout = "derived"
     needs_parents = True
+    remarks = ("The parents are only read. Values that no option touches are copied as they are.",)
     #: With the class numbers of the version that is followed.
     _features: Feature
 

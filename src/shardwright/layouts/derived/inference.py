@@ -19,10 +19,10 @@ from shardwright.features.base import Context, Feature, MisfitError
 from shardwright.features.containers import as_feature, elements_of
 from shardwright.features.encoder import Encoder
 from shardwright.formats.sharding import Key
-from shardwright.layouts.derived.mapping import HOW_TO_STATE, Mapper
+from shardwright.layouts.derived.mapping import HOW_TO_STATE, Mapper, digest_of
 from shardwright.layouts.derived.options import Function
 from shardwright.layouts.derived.parent import Parent
-from shardwright.layouts.derived.tree import Values
+from shardwright.layouts.derived.tree import Values, elements
 
 #: For each split: how many of a function's results give the features, and the most calls for that.
 _SAMPLES, _MOST_TRIES = 16, 1000
@@ -41,6 +41,8 @@ class Inference:
             raise DefinitionError(f"FEATURES in {function.file} must be a dict of features.")
         #: By the id of each value that the function was given: it, kept alive, and its feature.
         self._given: dict[int, tuple[Any, Feature]] = {}
+        #: The digests of the sounds that were decoded from files.
+        self._sounds: set[Any] = set()
         self._results: list[Any] = []
 
     def sample(self, examples: Iterable[tuple[Key, Parent, Callable[[], Values]]]) -> None:
@@ -53,6 +55,10 @@ class Inference:
             # What it prints must not get into --json output.
             with wrap_user_errors(doing), redirect_stdout(sys.stderr), suppress(SetAside, Skip):
                 example = decode(read())
+                leaves = zip(self._before.slots(), self._before.flatten(example, ""), strict=True)
+                for (_, leaf, lengths), value in leaves:
+                    if _is_sound_file(leaf):
+                        self._sounds.update(map(digest_of, elements(value, len(lengths))))
                 given = {id(pair[0]): pair for pair in _named_values(example, self._before)}
                 if (result := self.call(example)) is not None:
                     self._given |= given
@@ -93,6 +99,11 @@ class Inference:
         origins = [self._given.get(id(value), (None, None))[1] for value in values]
         if origins[0] is not None and all(origin is origins[0] for origin in origins):
             earlier = origins[0]
+        if isinstance(earlier, kinds.Audio) and _is_sound_file(earlier):
+            if self._sounds.issuperset(map(digest_of, values)):
+                return earlier
+            shape, rate = (None, *earlier.shape[1:]), earlier.sample_rate
+            earlier = kinds.Audio(shape=shape, dtype=earlier.dtype, sample_rate=rate)
         if earlier is not None:
             fits = [_fits(earlier, value) for value in values]
             if all(fits):
@@ -139,21 +150,26 @@ class Inference:
     def _sequence(self, values: list[Any], earlier: Feature | None, path: str) -> Feature:
         inner = earlier.feature if isinstance(earlier, kinds.Sequence) else None
         try:
-            elements = [element for value in values for element in elements_of(value, path)]
+            items = [element for value in values for element in elements_of(value, path)]
         except MisfitError as error:
             if inner is None or isinstance(values[0], Mapping):
                 raise DefinitionError(f"In what {self._title} returned, {error}.") from None
             return self._fresh(values, None, path)
-        if not elements:
+        if not items:
             raise self._unknown(path, values[0], "is empty, so its type is not known")
         kind = kinds.Dataset if isinstance(earlier, kinds.Dataset) else kinds.Sequence
-        return kind(self._infer(elements, inner, path))
+        return kind(self._infer(items, inner, path))
 
     def _unknown(self, path: str, value: Any, problem: str) -> DefinitionError:
         return DefinitionError(
             f"{self._title} returned {brief(value)} for {brief(path)}, which {problem}. Mend the "
             f"function, or the feature. {HOW_TO_STATE}"
         )
+
+
+def _is_sound_file(feature: Feature) -> bool:
+    """Tell a sound that is read as samples, but can only be stored from a file."""
+    return isinstance(feature, kinds.Audio) and feature.lazy_decode
 
 
 def _named_values(value: Any, feature: Feature) -> Iterator[tuple[Any, Feature]]:

@@ -70,7 +70,7 @@ class Mapper:
         unchanged, files = {}, dict[Any, Any]()
         for (slot, kind), value in zip(self._slots[0], given, strict=True):
             depth = len(slot.lengths)
-            digests = tree.each(_digest, value, depth)
+            digests = tree.each(digest_of, value, depth)
             unchanged[slot.path] = kind, slot.lengths, digests
             if tree.holds_files(slot.leaf):
                 pairs = tree.elements(digests, depth), tree.elements(values[slot.path], depth)
@@ -88,7 +88,7 @@ class Mapper:
                 if tree.holds_files(leaf) and (value is not None or leaf.optional):
                     stored = partial(_stored, leaf, kind, files, context)
                     mapped.values[path] = tree.each(stored, value, depth)
-                elif unchanged.get(path) == (kind, slot.lengths, tree.each(_digest, value, depth)):
+                elif unchanged.get(path) == (kind, slot.lengths, tree.each(digest_of, value, depth)):
                     mapped.values[path] = values[path]
                 else:
                     _check(leaf, value, depth)
@@ -103,7 +103,7 @@ class Mapper:
         return mapped
 
 
-def _digest(value: Any) -> Any:
+def digest_of(value: Any) -> Any:
     """Give something that is equal only for values that are stored alike."""
     if isinstance(value, np.ndarray | np.generic):
         data = repr(value.tolist()).encode() if value.dtype.hasobject else value.tobytes()
@@ -113,7 +113,7 @@ def _digest(value: Any) -> Any:
 
 def _stored(leaf: Leaf, kind: str, files: dict[Any, Any], context: Context, value: Any) -> Any:
     """Give the file that a value was decoded from, or else encode it."""
-    if (found := files.get((kind, _digest(value)))) is not None:
+    if (found := files.get((kind, digest_of(value)))) is not None:
         return found
     return leaf.undecoded(*leaf.encode(value, context)[0])
 
