@@ -152,6 +152,10 @@ def test_a_parent_that_is_refused_later_stops_the_publish(shelf):
         shelf.publish(child)
     with pytest.raises(GateError, match="The parent"):
         shelf.derive("pets")
+    shelf.judge(shelf.pets(count=7, overwrite=True))
+    with pytest.raises(GateError, match="built again, with other content"):
+        shelf.publish(child)
+    assert shelf.publish(shelf.derive("pets")).location.endswith("child/1.1.0")
 
 
 def test_a_parent_is_read_from_a_bucket_by_name_or_by_url(tmp_path, root):

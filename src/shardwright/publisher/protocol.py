@@ -76,7 +76,7 @@ def publish_version(
     claims.refuse_withdrawn(bucket, reference, manifest.fingerprint())
     uploaded = None
     if not _is_published(manifest, bucket):
-        check_parents_stand(version, bucket)
+        check_parents_stand(version, bucket, definition)
         version = judged_against(bucket, version, definition, progress)
         try:
             with redacted(version, definition) as (public, hashed):

@@ -3,7 +3,6 @@
 import logging
 import shlex
 from contextlib import suppress
-from itertools import product
 
 from shardwright import catalog, quality
 from shardwright.catalog import registry
@@ -22,8 +21,8 @@ from shardwright.progress import Progress
 from shardwright.quality.baseline import find_baseline, identify
 from shardwright.versions.bucket import Bucket
 from shardwright.versions.manifest import Manifest
-from shardwright.versions.verdict import read_verdict
-from shardwright.versions.version import Version, is_finished
+from shardwright.versions.verdict import is_refused, read_verdict
+from shardwright.versions.version import Version
 from shardwright.versions.withdrawal import read_withdrawal
 
 _log = logging.getLogger("shardwright")
@@ -44,19 +43,23 @@ def check_publishable(version: Version, definition: Dataset | None) -> Manifest:
     return manifest
 
 
-def check_parents_stand(version: Version, bucket: Bucket) -> None:
-    """Refuse a derived version whose parent has been withdrawn or refused since it was built."""
+def check_parents_stand(version: Version, bucket: Bucket, definition: Dataset | None) -> None:
+    """Refuse a derived version whose parent has since been withdrawn, refused or replaced."""
     assert version.manifest
-    data_dir = version.folder.removesuffix(f"/{version.reference.path}")
-    for parent, place in product(version.manifest.parents, (data_dir, bucket.datasets)):
+    places = version.folder.removesuffix(f"/{version.reference.path}"), bucket.datasets
+    fix = f"{version.reference} is derived from it, and is not published. Build it again."
+    for parent in version.manifest.parents:
         reference = names.Reference.parse(parent.dataset)
-        fix = f"{version.reference} is derived from it, and is not published. Build it again."
-        if withdrawal := read_withdrawal(place, reference):
+        for withdrawal in filter(None, (read_withdrawal(place, reference) for place in places)):
             raise WithdrawnError(f"{withdrawal} {fix}")
-        verdict = read_verdict(f"{place}/{reference.path}")
-        is_refused = verdict and verdict.fingerprint == parent.fingerprint and not verdict.passed
-        if is_refused and not is_finished(bucket.folder(reference)):
+        found = filter(None, (Version.at(f"{place}/{reference.path}") for place in places))
+        copies = {each: each.manifest.fingerprint() for each in found if each.manifest}
+        same = [each for each in copies if copies[each] == parent.fingerprint]
+        if same and all(map(is_refused, same)):
             raise GateError(f"{reference} failed the quality gate. {fix}")
+        # A definition has just found its parents, and these may be namesakes of them.
+        if copies and not same and not (definition and parent in hooks_of(definition).parents):
+            raise GateError(f"{reference} has been built again, with other content. {fix}")
 
 
 def judged_against(

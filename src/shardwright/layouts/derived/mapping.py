@@ -88,7 +88,11 @@ class Mapper:
                 if tree.holds_files(leaf) and (value is not None or leaf.optional):
                     stored = partial(_stored, leaf, kind, files, context)
                     mapped.values[path] = tree.each(stored, value, depth)
-                elif unchanged.get(path) == (kind, slot.lengths, tree.each(digest_of, value, depth)):
+                elif unchanged.get(path) == (
+                    kind,
+                    slot.lengths,
+                    tree.each(digest_of, value, depth),
+                ):
                     mapped.values[path] = values[path]
                 else:
                     _check(leaf, value, depth)
