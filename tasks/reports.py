@@ -25,9 +25,9 @@ def title(report: Report) -> str:
 
 def post(key: str, report: Report, sizes: Mapping[str, int]) -> str | None:
     """Post what the server may see of a report, and give the id of its page."""
-    page = artifacts.post_markdown(key, render(report, sizes), _description(report))
     _post_tables(key, title(report), report.tables() if may_share_examples() else {})
-    return page
+    # Last, because a run shows its newest artifact first.
+    return artifacts.post_markdown(key, render(report, sizes), _description(report))
 
 
 def revise(page: str, report: Report, sizes: Mapping[str, int]) -> None:

@@ -17,6 +17,7 @@ from shardwright.parameter_names import with_parameter_names
         ("Add --option 'columns=a b:text'.", 'Add `option={"columns": "a b:text"}`.'),
         ("with `--accept a --accept 'b c'`,", 'with `accept=["a", "b c"]`,'),
         ("with --drop leaks,blank.", 'with `drop="leaks,blank"`.'),
+        ("Add --drop leaks, which", 'Add `drop="leaks"`, which'),
         ("Try --num-shards 4.", "Try `num_shards=4`."),
     ],
 )

@@ -22,6 +22,7 @@ HEAVY = {
 DOORS = {
     ("shardwright.__main__", "shardwright.cli.main"),
     ("shardwright.loader.find", "shardwright.builds.on_demand"),
+    ("shardwright.notebook", "shardwright.notebook.steps"),
 }
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 

@@ -17,6 +17,10 @@ if TYPE_CHECKING:
     from shardwright.loader import data_source as data_source
     from shardwright.loader import dataset_info as dataset_info
     from shardwright.loader import load as load
+    from shardwright.notebook import as_dataframe as as_dataframe
+    from shardwright.notebook import build as build
+    from shardwright.notebook import publish as publish
+    from shardwright.notebook import validate as validate
     from shardwright.read.mixture import mix as mix
     from shardwright.read.stock_tfds import enable_tfds_try_gcs as enable_tfds_try_gcs
     from shardwright.show import show_examples as show_examples
@@ -37,13 +41,17 @@ _HOMES = {
     "Span": "stores.span",
     "Split": "definition",
     "Unit": "definition",
+    "as_dataframe": "notebook",
+    "build": "notebook",
     "data_source": "loader",
     "dataset_info": "loader",
     "enable_tfds_try_gcs": "read.stock_tfds",
     "even_splits": "formats.splits",
     "load": "loader",
     "mix": "read.mixture",
+    "publish": "notebook",
     "show_examples": "show",
+    "validate": "notebook",
 }
 _MODULES = ("archives", "decode", "features")
 

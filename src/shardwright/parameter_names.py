@@ -16,10 +16,12 @@ _OPTIONS = {
 _FLAG = r"--[a-z][a-z-]*[a-z]"
 # In running text, a plain word after a flag is more often a verb than the flag's value.
 _VALUE = r"""'[^']*'|(?![a-z]+\b(?![=:_/@]|[,.]\w))[\w/<][^\s`;()]*(?<![.,:])"""
+# These flags do take plain words, as in "Add --drop leaks, which ...".
+_WORD = r"(?:(?<=--drop )|(?<=--split )|(?<=--executor )|(?<=--exclude ))[a-z]+(?=[,.;]|$)"
 _PARTS = re.compile(
     r"(?P<command>`shardwright [^`]*`|^[ $]*shardwright .*|(?<=  )shardwright .*)"
     rf"|`(?P<quoted>{_FLAG}[^`]*)`"
-    rf"|(?<![^\s(])(?P<flag>{_FLAG})(?![\w=/-]|\.\w)(?: (?P<value>{_VALUE}))?",
+    rf"|(?<![^\s(])(?P<flag>{_FLAG})(?![\w=/-]|\.\w)(?: (?P<value>{_VALUE}|{_WORD}))?",
     re.MULTILINE,
 )
 

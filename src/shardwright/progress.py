@@ -29,8 +29,12 @@ class Progress(Protocol):
 
 
 def console(title: str, total: int | None, unit: str) -> AbstractContextManager[Advance]:
-    """Show a bar on a terminal, and log lines elsewhere."""
-    return (_bar if sys.stderr.isatty() else log_lines)(title, total, unit)
+    """Show a bar on a terminal and in a notebook, and log lines elsewhere."""
+    return (_bar if sys.stderr.isatty() or _in_notebook() else log_lines)(title, total, unit)
+
+
+def _in_notebook() -> bool:
+    return type(sys.stderr).__module__.startswith("ipykernel.")
 
 
 @contextmanager
@@ -52,6 +56,7 @@ def _bar(title: str, total: int | None, unit: str) -> Iterator[Advance]:
         unit_scale=unit == BYTES,
         ncols=columns - 1,
         nrows=rows,
+        delay=_in_notebook(),  # There, only a stage that takes over a second is worth a line.
     ) as bar:
         yield bar.update
 

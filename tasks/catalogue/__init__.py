@@ -110,7 +110,7 @@ def _update_table(bucket: Bucket) -> None:
 def _page(current: Json | None) -> Json:
     tables = artifacts.find(newest_of_each_key=True, key={"like_": _BUCKET_KEY})
     listings = [
-        page.Listing(table["metadata_"]["bucket"], table["key"], rows)
+        page.Listing(table["metadata_"]["bucket"], table["latest_id"], rows)
         for table in tables
         if table["key"].startswith(_BUCKET_KEY) and (rows := _rows(table))
     ]

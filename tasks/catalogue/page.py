@@ -26,8 +26,8 @@ class Listing(NamedTuple):
     """What one bucket holds."""
 
     bucket: str
-    #: The key of the table that it is kept in.
-    key: str
+    #: The id of the table artifact that it is kept in.
+    table: str
     #: Each entry in order, with the id of its report.
     rows: Mapping[Entry, str]
 
@@ -35,13 +35,13 @@ class Listing(NamedTuple):
 def render(listings: Sequence[Listing]) -> str:
     """Write the page."""
     parts = []
-    for bucket, key, rows in sorted(listings, key=lambda listing: listing[:2]):
+    for bucket, table, rows in sorted(listings, key=lambda listing: listing[:2]):
         datasets = [(name, list(entries)) for name, entries in groupby(rows, _name)]
         size = format_size(sum(entry.num_bytes or 0 for entry in rows))
         parts += [
             f"## Published in {_text(bucket)}",
             f"{plural(len(datasets), 'dataset')}, {plural(len(rows), 'version')}, {size}. "
-            f"[Search them](../key/{key})",
+            f"[Search them](./{table})",
         ]
         for name, entries in datasets:
             lines = [_row(entry, rows[entry]) for entry in entries]

@@ -264,6 +264,7 @@ def test_a_refusal_and_its_mended_version_are_told_apart(in_prefect, tmp_path):
     assert {with_key(in_prefect, key)[0]["flow_run_id"] for key in filled} == {run}
     assert with_key(in_prefect, "quality-strays-duplicates")[0]["data"] == "[]"
     history = with_key(in_prefect, "quality-strays")
+    assert max(in_prefect.artifacts(run), key=lambda each: each["created"]) == history[0]
     tasks = [in_prefect.task_runs(each["flow_run_id"], last="validate") for each in history]
     assert tasks[0]["strays:1.0.0 passed"]["id"] == history[0]["task_run_id"]
     assert tasks[1]["strays:1.0.0 refused"]["id"] == history[1]["task_run_id"]

@@ -52,11 +52,14 @@ assert "reader[tensorflow]'" in refusal(shardwright.load, "specimens", try_gcs=T
 assert "pip install torch" in refusal(getattr, shardwright, "torch")
 assert "reader[tfds]'" in refusal(shardwright.enable_tfds_try_gcs)
 
+assert "pip install pandas" in refusal(shardwright.as_dataframe, examples)
+
 # Every public name is there, and what needs the build side says so.
 assert all(hasattr(shardwright, name) for name in shardwright.__all__)
 assert not any(name.startswith("shardwright.builds") for name in sys.modules)
 for message in (
     refusal(shardwright.load, "mnist"),
+    refusal(shardwright.build, "mnist"),
     refusal(shardwright.load, "./own/photos", download=False),
     refusal(shardwright.load, "specimens", data_dir="data", builder_kwargs={"salt": "a"}),
     refusal(importlib.import_module, "shardwright.testing"),

@@ -4,6 +4,9 @@ import copy
 import itertools
 import json
 
+import numpy as np
+from PIL import Image
+
 import shardwright
 from shardwright import api
 from shardwright.options import Options
@@ -14,6 +17,18 @@ from shardwright.versions.verdict import write_verdict
 from support.commands import shardwright as command
 from support.own_data import jpeg
 from support.packing import put
+from support.pictures import saved
+
+
+def leaky_photos(folder):
+    """Draw 16 training and 8 test pictures, and copy two of the training ones into test."""
+    for number in range(24):
+        split, label = "train" if number < 16 else "test", ("cat", "dog")[number % 2]
+        patches = np.random.default_rng(number).integers(0, 256, (12, 16, 3), np.uint8)
+        picture = saved(Image.fromarray(patches).resize((128, 96), Image.NEAREST), "JPEG")
+        put(folder / f"{split}/{label}/{number}.jpg", picture)
+        if number < 2:
+            put(folder / f"test/{label}/copy{number}.jpg", picture)
 
 
 class Pets:

@@ -11,6 +11,7 @@ from urllib.parse import unquote
 from shardwright import catalog, settings
 from shardwright.builds.mending import Mending
 from shardwright.catalog import checks, registry
+from shardwright.catalog.main_module import main_definition_hash
 from shardwright.catalog.published import PublishedDataset
 from shardwright.catalog.python_files import load_with_files, own_code_files
 from shardwright.definition import BuildHooks, Dataset, hooks_of
@@ -86,6 +87,7 @@ class Job:
         downloads = settings.download_dir(data_dir, options.download_dir)
         manual = settings.manual_dir(downloads, options.manual_dir)
         code_files = (*own_code_files(dataset), *hooks_of(dataset).code_files)
+        code = [file.read_bytes() for file in code_files if file.is_file()]
         job = cls(
             dataset,
             options,
@@ -94,7 +96,7 @@ class Job:
             SourceDirs(downloads, manual, tuple(options.mirror), options.offline),
             Budget.of(options.memory, options.workers),
             code_files,
-            digest([file.read_bytes() for file in code_files if file.is_file()]),
+            digest([*code, *main_definition_hash(dataset)]),
             given=given,
             given_options=options,
             mending=Mending.of(options, hooks_of(dataset)),

@@ -1,10 +1,12 @@
 """From what a user types to a version that is already stored."""
 
 import os
+from pathlib import Path
 
 from shardwright import settings
 from shardwright.catalog import registry
 from shardwright.catalog.resolver import is_url_or_pattern, resolve
+from shardwright.definition import Dataset
 from shardwright.errors import NotFoundError, UsageError
 from shardwright.formats.names import Reference, is_definition_file
 from shardwright.versions.bucket import Bucket
@@ -45,6 +47,19 @@ def find_published(dataset: str, bucket: Bucket, as_name: str | None = None) -> 
     raise NotFoundError(
         f"{wanted} is not published in {bucket}. `shardwright list --bucket ROOT` shows what is."
     )
+
+
+def definition_of(dataset: str, version: Version) -> Dataset | None:
+    """Find the version's definition, if the argument or the manifest leads to it."""
+    if (manifest := version.manifest) is None:
+        return None
+    if is_definition_file(dataset) or registry.definition_in(Path(dataset)):
+        return resolve(dataset, as_name=manifest.name)
+    if not registry.find(manifest.definition):
+        return None
+    # A namesake of the file that was built must not take that one's suite away.
+    found = resolve(manifest.definition, as_name=manifest.name)
+    return found if found.expectations else None
 
 
 def _named(dataset: str, as_name: str | None) -> Reference | None:

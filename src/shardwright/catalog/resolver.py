@@ -1,5 +1,6 @@
 """What a DATASET argument stands for: a name, a definition file, or the user's own data."""
 
+import copy
 import os
 import re
 from collections.abc import Mapping
@@ -21,13 +22,25 @@ _FILE_WITH_CHOICES = re.compile(r"(.+\.(?:py|ya?ml))((?:/[^/:]+)?(?::[^/:]+)?)",
 
 
 def resolve(
-    dataset: str, *, as_name: str | None = None, options: Mapping[str, Any] | None = None
+    dataset: str | type[Dataset] | Dataset,
+    *,
+    as_name: str | None = None,
+    options: Mapping[str, Any] | None = None,
 ) -> Dataset:
-    """Make the definition of `name[/config][:version]`, a definition file, or the user's data."""
+    """Make the definition of `name[/config][:version]`, a file, a class, or the user's data."""
     renamed = _new_name(as_name) if as_name else None
-    found = _find(os.fspath(dataset), options or {})
-    if os.fspath(dataset).startswith("from:") and not renamed:
-        raise UsageError("A derived dataset needs a name of its own. Give it, as in --as small.")
+    if isinstance(dataset, Dataset):
+        if options:
+            raise UsageError("An instance of a definition has its options. Give them to its class.")
+        found = copy.copy(dataset)
+    elif isinstance(dataset, type):
+        found = _instance(dataset, Reference("any"), options or {})
+    else:
+        found = _find(os.fspath(dataset), options or {})
+        if os.fspath(dataset).startswith("from:") and not renamed:
+            raise UsageError(
+                "A derived dataset needs a name of its own. Give it, as in --as small."
+            )
     if renamed:
         found.name = renamed.name
         found.version = renamed.version or found.version
