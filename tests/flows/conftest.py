@@ -1,6 +1,7 @@
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -51,3 +52,31 @@ def inbox(in_prefect):
         ).save("inbox", overwrite=True)
         yield messages
         server.shutdown()
+
+
+@pytest.fixture
+def page(prefect_server, needs):
+    """A tab of headless Chromium, signed in to the shared server's UI."""
+    from playwright.sync_api import sync_playwright
+
+    def loopback_only(route):
+        is_local = urlsplit(route.request.url).hostname == "127.0.0.1"
+        route.continue_() if is_local else route.abort()
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=needs("chromium"),
+            args=[
+                "--disable-background-networking",
+                "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+            ],
+        )
+        page = browser.new_page()
+        page.set_default_timeout(120_000)
+        page.route("**/*", loopback_only)
+        page.goto(prefect_server.address)
+        page.locator("input[type=password]").fill(prefect_server.password)
+        page.keyboard.press("Enter")
+        page.wait_for_url(lambda url: "login" not in url)
+        yield page
+        browser.close()

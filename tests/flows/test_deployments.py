@@ -3,7 +3,6 @@
 import json
 import re
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import pytest
 
@@ -102,37 +101,17 @@ def test_a_cancelled_run_stops_its_workers_and_two_more_finish_it_once(
     assert sorted(loaded["number"]) == list(range(400))
 
 
-def test_a_browser_shows_the_verdict_and_the_charts(small_imagenet, prefect_server, needs):
-    from playwright.sync_api import expect, sync_playwright
+def test_a_browser_shows_the_verdict_and_the_charts(small_imagenet, prefect_server, page):
+    from playwright.sync_api import expect
 
-    def loopback_only(route):
-        is_local = urlsplit(route.request.url).hostname == "127.0.0.1"
-        route.continue_() if is_local else route.abort()
+    artifacts = prefect_server.artifacts(small_imagenet[0])
+    (report,) = (each for each in artifacts if each["key"] == "quality-small")
+    page.goto(re.search(r"The report: (\S+)", prefect_server.log(small_imagenet[0]))[1])
 
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=needs("chromium"),
-            args=[
-                "--disable-background-networking",
-                "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-            ],
-        )
-        page = browser.new_page()
-        page.set_default_timeout(120_000)
-        page.route("**/*", loopback_only)
-        page.goto(prefect_server.address)
-        page.locator("input[type=password]").fill(prefect_server.password)
-        page.keyboard.press("Enter")
-        page.wait_for_url(lambda url: "login" not in url)
-        artifacts = prefect_server.artifacts(small_imagenet[0])
-        (report,) = (each for each in artifacts if each["key"] == "quality-small")
-        page.goto(re.search(r"The report: (\S+)", prefect_server.log(small_imagenet[0]))[1])
-
-        verdict = page.get_by_role("heading", name=re.compile("passed", re.IGNORECASE))
-        expect(verdict.first).to_be_visible(timeout=120_000)
-        pictures = page.locator("img[src^='data:image']")
-        pictures.evaluate_all("all => Promise.all(all.map(each => each.decode()))")
-        widths = pictures.evaluate_all("all => all.map(each => each.naturalWidth)")
-        assert len(widths) == report["data"].count('src="data:image') >= 3
-        assert min(widths) > 0
-        browser.close()
+    verdict = page.get_by_role("heading", name=re.compile("passed", re.IGNORECASE))
+    expect(verdict.first).to_be_visible(timeout=120_000)
+    pictures = page.locator("img[src^='data:image']")
+    pictures.evaluate_all("all => Promise.all(all.map(each => each.decode()))")
+    widths = pictures.evaluate_all("all => all.map(each => each.naturalWidth)")
+    assert len(widths) == report["data"].count('src="data:image') >= 3
+    assert min(widths) > 0
