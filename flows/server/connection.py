@@ -48,6 +48,9 @@ def connect(
                     stack.enter_context(password.in_profile(password.read_password()))
             stack.enter_context(settings.temporary_settings(_local_settings(address, embedded)))
         current = settings.get_current_settings()
+        if not is_ours and current.api.url == f"{current.ui_url}/api":  # Prefect's own guess.
+            found = {settings.PREFECT_UI_URL: _ui_url(str(current.ui_url))}
+            current = stack.enter_context(settings.temporary_settings(found))
         api_url = str(current.api.url)
         try:
             yield ServerUrls(api_url, None if embedded else current.ui_url, is_ours)
@@ -65,17 +68,19 @@ def _local_settings(address: str, embedded: bool) -> dict[Any, str]:
     exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
     if exempt != "*":
         os.environ["no_proxy"] = ",".join(filter(None, [exempt, "127.0.0.1"]))
-    ui_url = "" if embedded else address
-    if not embedded:
-        with suppress(httpx.HTTPError, ValueError):
-            # A link without the new UI's prefix opens the old one.
-            prefix = httpx.get(f"{address}/ui-settings", trust_env=False).json().get("v2_base_url")
-            ui_url += (prefix or "").rstrip("/")
     return {
         settings.PREFECT_API_URL: f"{address}/api",
         settings.PREFECT_API_AUTH_STRING: password.read_password(),
-        settings.PREFECT_UI_URL: ui_url,
+        settings.PREFECT_UI_URL: "" if embedded else _ui_url(address),
     }
+
+
+def _ui_url(address: str) -> str:
+    """Give the address of a server's current UI. A link without its prefix opens the old one."""
+    with suppress(httpx.HTTPError, ValueError):
+        prefix = httpx.get(f"{address}/ui-settings", trust_env=False).json().get("v2_base_url")
+        return address + (prefix or "").rstrip("/")
+    return address
 
 
 def _server_error(url: str, cause: BaseException | None) -> ShardwrightError:
