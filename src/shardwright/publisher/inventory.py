@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from shardwright.errors import DamagedError, NotFoundError, StorageError, UsageError
 from shardwright.formats import documents
 from shardwright.formats.documents import typed
-from shardwright.formats.names import Reference, is_version, version_order
+from shardwright.formats.names import QUALITY, Reference, is_version, version_order
 from shardwright.publisher.extra_files import PROVENANCE
 from shardwright.stores import store_for
 from shardwright.stores.transfer import in_parallel
@@ -108,6 +108,7 @@ def _describe(version: Version, entry: Entry) -> Entry:
         examples=sum(version.sizes.values()),
         num_bytes=sum(split.num_bytes for split in version.info.splits.values()),
         accepted=", ".join(verdict.accepted if verdict else ()),
+        quick=bool(verdict and not verdict.deep and _was_quick(version)),
     )
     with (
         suppress(NotFoundError),
@@ -121,6 +122,14 @@ def _describe(version: Version, entry: Entry) -> Entry:
             flow_run=str(run.get("id") or ""),
         )
     return entry
+
+
+def _was_quick(version: Version) -> bool:
+    """Ask the report, since the verdict does not say whether there were media to decode."""
+    name = f"{QUALITY}/report.json"
+    with suppress(NotFoundError), documents.parsing(version.read(name), name) as report:
+        return report.get("quick") is True
+    return False
 
 
 def _folders(children: list[str]) -> list[str]:
