@@ -178,3 +178,9 @@ def test_every_form_that_load_gives_makes_the_same_rows(cell, shades, given):
 
 def test_show_examples_takes_a_result(cell, shades):
     assert cell("shardwright.show_examples(built, rows=1, cols=2)").html.count("<img") == 2
+
+
+def test_a_mixture_makes_rows_too(cell, shades):
+    cell("halves = shardwright.load(built, split=['train[:50%]', 'train[50%:]'], batch_size=8)")
+    shown = cell("shardwright.as_dataframe(shardwright.mix(halves), limit=9)")
+    assert shown.html.count("<img") == 9

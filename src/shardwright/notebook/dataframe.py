@@ -1,5 +1,6 @@
 """`as_dataframe`: the first examples of a split as rows, within a bound on their memory."""
 
+import copy
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -85,7 +86,8 @@ def make_dataframe(
             features, keys = selection.features, selection.supervised_keys
         remark += f" of the {len(pipeline.records):,} in {pipeline.name}"
         if pipeline.batch_size:
-            ds = IterableSplit(replace(pipeline, batch_size=None)).iterator()
+            ds = copy.copy(ds)
+            ds._pipeline = replace(pipeline, batch_size=None)
     rows, is_cut = _first((dict(_columns(example, keys)) for example in _examples(ds)), limit)
     names = dict.fromkeys(name for row in rows for name in row)
     frame = ExampleFrame({name: _series([row.get(name) for row in rows]) for name in names})
