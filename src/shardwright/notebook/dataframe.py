@@ -84,7 +84,7 @@ def make_dataframe(
         if pipeline.decoder:
             selection = pipeline.decoder.selection
             features, keys = selection.features, selection.supervised_keys
-        remark += f" of the {len(pipeline.records):,} in {pipeline.name}"
+        remark += f" of the {sum(count for _, count in pipeline.parts()):,} in {pipeline.name}"
         if pipeline.batch_size:
             ds = copy.copy(ds)
             ds._pipeline = replace(pipeline, batch_size=None)
