@@ -62,7 +62,7 @@ def _verdict_and_counts(report: Report, sizes: Mapping[str, int]) -> Report:
     sections = [Section("Splits", [counts, Text(WITHHELD)])]
     state = State(report.state.label)
     known = Report(report.dataset, checks, sections, state=state, checked_at=report.checked_at)
-    return replace(known, is_published=report.is_published)
+    return replace(known, is_published=report.is_published, is_quick=report.is_quick)
 
 
 def _post_tables(key: str, title: str, tables: Mapping[str, list[dict[str, Any]]]) -> None:

@@ -86,4 +86,11 @@ def _read_report(version: Version, entry: Entry) -> Report:
     rest = Text(f"The whole report, with its pictures and charts, is in the bucket: {whole}")
     state = State("Published", f" on {entry.published_at[:10]}.")
     sections = [Section("Splits", [counts, rest])]
-    return Report(str(version.reference), checks, sections, is_published=True, state=state)
+    return Report(
+        str(version.reference),
+        checks,
+        sections,
+        is_published=True,
+        state=state,
+        is_quick=entry.quick,
+    )

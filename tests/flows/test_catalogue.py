@@ -4,6 +4,7 @@ import itertools
 import json
 import re
 import shutil
+import tarfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
@@ -36,11 +37,13 @@ def catalogue(in_prefect):
 
 @pytest.fixture(scope="module")
 def published(tmp_path_factory):
-    """pets:1.0.0 and pets:2.0.0, published with no server. The second has lost a class."""
+    """Two versions, published with no server. The second is quick, and lost a class."""
     pets = Pets(tmp_path_factory.mktemp("pets"))
     for accept in ((), ("no_lost_class", "loss_limit")):
         folder = pets.build().folder
-        api.validate(folder, Bucket(pets.root), GateOptions(accept=accept), silent)
+        api.validate(
+            folder, Bucket(pets.root), GateOptions(accept=accept, quick=bool(accept)), silent
+        )
         api.publish(folder, pets.root, silent)
         for split in ("train", "test"):
             shutil.rmtree(pets.photos / split / "dog", ignore_errors=True)
@@ -93,6 +96,7 @@ def test_versions_from_elsewhere_are_listed_with_their_reports(catalogue, in_pre
     assert origin["published_at"][:10] in first.replace("\N{NON-BREAKING HYPHEN}", "-")
     assert re.search(r"✔ Passed .*16 examples, [\d.]+ kB", first)
     assert re.search("with exceptions.*Accepted: .*no_lost_class", newest)
+    assert ("Quick check" in first, "Quick check" in newest) == (False, True)
     report = linked(in_prefect, first)
     assert "pets:1.0.0" in report["data"]
     assert "datasets/pets/1.0.0/quality/report.html" in report["data"]
@@ -219,6 +223,18 @@ def test_a_version_is_read_once_and_again_when_it_may_differ(new_bucket, monkeyp
     Path(bucket.claim_file(Reference("pets", None, "1.0.0"))).touch()  # The bucket was made anew.
     inventory.take_inventory(bucket, known)
     assert "pets:1.0.0" in read
+
+
+def test_what_the_first_release_published_is_listed(catalogue, in_prefect, tmp_path):
+    with tarfile.open(Path(__file__).parents[1] / "release/stored/0.1.0.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    bucket = Bucket(str(next(tmp_path.rglob("bucket")).rename(tmp_path / "first-release")))
+    catalogue.update([bucket])
+
+    listed = rows(in_prefect, bucket)
+    assert len(listed) == len(list(Path(bucket.datasets).rglob("provenance.json"))) > 0
+    for name, row in listed.items():
+        assert f"{name} passed the quality gate" in linked(in_prefect, row)["data"]
 
 
 def test_a_bucket_in_gcs_is_listed(catalogue, in_prefect, gcs, tmp_path):
