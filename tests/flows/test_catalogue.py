@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from shardwright import api
+from shardwright import api, build, publish
 from shardwright.errors import GateError
 from shardwright.formats.names import Reference
 from shardwright.options import GateOptions
@@ -223,6 +223,14 @@ def test_a_version_is_read_once_and_again_when_it_may_differ(new_bucket, monkeyp
     Path(bucket.claim_file(Reference("pets", None, "1.0.0"))).touch()  # The bucket was made anew.
     inventory.take_inventory(bucket, known)
     assert "pets:1.0.0" in read
+
+
+def test_a_derived_version_names_its_parent(catalogue, in_prefect, new_bucket):
+    bucket = new_bucket()
+    publish(build("from:pets:1.0.0", as_name="copied", publish=bucket.root, workers=1))
+    catalogue.update([bucket])
+
+    assert "From pets:1.0.0" in rows(in_prefect, bucket)["copied:1.0.0"]
 
 
 def test_what_the_first_release_published_is_listed(catalogue, in_prefect, tmp_path):

@@ -12,6 +12,10 @@ from support.pets import leaky_photos
 pytestmark = pytest.mark.slow
 
 _PATIENCE = 120_000
+#: The text of each SVG picture, once the browser has drawn it.
+_DRAWN = """all => Promise.all(
+    all.map(each => each.decode().then(() => atob(each.src.split(",")[1])))
+)"""
 #: Of the artifact's text: its smallest font, and its right edge.
 _MEASURE = """page => {
     const walker = document.createTreeWalker(page, NodeFilter.SHOW_TEXT), range = new Range();
@@ -38,8 +42,9 @@ def test_a_refused_run_is_mended_and_found_in_the_catalogue(prefect_server, page
     page.goto(re.search(r"In the Prefect UI: (\S+)", refused)[1])
     expect(artifact).to_contain_text("kittens:1.0.0 failed the quality gate", timeout=_PATIENCE)
     expect(artifact).to_contain_text("Not published")
-    twins = artifact.locator("img[alt*='copy0.jpg']").first
-    assert twins.evaluate("each => each.decode().then(() => each.naturalWidth)") > 0
+    pictures = artifact.locator("img").evaluate_all(_DRAWN)
+    (twins,) = (svg for svg in pictures[:2] if "copy0.jpg" in svg)
+    assert (twins.count("<image"), "cat/0.jpg" in twins) == (2, True)
     page.screenshot(path=tmp_path / "refused.png")
 
     path = f"{BIN}{os.pathsep}{os.environ['PATH']}"
