@@ -49,7 +49,7 @@ def connect(
             stack.enter_context(settings.temporary_settings(_local_settings(address, embedded)))
         current = settings.get_current_settings()
         if not is_ours and current.api.url == f"{current.ui_url}/api":  # Prefect's own guess.
-            found = {settings.PREFECT_UI_URL: _ui_url(str(current.ui_url))}
+            found: dict[Any, str] = {settings.PREFECT_UI_URL: _ui_url(str(current.ui_url))}
             current = stack.enter_context(settings.temporary_settings(found))
         api_url = str(current.api.url)
         try:

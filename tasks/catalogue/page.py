@@ -57,7 +57,9 @@ def _name(entry: Entry) -> str:
 
 
 def _table(rows: list[str]) -> str:
-    return "\n".join(["| Version | Verdict and contents |", "|:--|:--|", *rows])
+    # The heading is longer than most cells, so that the columns of all the tables line up.
+    head = "| Version | Verdict, report, number of examples and size |"
+    return "\n".join([head, "|:--|:--|", *rows])
 
 
 def _row(entry: Entry, report: str) -> str:
