@@ -63,6 +63,11 @@ def test_each_kind_of_damage_is_found(kind):
     assert damage_of(overwritten(data, 0.5, noise(2048).tobytes()))
 
 
+def test_a_short_run_of_zeros_is_found_even_where_the_decoder_gets_over_it():
+    for start in np.linspace(0.2, 0.8, 60):
+        assert damage_of(overwritten(KINDS["baseline"], start, bytes(40)))
+
+
 def test_a_plain_picture_whose_scan_is_all_zeros_is_sound():
     data = saved(np.full((480, 640, 3), 128, np.uint8), "JPEG", optimize=True)
     assert bytes(500) in data

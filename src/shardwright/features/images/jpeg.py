@@ -101,6 +101,8 @@ def decoder_warning(data: bytes, header: Header) -> str | None:
 
 def has_hole(data: bytes) -> bool:
     """Tell whether zeros interrupt the coded pixels. Before a marker, they are only padding."""
+    if _ZEROS not in data:
+        return False
     position = 2
     while data[position : position + 1] == b"\xff" and position + 4 <= len(data):
         _, marker, length = _SEGMENT(data, position)

@@ -5,6 +5,7 @@ libjpeg stops at its first warning. Many files that cameras write draw one, and 
 
 import re
 import struct
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,9 @@ _LOST_PIXELS = re.compile("premature end|bad Huffman|bad arithmetic|instead of R
 _PADDING = re.compile(r"(\d+) extraneous bytes before marker 0x(\w\w)")
 #: libjpeg reads a few bytes ahead, which it leaves out of its count of extraneous ones.
 _READ_AHEAD = 32
-_SEQUENTIAL_FRAMES, _SCAN = (0xC0, 0xC1), 0xDA
+_SEQUENTIAL_FRAMES, _HUFFMAN, _SCAN = (0xC0, 0xC1), 0xC4, 0xDA
+#: A Huffman table starts with its number and 16 counts of codes. Its symbols follow.
+_LUMA_AC_TABLE, _TABLE_HEAD, _END_OF_BLOCK = 0x10, 17, 0
 _APPLICATIONS = range(0xE0, 0xF0)
 
 
@@ -52,6 +55,8 @@ def decode(
         except (ValueError, KeyError):
             _refuse_lost_pixels(data, header)
         else:
+            if _has_unnoticed_hole(data):
+                raise SetAside(jpeg.ZEROED)
             if dtype == np.uint8 and channels not in (2, 4):
                 return scaled
     try:
@@ -96,20 +101,44 @@ def _refuse_lost_pixels(data: bytes, header: Header) -> None:
     raise SetAside(jpeg.ZEROED if has_hole else "part of its pixel data is damaged or missing")
 
 
+def _has_unnoticed_hole(data: bytes) -> bool:
+    """Tell whether a JPEG has a run of zeros that no encoder wrote, though it decodes.
+
+    Zeros are the first code of a Huffman table. A flat picture repeats that, if it ends a block.
+    """
+    if not jpeg.has_hole(data) or dict(_segments(data)).keys().isdisjoint(_SEQUENTIAL_FRAMES):
+        return False
+    for marker, segment in _segments(data):
+        tables = segment[4:] if marker == _HUFFMAN else b""
+        while len(tables) > _TABLE_HEAD:
+            if tables[0] == _LUMA_AC_TABLE:
+                return tables[_TABLE_HEAD] != _END_OF_BLOCK
+            tables = tables[_TABLE_HEAD + sum(tables[1:_TABLE_HEAD]) :]
+    return False
+
+
 def _without_oddities(data: bytes) -> bytes:
     """Remove what draws a harmless warning before the scan, and add an end marker."""
-    kept, position, is_sequential = [data[:2]], 2, False
-    while (position := data.find(b"\xff", position)) >= 0 and position + 4 <= len(data):
-        marker, length = struct.unpack_from(">BH", data, position + 1)
-        if marker in (0, 0xFF):
-            position += 1
-            continue
-        segment, position = data[position : position + 2 + length], position + 2 + length
+    kept, is_sequential = [data[:2]], False
+    for marker, segment in _segments(data):
         is_sequential |= marker in _SEQUENTIAL_FRAMES
-        if marker == _SCAN:
+        if marker == _SCAN and is_sequential:
             # Some phones write zeros for the range of coefficients, which here is always all.
-            kept += [segment[:-3] + b"\0\x3f\0" if is_sequential else segment, data[position:]]
-            break
-        if marker not in _APPLICATIONS:
+            end = 2 + int.from_bytes(segment[2:4])
+            kept += [segment[: end - 3], b"\0\x3f\0", segment[end:]]
+        elif marker not in _APPLICATIONS:
             kept.append(segment)
     return b"".join(kept) + jpeg.END
+
+
+def _segments(data: bytes) -> Iterator[tuple[int, bytes]]:
+    """Yield the markers and segments up to the first scan, which comes with all that follows."""
+    position = 2
+    while (position := data.find(b"\xff", position)) >= 0 and position + 4 <= len(data):
+        marker, length = struct.unpack_from(">BH", data, position + 1)
+        if marker in (0, 0xFF):  # Stray bytes, or padding.
+            position += 1
+            continue
+        end = len(data) if marker == _SCAN else position + 2 + length
+        yield marker, data[position:end]
+        position = end
