@@ -47,12 +47,12 @@ def decoded(folder):
     return sum(counts)
 
 
-def test_only_what_is_new_is_decoded(tmp_path):
+def test_only_what_is_new_is_decoded(tmp_path, root):
     keys = {"supervised_keys": ("image", "label")}
-    first = built(tmp_path, photos(range(9)), STATED, **keys)
+    first = built(root, photos(range(9)), STATED, **keys)
     assert [decoded(first), decoded(first)] == [9, 0]
     later, sharded = photos(range(2, 11), label=1), {"num_shards": 3}
-    second = built(tmp_path, later, STATED, sharded, version="2.0.0", **keys)
+    second = built(root, later, STATED, sharded, version="2.0.0", **keys)
     assert decoded(second) == 2
     alone = built(tmp_path / "elsewhere", later, STATED, sharded, version="2.0.0", **keys)
     assert decoded(alone) == 9

@@ -108,6 +108,13 @@ def test_a_split_of_resaved_training_photos_is_refused(tmp_path):
     assert faults_of(folder, dropped=True)["leaks"].keys() == {f"photo{n}" for n in range(4)}
 
 
+def test_a_single_likeness_across_splits_only_warns(tmp_path):
+    test = {"copy": planted.encoded(scene(0), 60), "other": planted.encoded(scene(9))}
+    report = validated(dataset(tmp_path, train=photos(3), test=test))
+    assert report.passed
+    assert unmet(report).keys() == {"no_leaks", "no_near_duplicates"}
+
+
 def test_the_largest_of_twins_stays_also_when_the_index_is_in_parts(tmp_path, monkeypatch):
     monkeypatch.setattr(candidates, "INDEXED_AT_ONCE", 4)
     smaller = {f"small{n}": planted.encoded(scene(n).reduce(2)) for n in range(7)}

@@ -98,4 +98,6 @@ def _count_leaks(result: Result, profile: Profile, leaks: NDArray[Any]) -> None:
         rows = np.sort(leaks["row"][leaks["group"] == number])
         keys = profile.first_keys(split, rows.tolist())
         result.add((split,), "leaked", len(rows), keys, of=size)
-        result.add((split,), "copied_share", len(rows) / max(size, 1), keys)
+        # A single likeness may be chance, and would be past the limit in any split under a hundred.
+        if len(rows) > 1 or len(rows) == size == 1:
+            result.add((split,), "copied_share", len(rows) / size, keys)

@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shardwright.errors import DamagedError
+from shardwright.features import Image
 from shardwright.features.decoder import SlotDecoder
 from shardwright.features.encoder import content_paths
 from shardwright.formats import example, names
+from shardwright.formats.example_columns import parse_columns
 from shardwright.progress import Advance, Progress
-from shardwright.quality.annotations import is_mask
-from shardwright.quality.media import masks, pictures, sound, store, video
+from shardwright.quality.media import pictures, sound, store, video
 from shardwright.quality.media.kinds import Medium, media_of
 from shardwright.quality.media.measures import Measures, field_of, row_type
 from shardwright.quality.media.store import RowFile
@@ -178,16 +179,25 @@ def _in_threads(
 def _measure(batch: _Batch, media: Sequence[Medium], tick: Callable[[], object]) -> None:
     if not batch.records:
         return
-    parsed = [example.parse(record) for record in batch.records.values()]
-    for medium in media:
-        slot, column = medium.slot, batch.rows[field_of(medium)]
-        decoder = SlotDecoder(slot, slot.leaf.undecoded)
-        values = [_items(decoder.decode(entries), len(slot.lengths)) for entries in parsed]
+    for medium, values in zip(media, _values(list(batch.records.values()), media), strict=True):
+        column = batch.rows[field_of(medium)]
         rows = np.zeros(len(values), column.dtype)
-        for_images = masks if is_mask(slot) else pictures
-        measurer: Any = {"sound": sound, "video": video}.get(medium.kind, for_images)
-        measurer.measure(values, slot.leaf, rows, tick)
+        measurer: Any = {"sound": sound, "video": video}.get(medium.kind, pictures)
+        measurer.measure(values, medium.slot.leaf, rows, tick)
         column[list(batch.records)] = rows
+
+
+def _values(records: list[bytes], media: Sequence[Medium]) -> Iterator[list[list[Any]]]:
+    """Yield for each medium a list of each example's items, as they are stored."""
+    are_plain = all(isinstance(m.slot.leaf, Image) and len(m.slot.lengths) < 2 for m in media)
+    if are_plain and max(map(len, records)) < _SMALL_RECORD:  # Parsing would be most of the work.
+        columns = parse_columns(records, dict.fromkeys((m.path for m in media), "bytes"))
+        yield from (column.to_pylist() for column in columns.values())
+        return
+    parsed = [example.parse(record) for record in records]
+    for slot, _ in media:
+        decoder = SlotDecoder(slot, slot.leaf.undecoded)
+        yield [_items(decoder.decode(entries), len(slot.lengths)) for entries in parsed]
 
 
 def _items(value: Any, depth: int) -> list[Any]:
