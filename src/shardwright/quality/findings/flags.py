@@ -43,7 +43,7 @@ def add_limit(result: Result, profile: Profile, column: str, flags: Flags) -> No
 
 def unless_usual(flags: Flags, judged: Flags) -> Flags:
     """Clear the flags if nearly all of the judged examples have one."""
-    return flags & (flags.sum() < _USUAL_SHARE * judged.sum())
+    return flags if flags.sum() < _USUAL_SHARE * judged.sum() else np.zeros_like(flags)
 
 
 def rows_by_split(profile: Profile, flags: Flags) -> dict[str, NDArray[Any]]:

@@ -17,7 +17,8 @@ from shardwright.features.encoder import content_paths
 from shardwright.formats import example, names
 from shardwright.formats.example_columns import parse_columns
 from shardwright.progress import Advance, Progress
-from shardwright.quality.media import pictures, sound, store, video
+from shardwright.quality.annotations import is_mask
+from shardwright.quality.media import masks, pictures, sound, store, video
 from shardwright.quality.media.kinds import Medium, media_of
 from shardwright.quality.media.measures import Measures, field_of, row_type
 from shardwright.quality.media.store import RowFile
@@ -182,7 +183,8 @@ def _measure(batch: _Batch, media: Sequence[Medium], tick: Callable[[], object])
     for medium, values in zip(media, _values(list(batch.records.values()), media), strict=True):
         column = batch.rows[field_of(medium)]
         rows = np.zeros(len(values), column.dtype)
-        measurer: Any = {"sound": sound, "video": video}.get(medium.kind, pictures)
+        for_images = masks if is_mask(medium.slot) else pictures
+        measurer: Any = {"sound": sound, "video": video}.get(medium.kind, for_images)
         measurer.measure(values, medium.slot.leaf, rows, tick)
         column[list(batch.records)] = rows
 

@@ -103,7 +103,7 @@ def _of_small(stack: NDArray[np.uint8]) -> Views:
         grey = np.einsum("nchw,c->nhw", shown, _LUMA) + 0.5
         colours = resized(shown.reshape(-1, height, width), GRID).reshape(count, 3, -1)
     else:
-        grey, colours = shown[:, 0], np.zeros((count, 3, GRID * GRID))
+        grey, colours = shown[:, 0], np.zeros((count, 3, GRID * GRID), np.float32)
     pixels = np.full(count, height * width)
     ordered = np.sort(shown.astype(np.uint8).reshape(count, -1, height * width), kind="stable")
     levels = ordered[..., (QUANTILES * height * width).astype(int)]
@@ -158,8 +158,9 @@ def _of_deep(array: NDArray[Any]) -> Views:
     is_varied = bool((high > low).any())
     sample = array[:: -(-height // (4 * VIEW_SIDE)), :: -(-width // (4 * VIEW_SIDE))]
     levels = sample[..., : 3 if channels > 2 else 1].mean(2, np.float64)
+    levels[~np.isfinite(levels)] = low.min() if count else 0
     levels = (levels - low.min()) * 255 / (high.max() - low.min()) if is_varied else levels * 0
-    grey = Pillow.fromarray(np.nan_to_num(levels, posinf=0, neginf=0).astype(np.uint8))
+    grey = Pillow.fromarray(levels.astype(np.uint8))
     size = min(grey.width, VIEW_SIDE), min(grey.height, VIEW_SIDE)
     view = np.asarray(grey.resize(size, Pillow.Resampling.BILINEAR))[None]
     colours, spread = np.zeros((1, 3, GRID * GRID)), np.array([255 * is_varied])

@@ -104,9 +104,9 @@ def _levels(
                 peaks[side], flats[side] = peak, 0
             if peak == peaks[side] and peak > 0:
                 at_peak = signed == peak
-                flats[side] += np.count_nonzero(at_peak[:-2] & at_peak[1:-1] & at_peak[2:])
+                flats[side] += int((at_peak[:-2] & at_peak[1:-1] & at_peak[2:]).sum())
             if is_file and peak > _OVER:
-                overs += np.count_nonzero(signed > _OVER)
+                overs += int((signed > _OVER).sum())
     if not total:
         return 0, 0
     # Pauses are flat too, and in a signal that never goes below them they are its lowest samples.

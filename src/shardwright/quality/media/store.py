@@ -56,7 +56,7 @@ class RowFile:
         if len(places) and np.ptp(places) < 2 * len(places):  # One read serves them all.
             first = int(places.min())
             stretch = np.frombuffer(self._read(first, int(np.ptp(places)) + 1), self.dtype)
-            return stretch[places - first]
+            return np.asarray(stretch[places - first])
         return np.frombuffer(b"".join([self._read(at, 1) for at in places.tolist()]), self.dtype)
 
     def _read(self, first: int, count: int) -> bytes:
