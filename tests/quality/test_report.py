@@ -66,7 +66,7 @@ def test_markdown_leads_with_the_verdict_and_keeps_text_as_text(report):
     page = MarkdownIt("commonmark").enable("table").render(text)
     assert not Tags(page).names & {"blink", "a"}
     assert "<em>e</em>" not in page
-    assert f'<td style="text-align:left">{ODD}</td>' in html.unescape(page)
+    assert f"<em>Why:</em> {ODD}</li>" in html.unescape(page)
     assert "\x1b" not in text + str(report.tables())
     assert "shardwright.load(" not in text
     charts = [ElementTree.fromstring(svg) for svg in pictures(text)]

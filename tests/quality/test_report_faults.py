@@ -23,7 +23,7 @@ from shardwright.publisher.withdraw import withdraw
 from shardwright.quality import validation
 from shardwright.quality.faults import EXAMPLE, Fault, merged
 from shardwright.quality.findings.base import Result
-from shardwright.quality.report import markdown
+from shardwright.quality.report import Report, markdown
 from shardwright.quality.report.blocks import Card, Gallery, Group, Section, Table
 from shardwright.versions.bucket import Bucket
 from support.own_data import jpeg
@@ -53,7 +53,7 @@ def leaky(tmp_path_factory):
 def test_twins_are_shown_once_and_the_report_says_how_many_are_not(leaky):
     report = validated(leaky)
     (issue,) = (each for each in report.issues if each.fault == "leaks")
-    (gallery,) = (block for block in issue.blocks if isinstance(block, Gallery))
+    gallery = issue.gallery
     for stays, goes in (group.cards for group in gallery.groups):
         assert (stays.split, stays.fate, goes.split, goes.fate) == (
             "test",
@@ -62,9 +62,9 @@ def test_twins_are_shown_once_and_the_report_says_how_many_are_not(leaky):
             "goes",
         )
         assert stays.fields == goes.fields == list(sentences(30)[int(stays.key)].items())
-    assert len({card.key for card in gallery.cards}) == 6
+    assert len({card.key for card in gallery.cards}) == 8
     for text in (markdown.render(report), report._repr_html_()):
-        assert "16 examples in 8 groups, of which 6 are shown" in text
+        assert "16 examples in 8 groups; only the first are shown" in text
         assert f"{leaky}/quality/faults.csv" in text
 
 
@@ -94,9 +94,11 @@ def test_a_new_finding_needs_no_code_in_the_report(leaky, monkeypatch):
     fault = Fault.of_rows("dull", "Dull sentences", ["train", "test"], {"test": np.array([3, 4])})
     finding = SimpleNamespace(find=lambda inputs: Result("Dullness", faults=[fault]))
     monkeypatch.setattr(validation, "FINDINGS", [*validation.FINDINGS, finding])
-    text = markdown.render(validated(leaky)).partition("Dull sentences")[2].partition("###")[0]
+    report = validated(leaky)
+    text = markdown.render(report).partition("Dull sentences")[2].partition("###")[0]
     assert text.count("says that the road") == 2
     assert "--drop leaks,dull" in text
+    assert "All at once" in markdown.render(report)
     assert '`drop` = `["leaks", "dull"]`' in text
 
 
@@ -172,6 +174,21 @@ def test_the_state_follows_publishing_and_withdrawal(tmp_path):
     assert re.fullmatch("Withdrawn on .*'<i>wrong</i>'.", state(local))
     assert [validated(each, root).state.label for each in (folder, location)] == ["Withdrawn"] * 2
     assert copy.read_bytes() == published
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        (Table(["Split", "Size"], [["train", "1 MB"]], [1]), "| train | 1\xa0MB |"),
+        (
+            Table(["Split", *["Duplicates"] * 4], [["train", *"1234"]], range(1, 5)),
+            "| Split | train |",
+        ),
+        (Table(["Key", "Why"], [["k" * 30, "w" * 30]]), f"- **{'k' * 30}** · *Why:* {'w' * 30}"),
+    ],
+)
+def test_a_table_too_wide_for_a_phone_is_turned_or_becomes_a_list(table, expected):
+    assert expected in markdown.render(Report("a:1.0.0", [], [Section("A", [table])]))
 
 
 @pytest.mark.parametrize("kind", ["pictures", "tables"])

@@ -32,7 +32,7 @@ class Style:
     """How cards are drawn."""
 
     #: The longer side of a thumbnail, in pixels.
-    side: int = 200
+    side: int = 224
     with_sound: bool = False
     #: The feature to draw. By default it is the first that can be drawn.
     image_key: str | None = None

@@ -6,9 +6,11 @@ from typing import Any
 
 from shardwright.errors import GateError
 from shardwright.formats import names
+from shardwright.quality.preview.class_names import readable
 from shardwright.quality.report.blocks import (
     Block,
     Code,
+    Gallery,
     Section,
     Text,
     join_offenders,
@@ -48,6 +50,20 @@ class Check:
     #: The names of the faults that it counts.
     faults: tuple[str, ...] = ()
 
+    @property
+    def outcome(self) -> str:
+        """What was found, and what was expected unless the title says it."""
+        is_plain = self.expected == self.title or (self.faults and self.expected.endswith(" = 0"))
+        found = f"Found {self.observed.removesuffix('.')}"
+        return f"{found}." if is_plain else f"{found}; expected {self.expected}."
+
+    def such_as(self, most: int) -> str:
+        """Name the first offenders, and ImageNet's classes by their words too."""
+        parts = (name.rpartition(": ") for name in self.offenders)
+        return join_offenders(
+            [split + colon + readable(name) for split, colon, name in parts], most
+        )
+
 
 @dataclass(frozen=True)
 class Issue:
@@ -57,10 +73,11 @@ class Issue:
     #: The worst of its checks', or "info".
     status: str
     checks: list[Check]
-    #: Its examples, and what to do.
+    #: What to do.
     blocks: list[Block]
     #: The fault's name, if it is one.
     fault: str = ""
+    gallery: Gallery | None = None
 
 
 @dataclass(frozen=True)

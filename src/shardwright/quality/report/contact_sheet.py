@@ -10,30 +10,31 @@ from shardwright.quality.report.svg import INK, WIDTH, panel, text
 
 _PADDING, _PICTURE_HEIGHT, _LINE = 6, 112, 15
 _CARD = (WIDTH - 3 * _PADDING) / 2
+_TEXT = "#344054"
 _FATES = {"stays": "#15803d", "goes": "#c81e1e"}
 
 
 def contact_sheet(gallery: Gallery) -> Picture:
-    """Draw two cards to a row, twins in a frame, and divide the rows between two panels."""
+    """Draw two cards to a row, twins side by side, and divide the rows between two panels."""
     groups: Sequence[Group] = gallery.groups
     if not gallery.has_twins:
         cards = gallery.cards
         groups = [Group(cards[at : at + 2]) for at in range(0, len(cards), 2)]
-    rows = [_row(group, is_framed=gallery.has_twins) for group in groups]
+    rows = [_row(group) for group in groups]
     # Rows that may stand side by side are equally high.
     heights = [max(height for height, _ in rows[at : at + 2]) for at in range(0, len(rows), 2)]
-    panels = []
-    for column in filter(None, (rows[::2], rows[1::2])):
-        tops = list(accumulate(heights[: len(column)], initial=0))
+    tops, panels = list(accumulate(heights, initial=0)), []
+    for column in range(min(len(rows), 2)):
         parts = [
-            f'<g transform="translate(0 {top})">{row}</g>'
-            for top, (_, row) in zip(tops, column, strict=False)
+            f'<g transform="translate(0 {tops[at // 2]})">'
+            f"{_frame(heights[at // 2], groups[at])}{rows[at][1]}</g>"
+            for at in range(column, len(rows), 2)
         ]
-        panels.append(panel(tops[-1], parts))
+        panels.append(panel(tops[len(parts)], parts))
     return Picture("Examples", panels)
 
 
-def _row(group: Group, *, is_framed: bool) -> tuple[int, str]:
+def _row(group: Group) -> tuple[int, str]:
     parts, bottom = [], 0
     for column, card in enumerate(group.cards[:2]):
         x, y = _PADDING + column * (_CARD + _PADDING), _PADDING + _PICTURE_HEIGHT + 2
@@ -42,18 +43,24 @@ def _row(group: Group, *, is_framed: bool) -> tuple[int, str]:
         if card.jpeg:
             parts.append(f'<image {box} href="{data_uri(card.jpeg, "image/jpeg")}"/>')
         if card.fate:
-            tag = f'x="{x + 4:.0f}" y="{_PADDING + 4}" width="44" height="18" rx="9"'
+            tag = f'x="{x + 4:.0f}" y="{_PADDING + 4}" width="48" height="18" rx="9"'
             parts.append(f'<rect {tag} fill="{_FATES[card.fate]}"/>')
-            parts.append(text(x + 26, _PADDING + 17, card.fate, "middle", 600, "#fff"))
+            parts.append(text(x + 28, _PADDING + 17, card.fate, "middle", 600, "#fff"))
         for line, weight in _caption(card):
-            parts.append(text(x, y := y + _LINE, line, weight=weight))
+            parts.append(text(x, y := y + _LINE, line, weight=weight, colour=_TEXT))
         bottom = max(bottom, y)
     if group.more:
-        parts.append(text(_PADDING, bottom := bottom + _LINE, f"and {group.more:,} more"))
-    if is_framed:
-        frame = f'x=".5" y=".5" width="{WIDTH - 1}" height="{bottom + 8}" rx="7"'
-        parts.append(f'<rect {frame} fill="none" stroke="{INK}" opacity=".45"/>')
+        parts.append(
+            text(_PADDING, bottom := bottom + _LINE, f"and {group.more:,} more", colour=_TEXT)
+        )
     return bottom + 18, "".join(parts)
+
+
+def _frame(height: int, group: Group) -> str:
+    """Draw the paper that a row lies on, so that its captions read on a dark page too."""
+    width = len(group.cards[:2]) * (_CARD + _PADDING) + _PADDING - 1
+    size = f'x=".5" y=".5" width="{width:.0f}" height="{height - 10}" rx="7"'
+    return f'<rect {size} fill="#fff" stroke="#d0d5dd"/>'
 
 
 def _caption(card: Card) -> Iterator[tuple[str, int]]:

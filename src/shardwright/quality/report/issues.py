@@ -14,7 +14,7 @@ from shardwright.quality.report import STATUSES, UNMET, Check, Issue, Report
 from shardwright.quality.report.blocks import Block, Code, Gallery, Text, plural
 from shardwright.versions.version import Version
 
-_EXAMPLES_SHOWN, _TWINS_SHOWN = 6, 2
+_EXAMPLES_SHOWN, _TWINS_SHOWN = 8, 2
 
 
 @dataclass(frozen=True)
@@ -63,8 +63,18 @@ def with_issues(
     for fault in faults:
         blocks = _fault_blocks(fault, checks[fault.name], command, listed, shown)
         issues.append(
-            Issue(fault.title, _status(checks[fault.name]), checks[fault.name], blocks, fault.name)
+            Issue(
+                fault.title,
+                _status(checks[fault.name]),
+                checks[fault.name],
+                blocks,
+                fault.name,
+                fault.gallery,
+            )
         )
+    if len(droppable) > max(len(blocking), 1):
+        every: list[Block] = [Text("To drop the examples of every finding:")]
+        issues.append(Issue("All at once", "info", [], [*every, Code(command(*droppable), "sh")]))
     return replace(
         report,
         fault_issues=issues,
@@ -86,8 +96,8 @@ def _fault_blocks(
 ) -> list[Block]:
     count, shown = plural(fault.examples, "example"), len(fault.gallery.cards)
     count += f" in {plural(fault.groups, 'group')}" * (fault.groups < fault.examples)
-    count += f", of which {shown:,} are shown" * (shown < fault.examples)
-    blocks: list[Block] = [Text(f"{count}. The full list is in {listed}"), fault.gallery]
+    count += "; only the first are shown" * (shown < fault.examples)
+    blocks: list[Block] = [Text(f"{count}. The full list is in {listed}")]
     remedy = next((check.remedy for check in checks if check.remedy), "")
     if fault.droppable:
         offer = f"This drops {plural(fault.droppable, 'example')},"

@@ -15,7 +15,6 @@ from shardwright.quality.report.blocks import (
     Picture,
     Table,
     data_uri,
-    join_offenders,
     one_line,
     plural,
 )
@@ -38,6 +37,8 @@ _SPECIAL = re.compile(r"[\\`*\[\]<>|&~$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=w
 _STATE = re.compile(r"^\*\*(?:Published|Not published)\*\*.*?(?=<br>)", re.M)
 _MAX_CHECKS = 100
 _COMMAND_LINE = 60
+#: How many characters of a table fit across a phone.
+_PHONE_COLUMNS = 46
 _SHORTENED = "*This page was shortened to fit here. quality/report.html has all of it.*"
 
 
@@ -72,7 +73,7 @@ def _parts(report: Report, most: int | None) -> list[str]:
         *(_block(block, most) for block in report.next_step),
     ]
     for issue in report.issues:
-        parts += [*_issue(issue), *(_block(block, most) for block in issue.blocks)]
+        parts += _issue(issue, most)
     met, skipped = report.with_status("passed"), report.with_status("skipped")
     if met or skipped:
         title = f"{plural(len(met), 'expectation')} met"
@@ -87,17 +88,20 @@ def _state(state: State) -> str:
     return f"**{state.label}**{escape(state.rest)}"
 
 
-def _issue(issue: Issue) -> list[str]:
-    parts = [f"### {_MARKS[issue.status]} {escape(issue.title)}"]
+def _issue(issue: Issue, most: int | None) -> list[str]:
+    lines = []
     for check in issue.checks:
         title = f" {escape(check.title)}." * (check.title != issue.title)
         name = f" ({escape(check.name)})" * bool(check.name)
-        line = f"**{check.status.capitalize()}**{name}:{title} Found {escape(check.observed)}"
-        line += f"; expected {escape(check.expected)}." * (check.expected != check.title)
-        if check.offenders and not issue.fault and check is issue.checks[-1]:
-            line += f"<br>*Such as {escape(join_offenders(check.offenders, 3).strip())}*"
-        parts.append(line)
-    return parts
+        lines.append(f"**{check.status.capitalize()}**{name}:{title} {escape(check.outcome)}")
+    if not issue.fault and issue.checks and issue.checks[0].offenders:
+        lines.append(f"*Such as {escape(issue.checks[0].such_as(3).strip())}*")
+    return [
+        f"### {_MARKS[issue.status]} {escape(issue.title)}",
+        _gallery(issue.gallery, most) if issue.gallery else "",
+        "<br>".join(lines),
+        *(_block(block, most) for block in issue.blocks),
+    ]
 
 
 def _checks(checks: list[Check]) -> str:
@@ -122,18 +126,46 @@ def _block(block: Block, most: int | None) -> str:
         return f'<div><picture>{"".join(panels)}</picture><br clear="all"></div>'
     if isinstance(block, Code):
         return _code(block)
-    if not isinstance(block, Table):
-        return "".join(f"`{one_line(t)}`" if code else escape(t) for t, code in block.pieces())
-    rules = ["--:" if column in block.right else ":--" for column in range(len(block.head))]
-    head, *rows = (
-        [
-            escape(cell).replace(" ", "\xa0" if at in block.right else " ")
-            for at, cell in enumerate(row)
+    if isinstance(block, Table):
+        return _folded(block.fold, _table(block)) if block.fold else _table(block)
+    return "".join(_inline_code(t) if is_code else escape(t) for t, is_code in block.pieces())
+
+
+def _inline_code(code: str) -> str:
+    return f"`{one_line(code)}`" + " (the flow's parameter `accept`)" * code.startswith("--accept")
+
+
+def _table(table: Table) -> str:
+    """Write a table so that it fits a phone: as it is, turned on its side, or as a list."""
+    upright = [table.head, *table.rows]
+    turned = list(zip(*upright, strict=True))
+    forms = [(upright, table.right)]
+    if list(table.right) == list(range(1, len(table.head))):
+        forms.append((turned, range(1, len(upright))))
+    for rows, right in forms:
+        cells = [
+            [cell.replace(" ", "\xa0") if at in right else cell for at, cell in enumerate(row)]
+            for row in rows[1:]
         ]
-        for row in (block.head, *block.rows)
+        columns = zip(rows[0], *cells, strict=True)
+        longest = [max(map(len, " ".join(column).split(" "))) for column in columns]
+        if sum(longest) + 2 * len(longest) <= _PHONE_COLUMNS or len(longest) == 1:
+            rules = ["--:" if at in right else ":--" for at in range(len(longest))]
+            head, *body = ([_cell(cell) for cell in row] for row in (rows[0], *cells))
+            return _grid(head, rules, body)
+    return "\n".join(
+        f"- **{escape(first).strip()}** · "
+        + " · ".join(
+            f"*{escape(name)}:* {escape(cell)}"
+            for name, cell in zip(table.head[1:], rest, strict=True)
+            if cell
+        )
+        for first, *rest in table.rows
     )
-    grid = _grid(head, rules, rows)
-    return _folded(block.fold, grid) if block.fold else grid
+
+
+def _cell(text: str) -> str:
+    return "\xa0".join(map(escape, text.split("\xa0")))
 
 
 def _gallery(gallery: Gallery, most: int | None) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 import jinja2
 
-from shardwright.quality.report.blocks import Section, data_uri, join_offenders, one_line
+from shardwright.quality.report.blocks import Section, data_uri, one_line
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,6 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters.update(
         text=lambda text: one_line(text, 2000),
-        some=join_offenders,
         uri=data_uri,
         kind=lambda block: type(block).__name__,
     )

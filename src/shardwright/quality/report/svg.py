@@ -6,7 +6,7 @@ from html import escape
 from shardwright.quality.report.blocks import one_line
 
 WIDTH = 296
-INK = "#737c8c"
+INK = "#767f8f"
 #: To the right of a panel, for pages that can set no margin.
 _GAP = 16
 
