@@ -194,6 +194,12 @@ def test_a_mask_tints_its_regions(tmp_path):
     assert np.abs(drawn[:, 180:] - 100).max(axis=2).min() > 40
 
 
+def test_a_mask_of_another_size_is_named(tmp_path):
+    stated = {"image": features.Image(), "mask": features.Image(shape=(None, None, 1))}
+    card = only_card(tmp_path, stated, {"image": GREY, "mask": np.ones((10, 20, 1), np.uint8)})
+    assert card.facts == "80\u00d740, mask 20\u00d710"
+
+
 @pytest.mark.parametrize("feature", [features.Audio(sample_rate=8000), features.AudioFile()])
 def test_a_sound_is_drawn_at_full_scale_and_can_be_played(tmp_path, feature):
     samples = np.concatenate([np.zeros(8000), np.tile([32767, -32767], 4000)]).astype("<i2")

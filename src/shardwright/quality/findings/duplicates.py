@@ -47,8 +47,8 @@ _TITLES = {
 class Twins:
     """The examples that have one kind of twin. All are counted, and the first are named."""
 
-    def __init__(self, profile: Profile, column: str, words: str) -> None:
-        self._profile, self._column, self._words = profile, column, words
+    def __init__(self, profile: Profile, column: str) -> None:
+        self._profile, self._column = profile, column
         self.counts: Counter[str] = Counter()
         #: By split: the row, and its twin's split and row.
         self._named: dict[str, list[tuple[int, str, int]]] = {split: [] for split in profile.sizes}
@@ -69,7 +69,7 @@ class Twins:
         return self._profile.first_keys(split, [row for row, _, _ in self._named[split]])
 
     def add_to(self, result: Result, *, with_share: bool = False) -> None:
-        """Add the column, the first pairs of keys, each once, and the total to a result."""
+        """Add the column and the first pairs of keys, each once, to a result."""
         wanted = defaultdict(set)
         for split, named in self._named.items():
             for row, twin_split, twin_row in named:
@@ -87,16 +87,14 @@ class Twins:
         fields = ("kind", "split", "key", "other_split", "other_key")
         rows = result.rows.setdefault("duplicates", [])
         rows += [dict(zip(fields, pair, strict=True)) for pair in pairs.values()]
-        if pairs:
-            result.blocks.append(Text(f"Examples {self._words}: {self.counts.total():,}."))
 
 
 def find(inputs: Inputs) -> Result:
     """Sort all examples by the hash of their content, and compare those that share one."""
     profile, total = inputs.profile, sum(inputs.profile.sizes.values())
-    leaks = Twins(profile, "leaked", "that are also in another split")
-    conflicts = Twins(profile, "conflicts", "with a copy under another label")
-    repeats = Twins(profile, "duplicates", "that repeat another in their split")
+    leaks = Twins(profile, "leaked")
+    conflicts = Twins(profile, "conflicts")
+    repeats = Twins(profile, "duplicates")
     listed = {name: TwinList() for name in FAULTS}
     content = Content(profile).without_ids()
     ranks = split_ranks(list(profile.sizes))
@@ -140,7 +138,8 @@ def find(inputs: Inputs) -> Result:
             result.add((split,), "copied_share", count / max(size, 1), keys)
     conflicts.add_to(result)
     repeats.add_to(result, with_share=True)
-    result.blocks = result.blocks or [Text("No two examples have equal content.")]
+    if not any(len(fault.examples) for fault in result.faults):
+        result.blocks.append(Text("No two examples have equal content."))
     return result
 
 

@@ -38,7 +38,7 @@ def find(inputs: Inputs) -> Result:
     kept = members[first]
     # Exact copies of the one that stays are left to `duplicates`, which may keep another of them.
     is_other = members["hash"] != kept["hash"]
-    twins = Twins(profile, "near_duplicates", "that look like another")
+    twins = Twins(profile, "near_duplicates")
     twins.add(members[is_other], kept[is_other])
     twins.add_to(result)
     result.faults.append(

@@ -12,11 +12,12 @@ from PIL import Image as Pillow
 from shardwright.errors import DamagedError, UsageError
 from shardwright.features import Audio, BBoxFeature, ClassLabel, Image, Video
 from shardwright.features.audio_file import StoredAudio
-from shardwright.features.base import Leaf
+from shardwright.features.base import Leaf, Slot
 from shardwright.features.decoder import FAULTS
 from shardwright.features.file import StoredFile
 from shardwright.features.pose import StoredPose
 from shardwright.features.video import StoredVideo
+from shardwright.quality.annotations import is_mask
 from shardwright.quality.preview import pictures, recordings
 from shardwright.quality.preview.class_names import word_for
 from shardwright.quality.report.blocks import Card, format_value, join_first, one_line, plural
@@ -81,8 +82,7 @@ class CardMaker:
 
     def _is_mask(self, path: str) -> bool:
         leaf = self._leaves.get(path)
-        is_named = any(word in path.lower() for word in ("mask", "segmentation"))
-        return isinstance(leaf, Image) and leaf.shape[-1] == 1 and (leaf.use_colormap or is_named)
+        return leaf is not None and is_mask(Slot(path, leaf, ()))
 
     def _is_worth_listing(self, path: str, value: Any, label: str | None) -> bool:
         """Beside a picture, leave out other pictures, ids, and what its boxes already say."""
@@ -146,14 +146,15 @@ class CardMaker:
         if not is_image and not pictures.is_picture(value):
             return None
         image, size = self._picture(path, value, side)
+        facts = _size(*size)
         for other in filter(self._is_mask, values):
-            if other != path and not isinstance(values[other], list):
-                mask = self._array(other, values[other])
-                if mask.ndim == 3 and mask.shape[1::-1] == size:
-                    image = pictures.with_mask(image, mask)
-                    break
+            mask = None if other == path else self._array(other, values[other])
+            if isinstance(mask, np.ndarray) and mask.ndim == 3:
+                image = pictures.with_mask(image, mask)  # One of another size is stretched.
+                facts += f", mask {_size(*mask.shape[1::-1])}" * (mask.shape[1::-1] != size)
+                break
         pictures.draw_boxes(image, list(self._boxes(values, *size)))
-        return image, _size(*size), b""
+        return image, facts, b""
 
     def _sound(
         self, samples: Any, rate: int | None, duration: float | None

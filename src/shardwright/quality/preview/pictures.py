@@ -87,7 +87,7 @@ def with_mask(image: Image.Image, mask: NDArray[Any]) -> Image.Image:
     """Tint each region of a mask. 0 is the background, and 255 or 65535 has no class."""
     rows = np.arange(image.height) * mask.shape[0] // image.height
     columns = np.arange(image.width) * mask.shape[1] // image.width
-    numbers = np.atleast_3d(mask)[rows][:, columns, 0].astype(np.int64)
+    numbers = np.atleast_3d(mask)[rows][:, columns, :3].max(axis=2).astype(np.int64)
     is_region = ~np.isin(numbers, (0, 255, 65535))
     if not is_region.any():  # A mask of black and white.
         is_region = numbers > 0

@@ -4,6 +4,7 @@ import html
 import json
 import re
 import shlex
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -138,7 +139,7 @@ def _inline_code(code: str) -> str:
 def _table(table: Table) -> str:
     """Write a table so that it fits a phone: as it is, turned on its side, or as a list."""
     upright = [table.head, *table.rows]
-    turned = list(zip(*upright, strict=True))
+    turned: list[Sequence[str]] = list(zip(*upright, strict=True))
     forms = [(upright, table.right)]
     if list(table.right) == list(range(1, len(table.head))):
         forms.append((turned, range(1, len(upright))))
