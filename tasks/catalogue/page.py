@@ -12,7 +12,7 @@ from shardwright.tasks.catalogue.links import NO_REPORT
 from shardwright.tasks.text import escape_markdown
 
 _UNFOLDED_VERSIONS = 5
-_LONG_WORD = re.compile(r"\S{29,}")
+_LONG_WORD = re.compile(r"\S{25,}")
 _STATES = {
     "passed": "✔ Passed",
     "unchecked": "○ Not validated",
