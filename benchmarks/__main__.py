@@ -16,6 +16,7 @@ from benchmarks.bench import Bench, Contender
 from benchmarks.measure import measure, warm
 
 PHOTOS = Path(__file__).parents[2] / "shared/data/coco/coco_val2017.tar.gz"
+PATCHES = PHOTOS.parents[1] / "bigearthnet/BigEarthNet-S2-Example.tar.bz2"
 Runs = dict[str, list[dict[str, float]]]
 
 
@@ -66,6 +67,9 @@ def main() -> None:
     )
     parser.add_argument("--scratch", type=Path, help="where runs write, if not in --work")
     parser.add_argument("--photos", type=Path, default=PHOTOS, help="a folder or tar of real JPEGs")
+    parser.add_argument(
+        "--patches", type=Path, default=PATCHES, help="a tar of real BigEarthNet patches"
+    )
     arguments = parser.parse_args()
     if unknown := set(arguments.cases) - known.keys():
         parser.error(f"no case {min(unknown)}; choose from {', '.join(known)}")
@@ -76,7 +80,9 @@ def main() -> None:
     for source in Path(shardwright.__file__).parent.iterdir():
         (compileall.compile_dir if source.is_dir() else compileall.compile_file)(source, quiet=1)
     for name in arguments.cases or known:
-        bench = Bench(arguments.work.absolute(), arguments.scale, arguments.photos)
+        bench = Bench(
+            arguments.work.absolute(), arguments.scale, arguments.photos, arguments.patches
+        )
         wanted = tuple(arguments.only or [""])
         contenders = [each for each in known[name](bench) if each.name.startswith(wanted)]
         (parent := (arguments.scratch or bench.work).absolute()).mkdir(parents=True, exist_ok=True)

@@ -32,6 +32,8 @@ class Bench:
     scale: float
     #: A folder or a tar of real JPEGs, for the cases that need them.
     photos: Path
+    #: A tar of real BigEarthNet patches.
+    patches: Path
     #: The inputs that the case at hand has asked for.
     used: list[Path] = field(default_factory=list)
 

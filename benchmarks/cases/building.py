@@ -1,6 +1,7 @@
 """Building the built-in datasets."""
 
 import subprocess
+import sys
 from pathlib import Path
 
 from benchmarks.bench import OUT, PEERS, PYTHON, SHARDWRIGHT, Bench, Contender
@@ -93,7 +94,11 @@ def fashion(bench: Bench) -> list[Contender]:
 
 def _patches(bench: Bench, full_count: int) -> tuple[Path, list[object]]:
     count = bench.scaled(full_count)
-    folder = bench.input(f"patches-{count}", lambda to: patches.write_archive(to, count))
+    real = bench.patches if bench.patches.is_file() else None
+    if not real:
+        print("The patches are made up. Give --patches a tar of real ones.", file=sys.stderr)
+    name = f"{'real' if real else 'made-up'}-patches-{count}"
+    folder = bench.input(name, lambda to: patches.write_archive(to, count, real))
     return folder, _build("bigearthnet/all", "--as", "patches", "--mirror", folder)
 
 

@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 from benchmarks.bench import OUT, PEERS, PYTHON, SHARDWRIGHT, Bench, Contender
-from benchmarks.inputs import photos
+from benchmarks.inputs import photos, tokens
 
 
 def _write_rows(folder: Path, count: int) -> None:
@@ -30,6 +30,21 @@ def manifest(bench: Bench) -> list[Contender]:
     return [
         Contender("shardwright", [SHARDWRIGHT, "build", rows, "--data-dir", OUT]),
         Contender("TFDS", [PYTHON, PEERS / "tfds_rows.py", rows, OUT], repeats=1),
+    ]
+
+
+def small_arrays(bench: Bench) -> list[Contender]:
+    """500,000 rows of 50 tokens, as arrays and as the same values in a text"""
+    count = bench.scaled(500_000)
+    folder = bench.input(f"tokens-{count}", lambda to: tokens.write_tables(to, count))
+    return [
+        Contender(f"{source}, {name}", [SHARDWRIGHT, "build", *words, "--data-dir", OUT])
+        for name in ("arrays", "text")
+        for source, words in {
+            "JSON Lines": [folder / f"{name}.jsonl"],
+            "Parquet": [folder / f"{name}.parquet"],
+            "Python": [PEERS / "token_examples.py", "--option", f"file={folder}/{name}.npy"],
+        }.items()
     ]
 
 
@@ -78,4 +93,9 @@ def new_version(bench: Bench) -> list[Contender]:
     ]
 
 
-CASES = {"manifest": manifest, "validate-rows": validate_rows, "new_version": new_version}
+CASES = {
+    "manifest": manifest,
+    "small_arrays": small_arrays,
+    "validate-rows": validate_rows,
+    "new_version": new_version,
+}

@@ -1,4 +1,4 @@
-"""An archive in BigEarthNet's layout, whose bands compress about as well as the real ones."""
+"""An archive in BigEarthNet's layout, of real patches or of made-up ones."""
 
 import io
 import json
@@ -12,6 +12,8 @@ from PIL import Image
 from benchmarks.inputs.photos import add_member
 
 FILE_NAME = "BigEarthNet-S2-v1.0.tar.gz"
+#: The content of each file, by what follows the patch's name in its own.
+Patch = dict[str, bytes]
 
 _SIDES = {20: "B01 B09", 120: "B02 B03 B04 B08", 60: "B05 B06 B07 B11 B12 B8A"}
 _DISTINCT = 64
@@ -24,25 +26,35 @@ _METADATA = {
 }
 
 
-def _bands(random: np.random.Generator) -> dict[str, bytes]:
-    bands = {}
+def _made_up(random: np.random.Generator) -> Patch:
+    files = {}
     for side, names in _SIDES.items():
         for name in names.split():
             values = random.normal(random.uniform(500, 3000), 150, (side, side)).clip(0)
             out = io.BytesIO()
             Image.fromarray(values.astype(np.uint16)).save(out, "TIFF")
-            bands[name] = out.getvalue()
-    return bands
+            files[f"_{name}.tif"] = out.getvalue()
+    return {**files, "_labels_metadata.json": json.dumps(_METADATA).encode()}
 
 
-def write_archive(folder: Path, count: int) -> None:
+def _real(archive: Path) -> list[Patch]:
+    patches: dict[str, Patch] = {}
+    with tarfile.open(archive) as tar:
+        for member in tar:
+            if member.isfile():
+                *_, patch, name = member.name.split("/")
+                files = patches.setdefault(patch, {})
+                files[name.removeprefix(patch)] = tar.extractfile(member).read()
+    return list(patches.values())
+
+
+def write_archive(folder: Path, count: int, real: Path | None = None) -> None:
+    """Repeat the patches of the tar `real`, or else made-up ones, under new names."""
     random = np.random.default_rng(0)
-    patches = [_bands(random) for _ in range(_DISTINCT)]
+    patches = _real(real) if real else [_made_up(random) for _ in range(_DISTINCT)]
     with igzip.open(folder / FILE_NAME, "wb") as file, tarfile.open(None, "w|", file) as tar:
         for number in range(count):
             patch = f"S2A_MSIL2A_20170613T101031_{number // 100}_{number % 100}"
-            stem = f"BigEarthNet-v1.0/{patch}/{patch}"
-            for band, data in patches[number % _DISTINCT].items():
-                add_member(tar, f"{stem}_{band}.tif", data)
-            add_member(tar, f"{stem}_labels_metadata.json", json.dumps(_METADATA).encode())
+            for ending, data in patches[number % len(patches)].items():
+                add_member(tar, f"BigEarthNet-v1.0/{patch}/{patch}{ending}", data)
             tar.members.clear()
