@@ -72,9 +72,11 @@ class ChunkEncoder:
             self._add_batch(self._by_column.gathered(keys, rows), ranks)
 
     def _add_batch(self, columns: Columns, ranks: Sequence[bytes]) -> None:
-        if self._by_column and (records := self._by_column.encode(columns)):
+        if self._by_column and (records := self._by_column.encode(columns, self._context)):
             self._spill.add_many(ranks, key_texts(columns.keys), records)
+            self._keep_findings("")
             return
+        self._clear()
         for rank, (key, example) in zip(ranks, columns, strict=True):
             if entry := self._entry(rank, key, example, is_example=True):
                 self._spill.add(rank, entry)

@@ -2,7 +2,7 @@
 
 import math
 from base64 import b64decode, b64encode
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,8 @@ ARRAY_MEASURES = {
     "inf": "int64",
 }
 _BUCKETS = 1 << 16
+#: Some releases of NumPy sum a longer array in parts.
+_LONGEST_SUMMED_TOGETHER = 4096
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 
 
@@ -44,6 +46,31 @@ def summarise(array: NDArray[Any], context: Context) -> tuple[Any, ...]:
     wide -= mean
     wide *= wide
     return values.size, low, high, mean, float(wide.sum()), nan, inf
+
+
+def summarise_rows(
+    values: NDArray[Any], offsets: NDArray[np.int64], context: Context
+) -> list[Sequence[Any]]:
+    """Apply `summarise` to the rows of a flat array, and give a column for each measure."""
+    sizes = np.diff(offsets)
+    is_usual = values.size and np.abs(wide := values.astype(np.float64)).max() <= _LARGEST_FLOAT32
+    if not is_usual or sizes.max() > _LONGEST_SUMMED_TOGETHER:
+        rows = np.split(values, offsets[1:-1])
+        return list(zip(*(summarise(row, context) for row in rows), strict=True))
+    context.arrays.append((context.feature, values))
+    is_filled = sizes > 0
+    starts, counts = offsets[:-1][is_filled], sizes[is_filled]
+    # `sum` starts from zero. With a zero before each row, `reduceat` rounds exactly as it does.
+    zeros = starts + np.arange(len(starts))
+    wide = np.insert(wide, starts, 0)
+    means = np.add.reduceat(wide, zeros) / counts
+    wide -= means.repeat(counts + 1)
+    wide[zeros] = 0
+    wide *= wide
+    found = np.full((4, len(sizes)), None)
+    extremes = (each.reduceat(values, starts).astype(float) for each in (np.minimum, np.maximum))
+    found[:, is_filled] = *extremes, means, np.add.reduceat(wide, zeros)
+    return [sizes.tolist(), *found.tolist(), *[[0] * len(sizes)] * 2]
 
 
 class Histograms:

@@ -4,6 +4,7 @@ import math
 import struct
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from numpy.typing import NDArray
 from shardwright.errors import DefinitionError
 from shardwright.features import base, dtypes
 from shardwright.features.base import Context, Encoded, EncodedColumn, Field, Leaf
-from shardwright.features.summary import ARRAY_MEASURES, summarise
+from shardwright.features.ragged import Ragged
+from shardwright.features.summary import ARRAY_MEASURES, summarise, summarise_rows
 from shardwright.formats import varints
 from shardwright.formats.documents import Json
 from shardwright.formats.example import LARGEST_FLOAT, Kind
@@ -108,6 +110,22 @@ class Tensor(Leaf):
         elif min(values) not in self._exact_integers or max(values) not in self._exact_integers:
             raise base.MisfitError(f"a value cannot be stored as {self.dtype.name} without loss")
         return varints.encode_each(np.array(values, self.dtype).astype(np.int64)), [values]
+
+    def encode_rows(self, rows: Ragged, shape: base.Shape, context: Context) -> EncodedColumn:
+        """Encode many examples' arrays of a shape: this feature's, or that of a sequence of it."""
+        values = dtypes.as_numbers(rows.values, self._stored_dtype)
+        if values.shape == (0,):  # Empty lists have no inner dimensions.
+            values = values.reshape(0, *(size or 0 for size in shape[1:]))
+        for length in (rows.lengths.min(), rows.lengths.max()):
+            base.check_shape((length, *values.shape[1:]), shape)
+        values, offsets = values.ravel(), rows.offsets * math.prod(values.shape[1:])
+        if self.fields[""].kind == "int64":
+            data, cuts = varints.encode_joined(values.astype(np.int64, copy=False), offsets)
+        else:
+            stored = values.astype("<f4", copy=False) if self._is_plain else values
+            data, cuts = stored.tobytes(), offsets * stored.itemsize
+        payloads = [data[start:end] for start, end in pairwise(cuts.tolist())]
+        return payloads, summarise_rows(values, offsets, context)
 
     def encode_many(self, values: Sequence[Any], context: Context) -> Encoded:
         if self._is_text:

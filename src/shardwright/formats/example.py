@@ -92,14 +92,15 @@ class EntryWriter:
         return self._packed(varints.encode_array(np.asarray(value).astype(np.int64)), parts)
 
     def _packed(self, payload: bytes, parts: list[Any]) -> int:
-        return self._single(payload, len(payload), parts) if payload else self._bytes([], parts)
+        return self._single(payload, len(payload), parts)
 
     def _single(self, payload: bytes | Deferred, length: int, parts: list[Any]) -> int:
         parts += (head := self._heads[length], payload)
         return len(head) + length
 
     def _single_head(self, length: int) -> bytes:
-        prefix = frame(length)
+        is_empty_list = not length and self._tag != _LIST_TAGS["bytes"]
+        prefix = b"" if is_empty_list else frame(length)
         return self._head(len(prefix) + length) + prefix
 
     def _head(self, list_size: int) -> bytes:

@@ -1,5 +1,7 @@
 """Protocol buffer integers, one at a time and in NumPy arrays."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -42,7 +44,7 @@ def encode_array(values: NDArray[np.int64]) -> bytes:
     if values.size < _FEW:
         return b"".join(map(encode, values.ravel().tolist()))
     groups, used = _groups(values)
-    return groups[used].tobytes()
+    return groups.ravel().compress(used.ravel()).tobytes()
 
 
 def encode_each(values: NDArray[np.int64]) -> list[bytes]:
@@ -50,6 +52,13 @@ def encode_each(values: NDArray[np.int64]) -> list[bytes]:
     groups, _ = _groups(values)
     # NumPy's strings drop the zero bytes at their end, and only 0 itself ends in one.
     return [each or b"\0" for each in groups.view(f"S{groups.shape[1]}").ravel().tolist()]
+
+
+def encode_joined(values: NDArray[np.int64], offsets: NDArray[np.int64]) -> tuple[bytes, Any]:
+    """Encode integers as one packed list, and turn offsets among them into offsets in it."""
+    data = encode_array(values)
+    ends = np.flatnonzero(np.frombuffer(data, np.uint8) < 128)
+    return data, np.append(-1, ends)[offsets] + 1
 
 
 def _groups(values: NDArray[np.int64]) -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:

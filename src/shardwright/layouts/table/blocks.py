@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from xxhash import xxh3_128
 
 from shardwright.errors import SetAside, Skip, SourceError, brief
+from shardwright.features.ragged import Ragged
 from shardwright.formats.arrow_columns import arrow_array, arrow_type, buffers_of
 from shardwright.layouts.options import Options, column_name, nfc
 from shardwright.layouts.table import limits
@@ -24,7 +25,7 @@ class Block(NamedTuple):
 
     #: Where each row is in its file, counted from 1.
     lines: Sequence[int]
-    #: Arrow arrays of strings if `is_text`, else lists of any values.
+    #: Arrow arrays of strings if `is_text`, else lists of any values, or `Ragged` for those.
     columns: dict[str, Any]
     is_text: bool = False
     #: The lines that are no examples, and why. They are not among `lines`.
@@ -35,7 +36,12 @@ class Block(NamedTuple):
         if name not in self.columns:
             return [None] * len(self.lines)
         cells: list[Any] = self.columns[name].to_pylist() if self.is_text else self.columns[name]
-        return cells
+        return list(cells) if isinstance(cells, Ragged) else cells
+
+    def compact(self, name: str) -> Sequence[Any]:
+        """Give the cells as they are, but leave lists of numbers in their one array."""
+        cells = self.columns.get(name)
+        return cells if isinstance(cells, Ragged) else self.values(name)
 
     def texts(self, name: str) -> list[str]:
         """Give the cells as text."""
@@ -65,7 +71,12 @@ class Block(NamedTuple):
             mask = to_arrow(wanted, "bool")
             columns = {name: cells.filter(mask) for name, cells in self.columns.items()}
         else:
-            columns = {name: list(compress(cells, wanted)) for name, cells in self.columns.items()}
+            columns = {
+                name: cells.where(wanted)
+                if isinstance(cells, Ragged)
+                else [*compress(cells, wanted)]
+                for name, cells in self.columns.items()
+            }
         return Block(list(compress(self.lines, wanted)), columns, self.is_text, self.left_out)
 
     def without(self, reasons: Mapping[int, Skip | SetAside | None]) -> "Block":
@@ -124,7 +135,7 @@ class Column(NamedTuple):
     kind: str
     feature: Any
     #: Gives the values to store, from a block and this column's name. None if it names files.
-    convert: Callable[[Block, str], list[Any]] | None
+    convert: Callable[[Block, str], Sequence[Any]] | None
     #: For the user to see.
     detail: str = ""
     #: If it names files, the features for their content and for their path.

@@ -167,7 +167,7 @@ def _typed(column: ColumnStats, stats: TableStats) -> Column:
         detail = "JSON text, since no one feature holds all its values"
         return Column(name, "json", Text(), _read_json, detail)
     if not isinstance(feature, Tensor) or feature.shape:
-        return Column(name, "nested", feature, Block.values, repr(feature))
+        return Column(name, "nested", feature, Block.compact, repr(feature))
     kind = {"b": "bool", "f": "float", "O": "text"}.get(feature.dtype.kind, "int")
     missing = stats.rows - column.types.present
     detail = f"{missing:,} missing" if missing else ""

@@ -3,13 +3,18 @@
 import codecs
 import json
 import re
+import struct
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import partial, reduce
 from itertools import chain
+from operator import countOf, iadd
 from typing import Any
 
+import numpy as np
+
 from shardwright.errors import SetAside, Skip, SourceError, brief
+from shardwright.features.ragged import Ragged
 from shardwright.layouts.options import column_name
 from shardwright.layouts.table import chunks, limits
 from shardwright.layouts.table.blocks import Block, ReadBlock, Table, column_names, json_of
@@ -218,7 +223,9 @@ def _block(
         ]
         names = written = list(dict.fromkeys(chain.from_iterable(rows)))
     columns = {n: [row.get(w) for row in rows] for n, w in zip(names, written, strict=True)}
-    for cells in columns.values():
+    arrays = {name: found for name, cells in columns.items() if (found := _number_lists(cells))}
+    others = {name: cells for name, cells in columns.items() if name not in arrays}
+    for cells in others.values():
         if limits.is_too_deep(cells):
             at = next(at for at, cell in enumerate(cells) if limits.is_too_deep([cell]))
             raise limits.too_deep(f"{where} {lines[at]},")
@@ -226,10 +233,27 @@ def _block(
     if not all(rows):
         left_out = {at: Skip("the row holds no values") for at, row in enumerate(rows) if not row}
     if _SURROGATE.search(text):
-        for name in sorted(columns.keys() - ignored):
+        for name in sorted(others.keys() - ignored):
             reason = f"{name} holds half of a surrogate pair, which is no text"
             left_out |= dict.fromkeys(_find_broken_text(columns[name]), SetAside(reason))
-    return Block(lines, columns).without(left_out)
+    return Block(lines, columns | arrays).without(left_out)
+
+
+def _number_lists(cells: list[Any]) -> Ragged | None:
+    """Hold cells as one array, if they are all lists of integers or all lists of floats."""
+    if set(map(type, cells)) != {list}:
+        return None
+    numbers: list[Any] = reduce(iadd, cells, [])
+    for kind, code in ((int, "q"), (float, "d")):
+        if (
+            numbers
+            and type(numbers[0]) is kind
+            and countOf(map(type, numbers), kind) == len(numbers)
+        ):
+            with suppress(struct.error):  # An integer needs more than 64 bits.
+                packed = struct.Struct(f"{len(numbers)}{code}").pack(*numbers)
+                return Ragged(np.frombuffer(packed, code), list(map(len, cells)))
+    return None
 
 
 def _find_broken_text(cells: list[Any]) -> list[int]:

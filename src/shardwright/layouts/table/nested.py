@@ -1,10 +1,11 @@
 """Features for values that come with types, as those of JSON and Parquet do."""
 
-from collections.abc import Callable
+from collections import abc
 from itertools import chain
 from typing import Any
 
 from shardwright.features import ClassLabel, FeaturesDict, Scalar, Sequence, Tensor, Text
+from shardwright.features.ragged import Ragged
 from shardwright.layouts.table.blocks import Meaning
 from shardwright.layouts.table.media_cells import content_of
 
@@ -14,7 +15,7 @@ _MOST_FIELDS = 200
 _DEEPEST = 16
 
 #: Makes the feature for a kind of media at a path such as `views/left`.
-MakeMedia = Callable[[str, str], Any]
+MakeMedia = abc.Callable[[str, str], Any]
 
 
 class IrregularError(Exception):
@@ -41,10 +42,10 @@ class TypeStats:
         self._smallest = self._largest = 0
         self._given = 0
 
-    def observe(self, values: list[Any]) -> None:
+    def observe(self, values: abc.Sequence[Any]) -> None:
         """Take in more values."""
         self._given += len(values)
-        types = set(map(type, values))
+        types = {list} if isinstance(values, Ragged) else set(map(type, values))
         if type(None) in types:
             types.remove(type(None))
             values = [value for value in values if value is not None]
@@ -57,9 +58,10 @@ class TypeStats:
         if self._depth == _DEEPEST:
             return
         if types == {list}:
-            self._lengths.update(map(len, values))
+            lengths, elements = _lengths_and_elements(values)
+            self._lengths.update(lengths)
             self._element = self._element or TypeStats(self._depth + 1)
-            self._element.observe(list(chain.from_iterable(values)))
+            self._element.observe(elements)
         elif types == {dict} and len(self.fields) <= _MOST_FIELDS:
             for name in list(dict.fromkeys(chain.from_iterable(values)))[: _MOST_FIELDS + 1]:
                 field = self.fields.setdefault(name, TypeStats(self._depth + 1))
@@ -135,6 +137,14 @@ class TypeStats:
         if len(self.found) != 1 or not (usual := _NUMBERS.get(next(iter(self.found)))):
             return None
         return stated or (usual if self._largest < 2**63 else None)
+
+
+def _lengths_and_elements(lists: abc.Sequence[Any]) -> tuple[list[int], list[Any]]:
+    if not isinstance(lists, Ragged):
+        return list(map(len, lists)), list(chain.from_iterable(lists))
+    # The numbers are of one type, so the smallest and the largest stand for all.
+    extremes = [lists.values.min(), lists.values.max()] if lists.values.size else []
+    return lists.lengths.tolist(), [number.item() for number in extremes]
 
 
 def conformed(feature: Any, value: Any) -> Any:

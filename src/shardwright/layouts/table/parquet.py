@@ -6,11 +6,13 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from shardwright.errors import SourceError
+from shardwright.features.ragged import Ragged
 from shardwright.layouts.table import huggingface, limits
 from shardwright.layouts.table.blocks import Block, ReadBlock, Table, column_names
 from shardwright.layouts.table.files import TableFile
@@ -103,8 +105,12 @@ def _becomes_text(kind: Any) -> bool:
 
 
 def _block(batch: Any, exact: Any, first: int, path: str) -> Block:
-    columns, written = {}, batch.schema.names
+    columns: dict[str, Any] = {}
+    written = batch.schema.names
     for name, heading, cells in zip(column_names(written, path), written, batch, strict=True):
+        if arrays := _number_lists(cells):
+            columns[name] = arrays
+            continue
         if cells.nbytes > limits.LONGEST_ROW and cells.type in (pa.string(), pa.large_string()):
             lengths = pc.binary_length(cells).to_pylist()
             if (longest := max(filter(None, lengths), default=0)) > limits.LONGEST_ROW:
@@ -116,6 +122,18 @@ def _block(batch: Any, exact: Any, first: int, path: str) -> Block:
         if pa.types.is_nested(cells.type) and limits.is_too_deep(columns[name]):
             raise limits.too_deep(f"{path}: the column {name}")
     return Block(range(first, first + batch.num_rows), columns)
+
+
+def _number_lists(cells: Any) -> Ragged | None:
+    """Hold a column as one array, if it is of lists of numbers with none missing."""
+    if not isinstance(cells, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray):
+        return None
+    numbers = cells.flatten()
+    is_numbers = pa.types.is_integer(numbers.type) or pa.types.is_floating(numbers.type)
+    if not is_numbers or cells.null_count or numbers.null_count or not len(numbers):
+        return None
+    # `to_numpy` would import pandas.
+    return Ragged(np.from_dlpack(numbers), np.from_dlpack(cells.value_lengths()))
 
 
 def _finest(coarse: str | None, fine: str) -> str | None:

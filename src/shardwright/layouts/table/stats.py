@@ -84,7 +84,7 @@ class ColumnStats:
         """Take in this column's cells of a block."""
         self.rows += len(block.lines)
         if len(self.sample) < _SAMPLE and self._sample_bytes < _KEPT_BYTES:
-            for cell in filter(None, block.values(self.name)):
+            for cell in filter(None, block.compact(self.name)):
                 self.sample.append(self._shortened(cell))
                 if len(self.sample) == _SAMPLE or self._sample_bytes >= _KEPT_BYTES:
                     break
@@ -128,7 +128,7 @@ class ColumnStats:
             self.distinct = None
 
     def _observe_types(self, block: Block, table: Table) -> None:
-        values = block.values(self.name)
+        values = block.compact(self.name)
         self.types.observe(values)
         new = self.types.found - self.examples.keys()
         for at in sorted(map(list(map(type, values)).index, new)) if new else ():
