@@ -21,7 +21,10 @@ class Tokens(shardwright.Dataset):
 
     def features(self):
         is_text = self.options["file"].endswith("text.npy")
-        return {"id": np.int64, "tokens": str if is_text else shardwright.features.Sequence(np.int64)}
+        return {
+            "id": np.int64,
+            "tokens": str if is_text else shardwright.features.Sequence(np.int64),
+        }
 
     def units(self, split, files):
         file = self.options["file"]

@@ -7,6 +7,7 @@ from typing import Any
 from shardwright.engine.assets import Assets
 from shardwright.engine.check_cache import CheckCache
 from shardwright.engine.items import LEFT_OUT, Item
+from shardwright.engine.packed_rows import RowPacker
 from shardwright.engine.spill import SpillEntry, SpillWriter, make_entry
 from shardwright.engine.split_config import ScanMode, SplitConfig
 from shardwright.engine.user_errors import translate_error
@@ -39,6 +40,7 @@ class ChunkEncoder:
         self._only_lists, self._only_checks = mode is ScanMode.LIST, mode is ScanMode.CHECK
         self._encoder = Encoder(config.features, config.supervised_keys)
         self._by_column = ColumnEncoder.of(config.features, config.supervised_keys)
+        self._packer = RowPacker(self._encoder.columns)
         self._pending: list[tuple[bytes, Key, Values]] = []
         self._asset_store = Assets(config.staged if mode is ScanMode.ENCODE else None)
         self._context = Context(self._asset_store.store)
@@ -73,7 +75,7 @@ class ChunkEncoder:
 
     def _add_batch(self, columns: Columns, ranks: Sequence[bytes]) -> None:
         if self._by_column and (records := self._by_column.encode(columns, self._context)):
-            self._spill.add_many(ranks, key_texts(columns.keys), records)
+            self._spill.add_many(ranks, key_texts(columns.keys), records, self._packer)
             self._keep_findings("")
             return
         self._clear()

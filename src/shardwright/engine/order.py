@@ -24,7 +24,7 @@ def sorted_rows(
     total = sum(chunk.examples for chunk in chunks)
     fits = total <= config.sort_rows
     for rows in _read_rows(config, chunks) if fits else _partition_on_disk(config, chunks, total):
-        rows = rows[rank_order(rows)]
+        rows = rows.take(rank_order(rows))
         if len(repeats := np.flatnonzero(rows["rank"][1:] == rows["rank"][:-1])):
             twins = rows[repeats[0] : repeats[0] + 2]
             first, second = (brief(chunks[number].unit) for number in twins["chunk"])
@@ -56,15 +56,14 @@ def cut(pieces: Iterable[Rows], lengths: Iterable[int]) -> Iterator[Iterator[Row
 
 def _read_rows(config: SplitConfig, chunks: Sequence[Chunk]) -> Iterator[Rows]:
     """Yield the unsorted rows, about as many at a time as the budget allows."""
-    pending: list[Rows] = []
-    count = 0
-    for number, chunk in enumerate(chunks):
-        rows = read_chunk(config, chunk)[1].copy()
-        rows["chunk"] = number
-        pending.append(rows)
-        count += len(rows)
-        if count > config.sort_rows or number == len(chunks) - 1:
-            rows, pending, count = np.concatenate(pending), [], 0
+    pending, first = bytearray(), 0  # NumPy would copy the rows one field at a time.
+    for end, chunk in enumerate(chunks, 1):
+        pending += read_chunk(config, chunk)[1].data
+        if len(pending) > config.sort_rows * ROW.itemsize or end == len(chunks):
+            rows = np.frombuffer(pending, ROW)
+            counts = [each.examples for each in chunks[first:end]]
+            rows["chunk"] = np.arange(first, end, dtype=np.uint32).repeat(counts)
+            pending, first = bytearray(), end
             yield rows
 
 
@@ -83,7 +82,7 @@ def _partition_on_disk(config: SplitConfig, chunks: Sequence[Chunk], total: int)
             ends = np.searchsorted(parts[order], np.arange(1, count))
             for part, members in enumerate(np.split(order, ends)):
                 with open(f"{folder}/{part}", "ab") as file:
-                    file.write(rows[members].tobytes())
+                    file.write(rows.take(members).data)
         for part in range(count):
             rows = np.fromfile(f"{folder}/{part}", ROW)
             os.unlink(f"{folder}/{part}")

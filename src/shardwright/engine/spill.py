@@ -17,11 +17,12 @@ import numpy as np
 
 from shardwright.engine import plain
 from shardwright.engine.chunks import ROW, rank_order
+from shardwright.engine.packed_rows import MARK, RowPacker
 from shardwright.features.columns import Records
 from shardwright.features.encoder import Record, hashes
 
 #: Increase it when entries or index rows change, so that earlier unfinished work is done again.
-LAYOUT = 2
+LAYOUT = 3
 
 _ROW = struct.Struct("<16sQIIII4x")
 _OBJECT_OVERHEAD = 150
@@ -55,8 +56,8 @@ def _span(part: Any) -> tuple[str, int, int]:
 
 
 def load_metadata(each: list[bytes]) -> list[Any]:
-    """Decode entries' metadata."""
-    return list(map(marshal.loads, each))
+    """Decode entries' metadata. Packed rows stay as they are, for a `RowPacker`."""
+    return [data if data[0] == MARK else marshal.loads(data) for data in each]
 
 
 class SpillWriter:
@@ -85,26 +86,29 @@ class SpillWriter:
             self._write(record)
             self._write(metadata)
 
-    def add_many(self, ranks: Sequence[bytes], keys: Sequence[str], made: Records) -> None:
+    def add_many(
+        self, ranks: Sequence[bytes], keys: Sequence[str], made: Records, packer: RowPacker
+    ) -> None:
         """Add a batch of records that were encoded by column."""
         sizes = list(map(len, made.records))
-        profile_rows = zip(keys, sizes, *made.columns, strict=True)
-        metadata = map(marshal.dumps, profile_rows, repeat(plain.FORMAT))
+        metadata = packer.pack(keys, [sizes, *made.columns]) or map(
+            marshal.dumps, zip(keys, sizes, *made.columns, strict=True), repeat(plain.FORMAT)
+        )
         entries = list(map(add, made.records, metadata))
         rows = np.zeros(len(entries), ROW)
-        rows["rank"] = ranks
-        rows["size"] = rows["inline"] = np.array(sizes)
-        rows["length"] = lengths = list(map(len, entries))
-        rows["crc"] = list(map(google_crc32c.value, entries))
+        rows["rank"] = np.frombuffer(b"".join(ranks), ROW["rank"])
+        rows["size"] = rows["inline"] = np.fromiter(sizes, np.uint32)
+        rows["length"] = np.fromiter(map(len, entries), np.uint32)
+        rows["crc"] = np.fromiter(map(google_crc32c.value, entries), np.uint32)
         self._rows += rows.tobytes()
         self._run += entries
-        self._grow(sum(lengths) + len(entries) * _OBJECT_OVERHEAD)
+        self._grow(int(rows["length"].sum()) + len(entries) * _OBJECT_OVERHEAD)
 
     def flush(self) -> None:
         """Sort the current run by rank and write it."""
         rows = np.frombuffer(self._rows, ROW)
         order = rank_order(rows)
-        rows = rows[order]
+        rows = rows.take(order)
         rows["offset"] = self._offset + np.cumsum(rows["length"], dtype=np.uint64) - rows["length"]
         self.index += rows.tobytes()
         self._write(b"".join(map(self._run.__getitem__, order.tolist())))

@@ -11,6 +11,7 @@ from importlib import import_module
 from shardwright.engine import gather, order
 from shardwright.engine.chunks import Chunk, Rows, read_chunk
 from shardwright.engine.executors import Executor, Task
+from shardwright.engine.packed_rows import RowPacker
 from shardwright.engine.split_config import SplitConfig, digest
 from shardwright.engine.write_worker import ShardPlan, chunk_list_location, write_shard
 from shardwright.errors import DefinitionError, SourceError, brief
@@ -100,13 +101,13 @@ def _write_plans(config: SplitConfig, chunks: Sequence[Chunk], shards: Sequence[
         reads = gather.plan_reads(config.folder, chunk_ids, row)
         [metadata] = gather.read_entries(config.folder, chunk_ids, reads).metadata
         profile_row = metadata if row["inline"][0] else metadata[0]
-        return str(profile_row[0])
+        return str(RowPacker(Encoder(config.features).columns).unpack(profile_row)[0])
 
     groups = order.cut(order.sorted_rows(config, chunks, key_of), (s.examples for s in shards))
     for shard, pieces in zip(shards, groups, strict=True):
         with store.writer(shard.location("plan"), durable=False) as file:
             for piece in pieces:
-                file.write(piece.tobytes())
+                file.write(piece.data)
 
 
 def _write_quality_files(

@@ -11,6 +11,7 @@ import numpy as np
 
 from shardwright.engine import checkpoints, gather, plain
 from shardwright.engine.chunks import ROW, LostWorkError, Rows
+from shardwright.engine.packed_rows import RowPacker
 from shardwright.engine.split_config import SplitConfig
 from shardwright.features.encoder import Encoder
 from shardwright.formats import names, offsets, profile
@@ -97,14 +98,14 @@ def write_shard(shard: ShardPlan) -> tuple[ShardPlan, dict[str, FileRecord]]:
             starts = output(names.offsets_name(config.name, config.split, shard.index, shard.count))
             starts.write(offsets.MAGIC + bytes(offsets.ENTRY_SIZE))
         writer = shard_writer(config.file_format, output(shard.name))
-        measures, position = Encoder(config.features).columns, 0
+        packer, position = RowPacker(Encoder(config.features).columns), 0
         for rows in _plan_groups(plan, shard):
             profile_rows: list[Any] = []
             blocks = _blocks(rows["length"], config.buffer_bytes)
             reads = [gather.plan_reads(config.folder, chunk_ids, rows[block]) for block in blocks]
             for block_reads in _spills_ahead.through(reads, attrgetter("spans")):
                 profile_rows += _write_records(config, chunk_ids, block_reads, writer)
-            group = profile.pack(measures, profile_rows)
+            group = packer.group(profile_rows)
             profile_writer.write(plain.dumps(list(map(_to_plain, group))))
             if starts:
                 ends = position + np.cumsum(rows["size"].astype(np.int64) + RECORD_FRAMING)

@@ -107,9 +107,11 @@ class Tensor(Leaf):
             return floats.view(f"V{floats.itemsize}").tolist(), [floats.tolist()]
         if self._takes_bool:
             values = list(map(int, values))
-        elif min(values) not in self._exact_integers or max(values) not in self._exact_integers:
-            raise base.MisfitError(f"a value cannot be stored as {self.dtype.name} without loss")
-        return varints.encode_each(np.array(values, self.dtype).astype(np.int64)), [values]
+        try:
+            integers = np.fromiter(values, self.dtype, len(values))
+        except OverflowError:
+            raise base.MisfitError(f"a value is too large for {self.dtype.name}") from None
+        return varints.encode_each(integers.astype(np.int64)), [values]
 
     def encode_rows(self, rows: Ragged, shape: base.Shape, context: Context) -> EncodedColumn:
         """Encode many examples' arrays of a shape: this feature's, or that of a sequence of it."""

@@ -18,6 +18,8 @@ from shardwright.layouts.table.chunks import Chunk, TextFile
 from shardwright.layouts.table.dialect import Dialect, find_dialect, with_tabs
 
 _QUOTED = r'"(?:[^"]++|"")*+"'
+#: A space beside a quote. Starting from the quote is many times as fast as `' "' in text`.
+_PADDED_QUOTE = re.compile(r'"(?: |(?<= "))')
 _is_total = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|totale|totaal):?").fullmatch
 _UNLESS = "(--option tidy=false keeps them as they are)"
 _IF_PLAIN = "if quotes are plain text in this file, add --option quotes=false"
@@ -134,7 +136,7 @@ def _split(
     quoted = rf"(?<![^{mark}\n]){_QUOTED}" if dialect.quotes else "(?!)"
     if dialect.tidy and dialect.separator == " ":  # Columns may be lined up with more spaces.
         text = re.sub(rf"({quoted})|(?<![^ \n]) +", r"\1", text)
-    elif dialect.tidy and dialect.quotes and (' "' in text or '" ' in text):
+    elif dialect.tidy and dialect.quotes and _PADDED_QUOTE.search(text):
         text = re.sub(rf"([{mark}\n]) *+({_QUOTED}) *", r"\1\2", f"\n{text}")[1:]
     if dialect.quotes and '"' in text:
         _check_quotes(text, location, first_line, dialect)
