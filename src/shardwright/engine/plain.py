@@ -12,8 +12,7 @@ import numpy as np
 #: The newest format that looks for no repeated objects, which is slow.
 FORMAT = 2
 
-_ATOMS = (bool, int, float, str, bytes, type(None))
-_is_all_atoms = frozenset(_ATOMS).issuperset
+_ATOMS = frozenset((bool, int, float, str, bytes, type(None)))
 
 
 def dumps(value: Any) -> bytes:
@@ -23,16 +22,16 @@ def dumps(value: Any) -> bytes:
 
 def builtins_of(values: Sequence[Any]) -> Sequence[Any]:
     """Replace NumPy values and subclasses in a sequence, which marshal garbles or refuses."""
-    return values if _is_all_atoms(map(type, values)) else list(map(_builtin, values))
+    if _ATOMS.issuperset(map(type, values)):
+        return values
+    return [value if type(value) in _ATOMS else _builtin(value) for value in values]
 
 
 def _builtin(value: Any) -> Any:
-    if type(value) in _ATOMS:
-        return value
-    if isinstance(value, np.generic | np.ndarray):
-        return value.tolist()
     if isinstance(value, list):
         return list(builtins_of(value))
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
     if isinstance(value, tuple):
         return tuple(builtins_of(value))
     if isinstance(value, str):

@@ -35,6 +35,10 @@ Values = tuple[Any, ...]
 
 _IMMUTABLE = {bool, int, float, str, bytes, type(None)}
 _LONGEST_WAITING_ROW = 4096
+#: A number in an array counts as so many characters of a waiting row.
+_NUMBER_WEIGHT = 4
+#: Longer arrays gain little by being encoded together, and their copies would take much memory.
+_MOST_NUMBERS_AT_ONCE = 1 << 19
 _MOST_SIGNATURES = 1024
 
 
@@ -109,7 +113,7 @@ class ColumnEncoder:
         for at, width in self._arrays:
             if (value := values[at]) is None:
                 continue
-            size += length_hint(value) * (width - 1)
+            size += length_hint(value) * (_NUMBER_WEIGHT * width - 1)
             if size > _LONGEST_WAITING_ROW:
                 return None
             try:
@@ -205,6 +209,8 @@ class _Column:
 
     def _rows(self, values: Sequence[Any], context: Context) -> EncodedColumn:
         rows = values if isinstance(values, Ragged) else Ragged.joined(values)
+        if rows.values.size > _MOST_NUMBERS_AT_ONCE:
+            raise MisfitError("the arrays are too long to encode together")
         payloads, measured = cast(Tensor, self._leaf).encode_rows(rows, self.shape, context)
         return payloads, [rows.lengths.tolist(), *measured] if self._is_sequence else measured
 

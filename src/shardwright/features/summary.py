@@ -2,6 +2,7 @@
 
 import math
 from base64 import b64decode, b64encode
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -21,6 +22,7 @@ ARRAY_MEASURES = {
     "inf": "int64",
 }
 _BUCKETS = 1 << 16
+_COUNTED_AT_ONCE = 8192
 #: Some releases of NumPy sum a longer array in parts.
 _LONGEST_SUMMED_TOGETHER = 4096
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
@@ -81,6 +83,8 @@ class Histograms:
 
     def __init__(self) -> None:
         self._counts: dict[str, NDArray[np.int64]] = {}
+        #: Small arrays as float32, which are quicker to count together.
+        self._waiting: dict[str, bytearray] = defaultdict(bytearray)
 
     @classmethod
     def of_sparse(cls, sparse: dict[str, list[list[int]]]) -> "Histograms":
@@ -92,8 +96,13 @@ class Histograms:
 
     def add(self, feature: str, values: NDArray[Any]) -> None:
         """Count an array of finite values."""
-        buckets = np.ascontiguousarray(values, "<f4").view("<u2")[1::2]
-        np.add.at(self._of(feature), buckets.astype(np.intp), 1)
+        floats = np.ascontiguousarray(values, "<f4")
+        if floats.nbytes >= _COUNTED_AT_ONCE:
+            self._count(feature, floats.data)
+            return
+        self._waiting[feature] += floats.tobytes()
+        if len(self._waiting[feature]) >= _COUNTED_AT_ONCE:
+            self._count(feature, self._waiting.pop(feature))
 
     def packed(self) -> dict[str, str]:
         """Export the counts as base64, for checkpoints, where JSON's lists would be slow."""
@@ -109,7 +118,12 @@ class Histograms:
         """List, for each feature, the buckets in use and their counts."""
         return {feature: pairs.tolist() for feature, pairs in self._in_use()}
 
+    def _count(self, feature: str, floats: bytearray | memoryview) -> None:
+        np.add.at(self._of(feature), np.frombuffer(floats, "<u2")[1::2].astype(np.intp), 1)
+
     def _in_use(self) -> Iterator[tuple[str, NDArray[np.int64]]]:
+        while self._waiting:
+            self._count(*self._waiting.popitem())
         for feature, counts in sorted(self._counts.items()):
             buckets = np.flatnonzero(counts > 0)
             yield feature, np.array([buckets, counts[buckets]], "<i8")

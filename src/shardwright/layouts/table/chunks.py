@@ -1,5 +1,6 @@
 """Cut a text file into chunks that a worker can read by itself."""
 
+import io
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -98,7 +99,7 @@ class TextFile:
 def _text(data: bytes, location: str, codec: str, line: int) -> str:
     text = text_format.decode(data, location, codec, first_line=line, has_option=True)
     if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
+        text = io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
     # Files that were joined keep their byte-order marks, and DOS ended a file with Ctrl-Z.
     return text.replace("\n\ufeff", "\n").removesuffix("\x1a")
 

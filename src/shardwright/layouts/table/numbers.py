@@ -67,19 +67,31 @@ _FORMATS = (
     _format(rf"{_SIGN}\d+{_EXPONENT}", "float", "float"),
     *(_SPECIAL, ABSENT, CODE, BOOL, WORD),
 )
+#: No format tells these digits apart.
+_AS_ONES = bytes.maketrans(b"23456789", b"1" * 8)
 
 
 def count_formats(strings: Any) -> Iterator[tuple[NumberFormat, int, str]]:
     """Give each format that occurs, how many values have it, and one of them."""
+    shapes = _shapes(strings)
+    is_left = pc.is_valid(shapes.dictionary)
     for format in _FORMATS:
-        if not len(strings):
+        if not is_left.true_count:
             return
-        matches = pc.match_substring_regex(strings, format.pattern)
+        matches = pc.and_(is_left, pc.match_substring_regex(shapes.dictionary, format.pattern))
         if matches.true_count:
-            found, strings = strings.filter(matches), strings.filter(pc.invert(matches))
-            for each, values in _by_size(format, found):
+            is_left = pc.and_not(is_left, matches)
+            for each, values in _by_size(format, strings.filter(matches.take(shapes.indices))):
                 if len(values):
                     yield each, len(values), values[0].as_py()
+
+
+def _shapes(strings: Any) -> Any:
+    """Dictionary-encode strings with 1 for each digit but 0, so that few are left to match."""
+    validity, offsets, data = strings.buffers()
+    buffers = [validity, offsets, pa.py_buffer(bytes(data or b"").translate(_AS_ONES))]
+    alike = pa.Array.from_buffers(strings.type, len(strings), buffers, offset=strings.offset)
+    return alike.dictionary_encode()
 
 
 def _by_size(format: NumberFormat, found: Any) -> Iterator[tuple[NumberFormat, Any]]:

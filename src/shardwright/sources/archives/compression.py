@@ -5,7 +5,9 @@ import io
 import lzma
 import re
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, BinaryIO
 
 from isal import igzip
@@ -20,6 +22,7 @@ _MAGIC = re.compile(
     rb"|(?P<zstd>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)|(?P<zip>PK\x03\x04|PK\x05\x06)"
 )
 _BUFFER = 1 << 18
+_BLOCK = 2 << 20
 
 
 def _open_zstd(file: BinaryIO) -> Any:
@@ -71,23 +74,43 @@ def wrap_unpack_errors(where: str) -> Iterator[None]:
 
 
 class _CheckedReader(io.RawIOBase):
-    """Decompresses a span, within the limit on expansion and with our own errors."""
+    """Decompresses a span, within the limit on expansion and with our own errors.
+
+    A large one is decompressed a block ahead, on a thread that does nothing else.
+    """
 
     def __init__(self, span: Span, opener: Callable[[BinaryIO], Any]) -> None:
         self._where, self._packed, self._unpacked = describe(span), span.length, 0
         self._file = open_span(span)
         self._content = opener(self._file)
+        self._block = io.BytesIO()
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="shardwright-unpacking")
+        self._ahead: Future[bytes] | None = None
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
         with wrap_unpack_errors(self._where):
-            count: int = self._content.readinto(memoryview(buffer)[:_BUFFER])
+            if self._unpacked < _BLOCK:
+                count: int = self._content.readinto(memoryview(buffer)[:_BUFFER])
+            else:
+                count = self._block.readinto(buffer) or self._next_block().readinto(buffer)
         self._unpacked += count
         limits.check_expansion(self._where, self._packed, self._unpacked)
         return count
 
+    def _next_block(self) -> io.BytesIO:
+        read = partial(self._thread.submit, self._content.read, _BLOCK)
+        self._block = io.BytesIO((self._ahead or read()).result())
+        self._ahead = read()
+        return self._block
+
     def close(self) -> None:
-        self._file.close()
+        # Nothing is waited for, since the collector may call this on any thread.
+        self._thread.shutdown(wait=False)
+        if self._ahead:
+            self._ahead.add_done_callback(lambda _: self._file.close())
+        else:
+            self._file.close()
         super().close()
