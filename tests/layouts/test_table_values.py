@@ -10,12 +10,14 @@ from datetime import datetime
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 from PIL import Image
 
 from shardwright.errors import SetAside, Skip, SourceError
-from shardwright.layouts.table import chunks, limits
+from shardwright.layouts.table import chunks, limits, numbers
+from shardwright.layouts.table.blocks import to_arrow
 from support.dgs_media import compressed_audio
 from support.oracle import plain, stock_examples
 from support.own_data import column, examples, jpeg, manifest, resolve, wav
@@ -301,3 +303,47 @@ def test_webm_files_with_only_sound_are_audio(tmp_path, is_held):
     kinds = [type(each).__name__ for each in resolve(tmp_path / "rows.parquet").features().values()]
     assert "AudioFile" in kinds
     assert "Video" not in kinds
+
+
+def test_a_number_has_the_format_that_its_own_digits_match():
+    draw = random.Random(0)
+    cells = ["".join(draw.choices("001279.,-+e ", k=draw.randrange(9))) for _ in range(3000)]
+    cells += ["9" * 17, "9" * 20, "2,345,678", "2.345.678", "NaN", "true"]
+    expected, rest = {}, to_arrow(cells[1:])
+    for format in numbers._FORMATS:
+        matches = pc.match_substring_regex(rest, format.pattern)
+        for each, values in numbers._by_size(format, rest.filter(matches)):
+            expected[each] = expected.get(each, 0) + len(values)
+        rest = rest.filter(pc.invert(matches))
+    found = Counter()
+    for format, count, _ in numbers.count_formats(to_arrow(cells)[1:]):
+        found[format] += count
+    assert found == +Counter(expected)
+    assert len(found) > 10
+
+
+@pytest.mark.parametrize("name", ["rows.jsonl", "rows.parquet"])
+def test_lists_of_numbers_stay_with_their_rows(tmp_path, name):
+    rows = [
+        {"id": n, "tokens": [n - 9, 2**62][: n % 3], "point": [n / 3, 0.5], "flags": [n > 5]}
+        for n in range(40)
+    ]
+    if name.endswith(".jsonl"):
+        put(tmp_path / name, lines(rows).encode())
+    else:
+        table = pa.Table.from_pylist(rows)
+        table = table.set_column(2, "point", table["point"].cast(pa.list_(pa.float64(), 2)))
+        pq.write_table(table, tmp_path / name, row_group_size=25)
+    dataset = resolve(tmp_path / name, splits="train:0.5,test:0.5")
+    dtypes = [dataset.features()[each].dtype for each in ("tokens", "point", "flags")]
+    assert dtypes == [np.int64, np.float64, np.bool_]
+    folder = make(dataset, tmp_path / "data").folder
+    stored = stored_examples(folder, "train") + stored_examples(folder, "test")
+    listed = [{name: value.tolist() for name, value in each.items()} for each in stored]
+    assert sorted(listed, key=lambda row: row["id"]) == rows
+
+
+@pytest.mark.parametrize("odd", [[1, True], [1, None], [1, 2**64], [1, "2"], [1, [2]], None])
+def test_a_list_that_is_not_all_numbers_is_kept_as_json(tmp_path, odd):
+    dataset = manifest(tmp_path, lines([{"x": [1, 2]}, {"x": odd}]), "rows.jsonl")
+    assert column(dataset, "x") == ["[1, 2]", json.dumps(odd)]

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 from shardwright.errors import SourceError
 from shardwright.sources.archives import (
+    compression,
     groups,
     is_random_access,
     limits,
@@ -263,3 +264,13 @@ def test_grouping_in_any_order_and_any_memory(monkeypatch, order, most):
 def test_zstd_with_a_skippable_frame(tmp_path):
     data = struct.pack("<II", 0x184D2A50, 2) + b"ab" + COMPRESSORS["zst"](tar_bytes(FILES))
     assert dict(stream(put(tmp_path / "a", data))) == FILES
+
+
+@pytest.mark.parametrize("kind", COMPRESSORS)
+def test_blocks_that_are_unpacked_ahead_come_in_order_and_checked(tmp_path, monkeypatch, kind):
+    monkeypatch.setattr(compression, "_BLOCK", 50_000)
+    data = COMPRESSORS[kind](FILES["a/ü.bin"])
+    with open_decompressed(put(tmp_path / "whole", data)) as file:
+        assert file.read(300_001) + file.read() == FILES["a/ü.bin"]
+    with open_decompressed(put(tmp_path / "cut", data[:-9])) as file, pytest.raises(SourceError):
+        file.read()

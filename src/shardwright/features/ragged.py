@@ -29,7 +29,9 @@ class Ragged(Sequence[Any]):
         with suppress(TypeError, ValueError):
             arrays = list(map(np.asarray, rows))
             # An empty list has neither a dtype nor inner dimensions.
-            values = np.concatenate([each for each in arrays if each.shape != (0,)] or [[]])
+            values = np.concatenate(
+                [each for each in arrays if each.shape != (0,)] or [np.empty(0)]
+            )
             kind = values.dtype.kind
             if kind in "biu" or (kind == "f" and not (abs(values) >= _LARGEST_EXACT).any()):
                 return cls(values, list(map(len, arrays)))

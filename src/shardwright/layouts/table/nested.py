@@ -45,7 +45,7 @@ class TypeStats:
     def observe(self, values: abc.Sequence[Any]) -> None:
         """Take in more values."""
         self._given += len(values)
-        types = {list} if isinstance(values, Ragged) else set(map(type, values))
+        types: set[type] = {list} if isinstance(values, Ragged) else set(map(type, values))
         if type(None) in types:
             types.remove(type(None))
             values = [value for value in values if value is not None]

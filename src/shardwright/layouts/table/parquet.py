@@ -126,7 +126,7 @@ def _block(batch: Any, exact: Any, first: int, path: str) -> Block:
 
 def _number_lists(cells: Any) -> Ragged | None:
     """Hold a column as one array, if it is of lists of numbers with none missing."""
-    if not isinstance(cells, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray):
+    if type(cells) not in (pa.ListArray, pa.LargeListArray, pa.FixedSizeListArray):
         return None
     numbers = cells.flatten()
     is_numbers = pa.types.is_integer(numbers.type) or pa.types.is_floating(numbers.type)

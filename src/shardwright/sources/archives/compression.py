@@ -7,7 +7,6 @@ import re
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import partial
 from typing import Any, BinaryIO
 
 from isal import igzip
@@ -101,9 +100,10 @@ class _CheckedReader(io.RawIOBase):
         return count
 
     def _next_block(self) -> io.BytesIO:
-        read = partial(self._thread.submit, self._content.read, _BLOCK)
-        self._block = io.BytesIO((self._ahead or read()).result())
-        self._ahead = read()
+        self._block = io.BytesIO(
+            self._ahead.result() if self._ahead else self._content.read(_BLOCK)
+        )
+        self._ahead = self._thread.submit(self._content.read, _BLOCK)
         return self._block
 
     def close(self) -> None:
