@@ -1,7 +1,4 @@
-import json
-import os
 import pickle
-import subprocess
 import threading
 
 import psutil
@@ -16,7 +13,8 @@ from shardwright.engine.executors.beam import BeamExecutor, _run_stored_task
 from shardwright.errors import ShardwrightError, TransientError, UsageError
 from shardwright.options import Options
 from shardwright.stores import store_for
-from support.commands import BIN, shardwright
+from support.commands import shardwright
+from support.dask_cluster import dask_cluster
 from support.toys import Numbers, tree
 from support.traced_fixtures import PAYLOADS, eventually
 
@@ -26,36 +24,8 @@ pytestmark = pytest.mark.slow
 @pytest.fixture
 def dask_options(traced, tmp_path):
     """A real scheduler and two workers, on loopback."""
-    import distributed
-
-    address_file = tmp_path / "scheduler.json"
-    common = ["--host", "127.0.0.1", "--no-dashboard", "--scheduler-file", address_file]
-    scheduler = ["scheduler", "--port", "0", "--dashboard-address", "127.0.0.1:0", *common]
-    worker = [
-        "worker",
-        "--nthreads",
-        "1",
-        "--no-nanny",
-        "--dashboard-address",
-        "127.0.0.1:0",
-        *common,
-    ]
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "cwd": tmp_path}
-    processes = [
-        subprocess.Popen([BIN / "dask", *words], env={**os.environ, **traced.env}, **quiet)
-        for words in (scheduler, worker, worker)
-    ]
-    try:
-        eventually(lambda: address_file.exists() and address_file.read_text().endswith("}"))
-        address = json.loads(address_file.read_text())["address"]
-        with distributed.Client(address) as client:
-            client.wait_for_workers(2, timeout=120)
-        flags = f"--runner=DaskRunner --dask_client_address={address}"
-        yield ["--executor", "beam", f"--beam-pipeline-options={flags}"], processes[1:]
-    finally:
-        for process in processes:
-            process.kill()
-            process.wait()
+    with dask_cluster(tmp_path, traced.env) as cluster:
+        yield cluster
 
 
 def test_fn_api_runner_writes_the_same_bytes_from_and_to_a_bucket(traced, undisturbed, gcs):

@@ -32,6 +32,8 @@ class Request:
     status: int | None = None
     fault: object = None
     authorization: str | None = None
+    #: It came to `Front.workers_environment`'s address.
+    is_from_worker: bool = False
 
 
 @dataclass
@@ -63,6 +65,10 @@ class Front:
         self._server.front = self
         self.url = f"http://127.0.0.1:{self._server.server_port}"
         self.environment = {"STORAGE_EMULATOR_HOST": self.url}
+        #: The same server under another name, which tells the requests of two machines apart.
+        self.workers_environment = {
+            "STORAGE_EMULATOR_HOST": f"http://localhost:{self._server.server_port}"
+        }
         self.reset()
 
     def __enter__(self):
@@ -143,6 +149,7 @@ class _Handler(BaseHTTPRequestHandler):
             return self._hang_up()
         request = Request(self.command, unquote(self.path), length)
         request.authorization = headers.get("authorization")
+        request.is_from_worker = headers.get("host", "").startswith("localhost")
         fault = request.fault = front.admit(request)
         if fault == "drop":
             return self._hang_up()
