@@ -9,6 +9,7 @@ from shardwright.builds.preflight import preflight
 from shardwright.engine.tuning import loading_fast
 from shardwright.errors import ShardwrightError
 from shardwright.options import Options
+from shardwright.stores import is_remote
 from shardwright.versions.bucket import Bucket
 
 if TYPE_CHECKING:
@@ -25,7 +26,9 @@ def run_prepare(dataset: str, options: Options, **more: Any) -> "Prepared":
     def while_server_starts() -> None:
         # A misspelt name or a missing file need not wait for the server. Looking at the user's
         # own data, at parents or at a TFDS builder takes too long to do twice.
-        if not (os.path.exists(dataset) or dataset.startswith(("tfds:", "from:"))):
+        if not (
+            os.path.exists(dataset) or is_remote(dataset) or dataset.startswith(("tfds:", "from:"))
+        ):
             preflight(api.plan(dataset, options)).check()
         _preload()
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from prefect import get_run_logger
 from prefect.runtime import flow_run
 
+from shardwright.builds.cluster import on_cluster
 from shardwright.builds.fetch import should_verify_in_background
 from shardwright.errors import GateError
 from shardwright.flows.base import flow
@@ -46,7 +47,11 @@ def prepare(dataset: str, **parameters: Any) -> Prepared:
         dataset: name[/config][:version], a definition file, an image folder or a manifest file.
     """
     options, gate = Options.from_parameters(parameters), GateOptions.from_parameters(parameters)
+    with on_cluster(options):
+        return _prepare(dataset, options, gate)
 
+
+def _prepare(dataset: str, options: Options, gate: GateOptions) -> Prepared:
     while True:
         plan = build.make_plan(dataset, options, gate.expectations)
         found = build.download(plan)

@@ -10,6 +10,7 @@ from prefect.runtime import flow_run
 
 from shardwright import api
 from shardwright.builds import due, gc, outline
+from shardwright.builds.cluster import on_cluster
 from shardwright.builds.job import Job
 from shardwright.errors import (
     DamagedError,
@@ -34,7 +35,8 @@ from shardwright.versions.withdrawal import Withdrawal, read_withdrawal, withdra
 def check_due(name: str, dataset: str, options: Options, gate: GateOptions) -> due.Due | str:
     """Find whether the dataset needs preparing, or say that its content was withdrawn."""
     try:
-        return due.check_due(api.plan(dataset, replace(options, try_gcs=True)), gate)
+        with on_cluster(options):
+            return due.check_due(api.plan(dataset, replace(options, try_gcs=True)), gate)
     except WithdrawnError as error:  # It is the owner's decision, and no failure of this task.
         return str(error)
 

@@ -9,7 +9,7 @@ from typing import Any
 from shardwright.datasets.bigearthnet import patches
 from shardwright.definition import Unit
 from shardwright.errors import SetAside, Skip
-from shardwright.sources.archives import folders, is_random_access, members, stream
+from shardwright.sources.archives import all_members, folders, is_random_access, members, stream
 from shardwright.sources.archives.batches import batches
 from shardwright.sources.archives.groups import grouped
 from shardwright.stores.span import Span, keeping_files_open
@@ -37,7 +37,7 @@ def list_units(source: str, *, rgb: bool) -> Iterator[Unit]:
         ]
     else:
         with keeping_files_open():
-            listings = list(batches(_items(members(source), rgb), PATCHES_PER_UNIT))
+            listings = list(batches(_items(all_members(source), rgb), PATCHES_PER_UNIT))
     for number, items in enumerate(listings):
         yield Unit(f"patches {number}", items, example)
 

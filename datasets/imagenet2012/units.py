@@ -8,7 +8,7 @@ from shardwright.datasets.imagenet2012.image import Verbatim
 from shardwright.datasets.imagenet2012.labels import label_of
 from shardwright.definition import Unit
 from shardwright.errors import SourceError
-from shardwright.sources.archives import Member, members
+from shardwright.sources.archives import Member, all_members, members
 from shardwright.sources.archives.batches import batches
 from shardwright.sources.archives.folders import children, is_folder
 from shardwright.stores.span import Span, keeping_files_open
@@ -23,7 +23,7 @@ def list_units(split: str, source: str) -> Iterator[Unit]:
     containers: list[tuple[str, str | Span]] = []
     in_folder = is_folder(source)
     with keeping_files_open():
-        files = _top_of_folder(source, containers) if in_folder else members(source)
+        files = _top_of_folder(source, containers) if in_folder else all_members(source)
         loose = list(batches(_without_tars(files, containers), IMAGES_PER_UNIT))
     for name, container in containers:
         yield Unit(name, partial(_contained, split, name, container))

@@ -48,10 +48,12 @@ def verify_checksums(
 ) -> list[SourceRecord]:
     """Check what `download` found against its pins, or pin it under --register-checksums."""
     job, register = plan.job, plan.job.options.register_checksums
+    hash_unpinned = hash_unpinned or register
     with using_downloads(plan):
+        checksums.hash_on_cluster(found, job.source_dirs, progress, hash_unpinned=hash_unpinned)
         records = [
             checksums.verify(
-                source, location, job.source_dirs, progress, hash_unpinned=hash_unpinned or register
+                source, location, job.source_dirs, progress, hash_unpinned=hash_unpinned
             )
             for source, location in found.items()
         ]

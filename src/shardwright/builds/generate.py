@@ -28,7 +28,7 @@ from shardwright.formats.sharding import shard_count
 from shardwright.progress import Progress
 from shardwright.sources import checksums
 from shardwright.sources.source import SourceRecord
-from shardwright.stores import store_for
+from shardwright.stores import is_remote, store_for
 from shardwright.versions import data_dir
 from shardwright.versions.manifest import SplitRecord
 
@@ -55,7 +55,8 @@ def split_config(
     checks = digest(code, options.deep, options.spill_all, dataset.disable_shuffling)
     shards = (file_format, num_shards, options.max_shard_size_mb)
     key = digest(checks, shards, origin, options.overwrite, _plain_state(dataset))
-    name = f"{split}.{key[:16]}"
+    in_bucket = options.executor == "beam" and is_remote(job.work_folder)
+    name = f"{split}.{(digest(key, 'sorted spills') if in_bucket else key)[:16]}"
     store = store_for(job.work_folder)
     for child in store.children(job.work_folder):
         if child.startswith(f"{split}.") and child != f"{name}/":
@@ -76,6 +77,7 @@ def split_config(
         largest_shard=options.max_shard_size_mb and options.max_shard_size_mb << 20,
         deep=options.deep,
         spill_all=options.spill_all,
+        in_bucket=in_bucket,
         buffer_bytes=job.budget.buffer_bytes,
         sort_rows=job.budget.sort_rows,
     )
@@ -115,8 +117,7 @@ def generate_splits(
     positions: dict[str, Positions] = {}
     results: dict[str, tuple[WrittenSplit, list[Future[SourceRecord]]]] = {}
     with closing(Verifier(job.source_dirs, progress)) as verifier, executor_for(job) as executor:
-        for source, location in found.items():
-            verifier.start(source, location)
+        verifier.start_all(found)
         for split, sources in sources_by_split.items():
             files = {name: found[source] for name, source in sources.items()}
             origin = [(name, at, stamps[at]) for name, at in files.items()], plan.dataset_stamp
@@ -177,6 +178,7 @@ def _fetch_unit_sources(
     """Fetch and verify the sources that single units name, and tell each unit where they are."""
     sources = inputs.unit_sources(job, selections)
     found = inputs.fetch_all(job, sources, progress)
+    checksums.hash_on_cluster(found, job.source_dirs, progress)
     for source, location in found.items():
         checksums.verify(source, location, job.source_dirs, progress)
     locations = (found[source] for source in sources)

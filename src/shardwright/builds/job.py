@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from shardwright import catalog, settings
+from shardwright.builds.cluster import check_executor
 from shardwright.builds.mending import Mending
 from shardwright.catalog import checks, registry
 from shardwright.catalog.main_module import main_definition_hash
@@ -16,7 +17,6 @@ from shardwright.catalog.published import PublishedDataset
 from shardwright.catalog.python_files import load_with_files, own_code_files
 from shardwright.definition import BuildHooks, Dataset, hooks_of
 from shardwright.engine.budget import Budget
-from shardwright.engine.executors import beam
 from shardwright.engine.split_config import digest
 from shardwright.engine.user_errors import wrap_user_errors
 from shardwright.errors import NotFoundError, UsageError
@@ -265,11 +265,6 @@ def _check(options: Options) -> None:
         value = getattr(options, name)
         if value is not None and value < 1:
             raise UsageError(f"--{name.replace('_', '-')} must be at least 1, not {value}.")
-    if options.executor not in ("local", "beam"):
-        raise UsageError(f"{options.executor!r} is not an executor. Choose local or beam.")
-    if options.executor == "beam":
-        beam.check_available()
-    elif options.beam_pipeline_options:
-        raise UsageError("--beam-pipeline-options needs --executor beam.")
+    check_executor(options)
     if options.file_format:
         shards.check_available(options.file_format)

@@ -3,11 +3,10 @@
 Records are copied and the profile is filtered, so no source is read and nothing is encoded again.
 """
 
-from array import array
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import ExitStack
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,16 +14,12 @@ from numpy.typing import NDArray
 from xxhash import xxh3_128_hexdigest
 
 from shardwright.builds.commit import BuiltSplit
-from shardwright.builds.pull import ASSET, asset_stems, records_between
-from shardwright.engine import checkpoints
-from shardwright.engine.assets import Assets
+from shardwright.builds.pull import asset_stems
+from shardwright.builds.shard_copy import ShardCopy, copy_all
 from shardwright.engine.split_config import digest
-from shardwright.features.base import Context
-from shardwright.features.encoder import Encoder
 from shardwright.features.summary import Histograms
-from shardwright.formats import names, offsets, sharding
+from shardwright.formats import names, sharding
 from shardwright.formats.dataset_info import SplitInfo
-from shardwright.formats.documents import Json
 from shardwright.formats.profile import (
     ROWS_PER_GROUP,
     Note,
@@ -32,12 +27,10 @@ from shardwright.formats.profile import (
     dump_note,
     open_writer,
 )
-from shardwright.formats.shards import shard_writer
-from shardwright.progress import Advance, Progress
+from shardwright.progress import Progress
 from shardwright.quality.profile import Profile
 from shardwright.stores import store_for
-from shardwright.stores.hashing import FileRecord, HashingWriter, hash_file
-from shardwright.stores.transfer import in_parallel
+from shardwright.stores.hashing import FileRecord, hash_file
 from shardwright.versions.manifest import EXCLUDED, SplitRecord
 
 #: As a reason, it sets the example aside. For any other reason it is dropped.
@@ -86,19 +79,23 @@ class Rewrite:
         identity = digest(built.record.content, xxh3_128_hexdigest(self.marks.tobytes()), lengths)
         counted = self.draft.histograms(self.split)
         assets = asset_stems(built.record.files)
-
-        def shard(index: int, advance: Advance) -> Json:
-            done = f"{self.work}/{identity}-{index}.done"
-            if found := checkpoints.load(done):
-                advance(bounds[index + 1] - bounds[index])
-                return found[0]
-            copy = ShardCopy(self, has_histograms=bool(counted), has_assets=bool(assets))
-            made = copy.run(index, bounds, advance)
-            checkpoints.save(done, made, files=[f"{self.target}/{name}" for name in made["files"]])
-            return made
-
+        copies = [
+            ShardCopy(
+                self.draft.version.folder,
+                self.split,
+                self.target,
+                index,
+                len(lengths),
+                start,
+                self.marks[start:stop].tobytes(),
+                f"{self.work}/{identity}-{index}.done",
+                has_histograms=bool(counted),
+                has_assets=bool(assets),
+            )
+            for index, (start, stop) in enumerate(pairwise(bounds))
+        ]
         with progress(f"Mending {self.split}", len(self.marks), "examples") as advance:
-            shards = in_parallel(shard, range(len(lengths)), advance)
+            shards = copy_all(copies, advance)
         used = {stem.encode() for made in shards for stem in made["assets"]}
         files = {name: built.record.files[name] for name, stem in assets.items() if stem in used}
         self._link(files)
@@ -162,54 +159,3 @@ class Rewrite:
             marks = self.marks[first : first + table.num_rows]
             keys = table["key"].filter(marks != 0).to_pylist()
             yield from zip(keys, (self.reasons[n - 1] for n in marks[marks != 0]), strict=True)
-
-
-class ShardCopy:
-    """Copies the records that stay into one new shard, and measures those that go."""
-
-    def __init__(self, rewrite: Rewrite, *, has_histograms: bool, has_assets: bool) -> None:
-        self._rewrite, self._has_assets = rewrite, has_assets
-        self._encoder = Encoder(rewrite.draft.version.features) if has_histograms else None
-        self._histograms = Histograms()
-        self._assets: set[bytes] = set()
-
-    def run(self, index: int, bounds: Sequence[int], advance: Advance) -> Json:
-        """Write the shard of the old rows between two bounds, and give its checkpoint."""
-        rewrite, (start, stop) = self._rewrite, bounds[index : index + 2]
-        version, split, count = rewrite.draft.version, rewrite.split, len(bounds) - 1
-        name, file_format = version.info.name, version.info.file_format
-        outputs: dict[str, HashingWriter] = {}
-        with ExitStack() as stack:
-
-            def output(name: str) -> HashingWriter:
-                file = store_for(rewrite.target).writer(f"{rewrite.target}/{name}")
-                return outputs.setdefault(name, HashingWriter(stack.enter_context(file)))
-
-            shard = output(names.shard_name(name, split, file_format, index, count))
-            writer, sizes = shard_writer(file_format, shard), array("q", [0])
-            records = records_between(version, split, start, stop)
-            for record, mark in zip(records, rewrite.marks[start:stop].tobytes(), strict=True):
-                if mark:
-                    self._measure(record)
-                else:
-                    writer.write((record,), len(record))
-                    sizes.append(len(record) + sharding.RECORD_FRAMING)
-                    if self._has_assets:
-                        self._assets.update(ASSET.findall(record))
-                advance(1)
-            writer.close()
-            if file_format == "tfrecord":
-                starts = np.cumsum(sizes).astype(offsets.DTYPE).tobytes()
-                output(names.offsets_name(name, split, index, count)).write(offsets.MAGIC + starts)
-        return {
-            "files": {name: astuple(hashing.record()) for name, hashing in outputs.items()},
-            "assets": sorted(stem.decode() for stem in self._assets),
-            "histograms": self._histograms.packed(),
-        }
-
-    def _measure(self, record: bytes) -> None:
-        if self._encoder:
-            context = Context(Assets(None).store)
-            self._encoder.measure(record, context)
-            for feature, values in context.arrays:
-                self._histograms.add(feature, values)

@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 
 from shardwright.builds import commit, fetch, fingerprints, outline
+from shardwright.builds.cluster import on_cluster
 from shardwright.builds.command import record_command
 from shardwright.builds.commit import BuiltSplit
 from shardwright.builds.compare import check_fits_number, check_not_withdrawn, holds_the_same
@@ -41,7 +42,9 @@ def build(
     dataset: str | Dataset, options: Options | None = None, progress: Progress = console
 ) -> BuildResult:
     """Fetch, check and generate a dataset, or reuse or pull what is already made."""
-    return check_and_run(plan(dataset, options or Options()), progress)
+    options = options or Options()
+    with on_cluster(options):
+        return check_and_run(plan(dataset, options), progress)
 
 
 def check_and_run(plan: Plan, progress: Progress, *, for_gate: bool = False) -> BuildResult:

@@ -1,8 +1,10 @@
 """Checking sources against their pins while generation goes on."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
+from functools import partial
 
 from shardwright.errors import DefinitionError, SourceError
 from shardwright.progress import Advance, Progress
@@ -32,13 +34,23 @@ class Verifier:
         self._progress = _interrupted_by(self._raise_if_closed, progress)
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="shardwright-verify")
         self._started: dict[Source, Future[SourceRecord]] = {}
+        self._hashing: Future[None] | None = None
         self._failure: BaseException | None = None
         self._is_closed = False
+
+    def start_all(self, found: Mapping[Source, str]) -> None:
+        """Queue the checks of these sources. A cluster hashes them side by side."""
+        hash_all = partial(checksums.hash_on_cluster, found, self._source_dirs, self._progress)
+        self._hashing = self._thread.submit(copy_context().run, hash_all)
+        for source, location in found.items():
+            self.start(source, location)
 
     def start(self, source: Source, location: str) -> Future[SourceRecord]:
         """Queue a source's check, once."""
         if source not in self._started:
-            self._started[source] = self._thread.submit(self._verify, source, location)
+            self._started[source] = self._thread.submit(
+                copy_context().run, self._verify, source, location
+            )
         return self._started[source]
 
     def guarding(self, progress: Progress) -> Progress:
@@ -66,6 +78,8 @@ class Verifier:
 
     def _verify(self, source: Source, location: str) -> SourceRecord:
         try:
+            if self._hashing:
+                self._hashing.result()
             return checksums.verify(source, location, self._source_dirs, self._progress)
         except Exception as error:
             self._failure = self._failure or error

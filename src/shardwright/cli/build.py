@@ -7,6 +7,7 @@ from typing import Any
 
 from shardwright import api, progress, quality
 from shardwright.builds import fetch, outline, result, run
+from shardwright.builds.cluster import on_cluster
 from shardwright.builds.job import Job
 from shardwright.builds.numbering import settle_number
 from shardwright.builds.plan import make_plan
@@ -56,21 +57,22 @@ def command(
     options = _with_tfds_flags(options, imports, publish_dir)
     documents = []
     for spec in specs:
-        job = settle_number(outline.recall(Job.create(spec, options))).job
-        reference = job.dataset.reference
-        published = job.bucket.folder(reference)
-        if fail_if_exists and is_finished(job.folder):
-            raise StorageError(
-                f"{reference} is already built in {job.folder}, and --fail-if-exists was given."
-            )
-        _warn_of_differences(job, spec)
-        if skip_if_published and is_finished(published):
-            document = {"dataset": str(reference), "outcome": "skipped", "location": published}
-            text = f"Skipped {reference}: it is published in {published}"
-        elif download_only:
-            document, text = _download(job)
-        else:
-            document, text = _build(job, gate, and_publish=bool(publish_dir))
+        with on_cluster(options):
+            job = settle_number(outline.recall(Job.create(spec, options))).job
+            reference = job.dataset.reference
+            published = job.bucket.folder(reference)
+            if fail_if_exists and is_finished(job.folder):
+                raise StorageError(
+                    f"{reference} is already built in {job.folder}, and --fail-if-exists was given."
+                )
+            _warn_of_differences(job, spec)
+            if skip_if_published and is_finished(published):
+                document = {"dataset": str(reference), "outcome": "skipped", "location": published}
+                text = f"Skipped {reference}: it is published in {published}"
+            elif download_only:
+                document, text = _download(job)
+            else:
+                document, text = _build(job, gate, and_publish=bool(publish_dir))
         documents.append(document)
         if not as_json:
             print(text, flush=True)

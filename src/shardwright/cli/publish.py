@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from shardwright import api, settings
+from shardwright.builds.cluster import on_cluster
 from shardwright.catalog.lookup import find_built
 from shardwright.cli import flags
 from shardwright.cli.flag_groups import with_options
@@ -17,7 +18,7 @@ from shardwright.sizes import format_size
 from shardwright.versions.bucket import Bucket
 
 
-@with_options("data_dir", "publish")
+@with_options("data_dir", "publish", "executor", "beam_pipeline_options")
 def command(
     dataset: flags.DatasetArgument,
     options: Options,
@@ -41,7 +42,9 @@ def command(
         done = "Released the claim" if released else "There is no claim"
         line = f"{done} on {reference} in {root}."
     else:
-        published = api.publish(find_built(dataset, data_dir, as_name).folder, root)
+        folder = find_built(dataset, data_dir, as_name).folder
+        with on_cluster(options, folder):
+            published = api.publish(folder, root)
         result = asdict(published)
         line = f"Published {published.location} ({format_size(published.bytes_uploaded)} new)."
         if published.no_op:

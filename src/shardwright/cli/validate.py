@@ -1,6 +1,7 @@
 """`shardwright validate`: run the quality gate on a finished version."""
 
 from shardwright import api, quality, settings
+from shardwright.builds.cluster import on_cluster
 from shardwright.catalog.lookup import definition_of, find_built
 from shardwright.cli import flags
 from shardwright.cli.flag_groups import with_gate_options, with_options
@@ -10,7 +11,7 @@ from shardwright.quality.report import describe
 from shardwright.versions.bucket import Bucket
 
 
-@with_options("data_dir", "deep", "publish")
+@with_options("data_dir", "deep", "publish", "executor", "beam_pipeline_options")
 @with_gate_options
 def command(
     dataset: flags.DatasetArgument,
@@ -26,7 +27,10 @@ def command(
     definition = definition_of(dataset, version)
     with loading_fast():
         quality.preload()
-    report = api.validate(version.folder, bucket, gate, definition=definition, deep=options.deep)
+    with on_cluster(options, version.folder):
+        report = api.validate(
+            version.folder, bucket, gate, definition=definition, deep=options.deep
+        )
     if as_json:
         flags.print_json(report.to_json() | {"report": report.html_location})
     else:

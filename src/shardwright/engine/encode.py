@@ -14,10 +14,12 @@ from shardwright.engine.user_errors import translate_error
 from shardwright.errors import DefinitionError, SetAside, Skip, brief
 from shardwright.features.base import Context, MisfitError
 from shardwright.features.columns import ColumnEncoder, Columns, Values
-from shardwright.features.encoder import Encoder, Leaves, Noted, Serialized
+from shardwright.features.encoder import Encoder, Leaves, Noted, Record, Serialized
 from shardwright.features.summary import Histograms
 from shardwright.formats.profile import Note
 from shardwright.formats.sharding import Key, key_text, key_texts, ranks_of
+from shardwright.stores import is_remote
+from shardwright.stores.joined_reads import SMALL_SPAN
 from shardwright.stores.span import Span
 
 _NO_ENTRY = SpillEntry(b"", b"", 0)
@@ -138,7 +140,7 @@ class ChunkEncoder:
             record = self._encoder.encode(example, self._context)
         if self._only_checks:
             return SpillEntry(b"", b"", record.size)
-        if self._config.spill_all:
+        if self._config.spill_all or (self._config.in_bucket and _is_fetched_whole(record)):
             record.parts[:] = [p.read() if isinstance(p, Span) else p for p in record.parts]
         entry = make_entry(name, record)
         if not entry.record:
@@ -160,3 +162,9 @@ class ChunkEncoder:
         self._context.notes.clear()
         self._context.arrays.clear()
         self._asset_store.used.clear()
+
+
+def _is_fetched_whole(record: Record) -> bool:
+    """Tell a small record with spans in a bucket, which the write would fetch again one by one."""
+    spans = (part for part in record.parts if isinstance(part, Span))
+    return record.size <= SMALL_SPAN and any(is_remote(span.location) for span in spans)

@@ -52,7 +52,7 @@ class SpillEntries(NamedTuple):
 def read_entries(folder: str, chunk_ids: Sequence[str], reads: SpillReads) -> SpillEntries:
     """Read the rows' entries and check their CRCs."""
     rows, spans, span_of_row, starts = reads
-    fetched = list(_read_all(_read_spill, spans, remote=is_remote(folder)))
+    fetched = list(_read_all(_read_spill, spans, remote=is_remote(spans[0].location)))
     buffers = list(map(fetched.__getitem__, span_of_row.tolist()))
     bounds = (starts, starts + rows["inline"], starts + rows["length"])
     begins, middles, ends = (each.tolist() for each in bounds)

@@ -48,6 +48,8 @@ class SplitConfig:
     largest_shard: int | None
     deep: bool
     spill_all: bool
+    #: Beam's workers build in a bucket, so few large reads beat many small ones.
+    in_bucket: bool = False
     #: The size of a worker's buffer, and how many index rows are sorted in memory at once.
     buffer_bytes: int
     sort_rows: int

@@ -3,12 +3,15 @@
 import logging
 import threading
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
+from itertools import chain
+from typing import Any
 
 from shardwright.engine import gather, order
+from shardwright.engine.bucket_spill import groups_of, write_group
 from shardwright.engine.chunks import Chunk, Rows, read_chunk
 from shardwright.engine.executors import Executor, Task
 from shardwright.engine.packed_rows import RowPacker
@@ -81,8 +84,14 @@ def write_all(
         # Import pyarrow for the profile now, while this process only waits for the shards.
         loading = threading.Thread(target=import_module, args=["pyarrow.parquet"])
         loading.start()
-        tasks = (Task(f"the shard {s.name}", partial(write_shard, s)) for s in unfinished)
-        for shard, made in executor.run(tasks, partial(advance, 0)):
+        if config.in_bucket:
+            groups = groups_of(unfinished, chunks)
+            tasks = (Task(f"the shards from {g[0].name}", partial(write_group, g)) for g in groups)
+            written: Iterable[Any] = chain.from_iterable(executor.run(tasks, partial(advance, 0)))
+        else:
+            tasks = (Task(f"the shard {s.name}", partial(write_shard, s)) for s in unfinished)
+            written = executor.run(tasks, partial(advance, 0))
+        for shard, made in written:
             files.update(made)
             advance(shard.examples)
     loading.join()

@@ -76,9 +76,15 @@ def chunk_list_location(config: SplitConfig) -> str:
     return f"{config.folder}/shards/chunks.txt"
 
 
-def write_shard(shard: ShardPlan) -> tuple[ShardPlan, dict[str, FileRecord]]:
-    """Write a shard, its offset index and its profile rows, then save its checkpoint."""
+def write_shard(
+    shard: ShardPlan, copies: str | None = None
+) -> tuple[ShardPlan, dict[str, FileRecord]]:
+    """Write a shard, its offset index and its profile rows, then save its checkpoint.
+
+    `copies` is a folder to read the spills from, in place of the work folder.
+    """
     config = shard.config
+    spills = copies or config.folder
     store = store_for(config.folder)
     chunk_ids = store.read(chunk_list_location(config)).decode().split()
     with ExitStack() as stack:
@@ -99,10 +105,10 @@ def write_shard(shard: ShardPlan) -> tuple[ShardPlan, dict[str, FileRecord]]:
             starts.write(offsets.MAGIC + bytes(offsets.ENTRY_SIZE))
         writer = shard_writer(config.file_format, output(shard.name))
         packer, position = RowPacker(Encoder(config.features).columns), 0
-        for rows in _plan_groups(plan, shard):
+        for rows in plan_groups(plan, shard):
             profile_rows: list[Any] = []
             blocks = _blocks(rows["length"], config.buffer_bytes)
-            reads = [gather.plan_reads(config.folder, chunk_ids, rows[block]) for block in blocks]
+            reads = [gather.plan_reads(spills, chunk_ids, rows[block]) for block in blocks]
             for block_reads in _spills_ahead.through(reads, attrgetter("spans")):
                 profile_rows += _write_records(config, chunk_ids, block_reads, writer)
             group = packer.group(profile_rows)
@@ -132,7 +138,8 @@ def _from_plain(column: tuple[Any, ...]) -> Buffers:
     return Buffers(length, data, elements and _from_plain(elements))
 
 
-def _plan_groups(plan: BinaryIO, shard: ShardPlan) -> Iterator[Rows]:
+def plan_groups(plan: BinaryIO, shard: ShardPlan) -> Iterator[Rows]:
+    """Read a shard's sorted index rows, a group at a time."""
     most = shard.rows_per_group()
     for start in range(0, shard.examples, most):
         size = min(most, shard.examples - start) * ROW.itemsize

@@ -34,6 +34,8 @@ class Contents(NamedTuple):
     remembered: Mapping[str, Any] = {}
     #: Gives what is published about the files that a split was read from.
     source_records: Callable[[str], list[SourceRecord]] = lambda split: []
+    #: For a tar: gives a split's examples in other units, each of which reads one stretch of it.
+    units_in_stored_order: Callable[[str], Iterable[Unit]] | None = None
 
     def stamp(self) -> str:
         """Give a text that changes when the input does."""

@@ -25,6 +25,7 @@ MakeExample = Callable[[Span | bytes, bytes, str], Example]
 
 _FIELDS = 7
 _FILES_AHEAD = 32
+_STRETCH_BYTES = 512 << 20
 _HEAD_BYTES, _PROBE_BYTES, _TAIL_BYTES = 16 << 10, 32, 2 << 10
 #: Ends the item of a file that lies outside the folder.
 _OUTSIDE = True
@@ -72,7 +73,7 @@ class FileUnits:
             for bucket, packed in units.items():
                 for row in _unpack(packed):
                     split = splits.get(row[4], old)
-                    new._packed[split][bucket] += "\0".join((*row, "")).encode(*_CODEC)
+                    new._packed[split][bucket] += _joined(row)
                     for totals, amount in ((new.counts, 1), (new._sizes, int(row[1]))):
                         totals[old] -= amount
                         totals[split] += amount
@@ -100,6 +101,18 @@ class FileUnits:
                 items = partial(_streamed_items, location, packed)
                 yield Unit(os.path.basename(location), items, example, sequential=True, stamp=stamp)
 
+    def in_stored_order(self, make: MakeExample, setting: object, split: str) -> Iterator[Unit]:
+        """Give a split's units as stretches of the tar, which a bucket serves in few requests."""
+        stretches: dict[int, bytearray] = defaultdict(bytearray)
+        for row in chain.from_iterable(map(_unpack, self._packed[split].values())):
+            stretches[int(row[3]) // _STRETCH_BYTES] += _joined(row)
+        for number, packed in stretches.items():
+            rows = sorted(_unpack(packed), key=lambda row: int(row[3]))
+            stretches[number] = bytearray().join(map(_joined, rows))
+        new = copy.copy(self)
+        new._packed = {split: stretches}
+        return new.units(split, make, setting)
+
     def revisions(self) -> Iterator[tuple[str, int]]:
         """Give the location and revision of each file that is read."""
         if self._form != "folder":
@@ -115,6 +128,10 @@ def _pack(file: File, key: str, stored_name: str, annotation: str) -> bytes:
     name, size, revision, offset = file
     row = f"{name}\0{size}\0{revision}\0{offset}\0{key}\0{stored_name}\0{annotation}\0"
     return row.encode(*_CODEC)
+
+
+def _joined(row: list[str]) -> bytes:
+    return "\0".join((*row, "")).encode(*_CODEC)
 
 
 def _unpack(packed: bytearray) -> Iterator[list[str]]:

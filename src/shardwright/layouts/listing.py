@@ -223,7 +223,7 @@ def location_of(folder: str, name: str) -> str:
 @lru_cache(maxsize=1)
 def _members(location: str, kind: str | None, stat: Stat) -> list[File]:
     if kind == "tar":
-        found = archives.members(location)
+        found = archives.all_members(location)
         files = [File(name, span.length, stat.revision, span.offset) for name, span in found]
     else:
         files = [File(name, *stat) for name in _streamed_names(location, kind, stat)]

@@ -18,6 +18,7 @@ from shardwright.layouts.listing import Paths, list_input
 from shardwright.layouts.options import OPTION_NAMES, Options, one_of, parse
 from shardwright.sources.source import SourceRecord
 from shardwright.stores import is_remote, store_for
+from shardwright.stores.cluster import cluster_for_source
 from shardwright.versions.version import Version
 
 if TYPE_CHECKING:
@@ -53,6 +54,8 @@ class OwnData(Dataset, BuildHooks):
 
         listing = list_input(self.paths)
         self._inputs = [f.name for f in listing.files] if listing.by_split else [listing.location]
+        is_remote_folder = listing.form == "folder" and is_remote(listing.location)
+        self._remote_folder = listing.location if is_remote_folder else None
         layout = registry.find_layout(listing, chosen)
         for name in (*given, *self.stated):
             if name not in (*layout.OPTIONS, "keep_location"):
@@ -104,6 +107,9 @@ class OwnData(Dataset, BuildHooks):
         return self._found.stamp()
 
     def units(self, split: str, files: Files) -> Iterable[Unit]:
+        in_order = self._contents.units_in_stored_order
+        if in_order and split in self._contents.units and cluster_for_source(self._inputs[0]):
+            return in_order(split)
         return self._contents.units.get(split, ())
 
     def input_paths(self) -> Iterable[str]:
@@ -114,8 +120,12 @@ class OwnData(Dataset, BuildHooks):
         return self._contents.source_records(split)
 
     def changed_file(self) -> str | None:
+        folder = self._remote_folder
+        # In a bucket, one request lists a thousand files.
+        listed = dict(store_for(folder).walk(folder)) if folder else {}
         for location, revision in self._contents.revisions():
-            found = store_for(location).stat(location)
+            found = listed.get(location.removeprefix(f"{folder}/")) if listed else None
+            found = found or store_for(location).stat(location)
             if found is None or found.revision != revision:
                 return location
         return None

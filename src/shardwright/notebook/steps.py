@@ -8,6 +8,7 @@ from functools import wraps
 from typing import Any, TypeVar
 
 from shardwright import api, catalog, settings
+from shardwright.builds.cluster import on_cluster
 from shardwright.builds.run import check_and_run
 from shardwright.catalog.lookup import definition_of, find_built
 from shardwright.definition import Dataset
@@ -26,7 +27,7 @@ R = TypeVar("R")
 
 _TO_BUILD = [each.name for each in fields(Options)]
 _INHERITED = {*_TO_BUILD} - {"overwrite", "register_checksums"}
-_TO_FIND = ("data_dir", "as_name", "publish")
+_TO_FIND = ("data_dir", "as_name", "publish", "executor", "beam_pipeline_options")
 _TO_VALIDATE = (*_TO_FIND, "deep", *(each.name for each in fields(GateOptions)))
 
 
@@ -51,8 +52,9 @@ def build(dataset: Given, given: dict[str, Any]) -> Built:
     if isinstance(dataset, Result):
         dataset, given = dataset.source, {**dataset.options, **given}
     options = Options.from_parameters(given)
-    plan = api.plan(_resolved(dataset, options), options)
-    built = check_and_run(plan, console)
+    with on_cluster(options):
+        plan = api.plan(_resolved(dataset, options), options)
+        built = check_and_run(plan, console)
     return Built(built, dataset, _pinned(given), plan.job.dataset)
 
 
@@ -71,15 +73,17 @@ def publish(dataset: Given, given: dict[str, Any]) -> Published:
         dataset.report.raise_if_failed()
     if not (current_verdict(found.version) or why_incomplete(found.version, found.definition)):
         _validated(found, GateOptions()).report.raise_if_failed()
-    done = api.publish(found.location, _bucket(found).root, definition=found.definition)
+    with on_cluster(Options.from_parameters(found.options), found.location):
+        done = api.publish(found.location, _bucket(found).root, definition=found.definition)
     return Published(**vars(found), published=done.location, was_there=done.no_op)
 
 
 def _validated(found: Result, gate: GateOptions) -> Validated:
     options = Options.from_parameters(found.options)
-    report = api.validate(
-        found.location, _bucket(found), gate, definition=found.definition, deep=options.deep
-    )
+    with on_cluster(options, found.location):
+        report = api.validate(
+            found.location, _bucket(found), gate, definition=found.definition, deep=options.deep
+        )
     # It is read anew, since a version that TFDS built has only now got its manifest.
     version = Version(found.location)
     _ = version.manifest

@@ -28,6 +28,7 @@ from shardwright.stores import store_for
 from shardwright.stores.hashing import hash_file
 from shardwright.stores.transfer import in_parallel
 from shardwright.versions.bucket import Bucket
+from shardwright.versions.checksums import checksums_of
 from shardwright.versions.finder import default_config
 from shardwright.versions.manifest import Manifest
 from shardwright.versions.verify import quick_problems
@@ -140,7 +141,9 @@ def _commit(
         hashed = hashed | {names.FAULT_LIST: StagedFile(listed, hash_file(listed))}
     files = {name: StagedFile.of(data) for name, data in extras.items()} | hashed
     commit = {names.DATASET_INFO: StagedFile.of(version.info_bytes)}
-    staging = Staging(f"{bucket.staging_folder(reference)}/{fingerprint[:16]}", files | commit)
+    checksums = checksums_of(version, progress) if store_for(version.folder) is store else {}
+    folder = f"{bucket.staging_folder(reference)}/{fingerprint[:16]}"
+    staging = Staging(folder, files | commit, checksums)
 
     uploaded = staging.fill(progress)
     claims.require_claim(bucket, reference, fingerprint)

@@ -26,8 +26,11 @@ class StagedFile(NamedTuple):
 class Staging:
     """A folder of files that are named by their hash, so that a rerun sees what is there."""
 
-    def __init__(self, folder: str, files: Mapping[str, StagedFile]) -> None:
-        self._folder, self._files = folder, files
+    def __init__(
+        self, folder: str, files: Mapping[str, StagedFile], checksums: Mapping[str, str]
+    ) -> None:
+        """`checksums` gives the store's checksum of verified content, by its hash."""
+        self._folder, self._files, self._checksums = folder, files, checksums
         self._store = store_for(folder)
 
     def fill(self, progress: Progress) -> int:
@@ -42,8 +45,20 @@ class Staging:
             if isinstance(source, bytes):
                 self._store.write(target, source)
                 advance(record.size)
+                return
+            checksum = self._checksums.get(record.xxh128)
+            if key in there and checksum and self._store.checksum(target) == checksum:
+                advance(record.size)
             elif key not in there or hash_file(target, advance) != record:
-                transfer.copy(source, target, record, advance, _REMEDY, may_link=key in linkable)
+                transfer.copy(
+                    source,
+                    target,
+                    record,
+                    advance,
+                    _REMEDY,
+                    may_link=key in linkable,
+                    checksum=checksum,
+                )
 
         # A streamed file is hashed before it appears, but a copied one only afterwards.
         pending = [key for key, file in files.items() if key not in there or self._is_copied(file)]

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
@@ -36,7 +36,7 @@ class Column:
     """One feature in a batch of rows."""
 
     slot: Slot
-    #: The values of all rows, as an Arrow array.
+    #: The values of all rows, as an Arrow array. Only a sample has them.
     values: Any
     #: For each row a hash and a size in bytes. Both are 0 where it is absent or blank.
     hashes: NDArray[np.uint64]
@@ -100,13 +100,23 @@ def read_columns(
     paths = {slot.path for slot in measured.values()}
     stored = {slot.field_names()[-1]: slot for slot in slots if slot.path not in paths}
     most = min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(slots))
-    for named, batches in (
-        (measured, profile.batches(split, list(measured))),
-        (stored, stored_values(profile, split, list(stored.values()))),
-    ):
-        for first, table in islice(batches, 1 if only_sample else None) if named else ():
-            table = table.slice(0, most) if only_sample else table
-            yield from ((first, _hashed(slot, table[name])) for name, slot in named.items())
+    columns_of = partial(_columns, most=most if only_sample else None)
+    in_profile = (
+        (first, columns_of(measured, table))
+        for first, table in profile.batches(split, list(measured))
+    )
+    in_records = stored_values(
+        profile, split, list(stored.values()), partial(columns_of, stored), only_start=only_sample
+    )
+    for named, batches in ((measured, in_profile), (stored, in_records)):
+        for first, columns in islice(batches, 1 if only_sample else None) if named else ():
+            yield from ((first, column) for column in columns)
+
+
+def _columns(named: dict[str, Slot], table: Any, most: int | None) -> list[Column]:
+    """Hash a table's columns. Only a sample, of `most` rows, keeps its values."""
+    columns = (_hashed(slot, table.slice(0, most)[name]) for name, slot in named.items())
+    return [column if most else replace(column, values=None) for column in columns]
 
 
 def sample_of(profile: Profile, slots: Sequence[Slot]) -> dict[str, Column]:

@@ -1,10 +1,13 @@
 """The reader of the files that a build leaves under quality/: profile, histograms and notes."""
 
+import shutil
+import tempfile
+import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +20,8 @@ from shardwright.features.base import Feature, Slot
 from shardwright.features.class_label import ClassLabel
 from shardwright.features.stored import read_features
 from shardwright.formats import names, profile
-from shardwright.stores import store_for
+from shardwright.stores import is_remote, store_for
+from shardwright.stores.cluster import cluster_for
 from shardwright.versions.manifest import Manifest
 from shardwright.versions.version import Version
 
@@ -110,9 +114,26 @@ class Profile:
             yield from (profile.parse_note(line, location) for line in file)
 
     @contextmanager
+    def _stream(self, location: str) -> Iterator[BinaryIO]:
+        """Open a file. One in a bucket is fetched once, since every finding reads it again."""
+        if not (is_remote(location) and cluster_for(location)):
+            with store_for(location).open(location) as file:
+                yield file
+            return
+        if (key := ("copy", location)) not in self.memo:
+            copy = tempfile.NamedTemporaryFile(prefix="shardwright-")  # noqa: SIM115
+            weakref.finalize(self, copy.close)
+            with store_for(location).open(location) as file:
+                shutil.copyfileobj(file, copy)
+            copy.flush()
+            self.memo[key] = copy.name
+        with open(self.memo[key], "rb") as file:
+            yield file
+
+    @contextmanager
     def _open(self, split: str) -> Iterator[Any]:
         location = f"{self.folder}/{names.profile_name(split)}"
-        with store_for(location).open(location) as stream:
+        with self._stream(location) as stream:
             try:
                 file = pq.ParquetFile(stream, pre_buffer=False)
                 stated = (file.schema_arrow.metadata or {}).get(b"format_version", b"0")

@@ -44,6 +44,7 @@ from shardwright.quality.summary import Statistics, Summaries, summarise
 from shardwright.quality.tables import json_rows, make_tables
 from shardwright.settings import location
 from shardwright.stores import store_for
+from shardwright.versions import checksums
 from shardwright.versions.bucket import Bucket, is_published
 from shardwright.versions.verdict import VERDICT, Verdict, current_verdict, write_verdict
 from shardwright.versions.verify import verify
@@ -128,7 +129,8 @@ class Validation:
         version, progress, dataset = self.version, self.progress, str(self.version.reference)
         stated = hooks_of(self.definition).accept if self.definition else ()
         accepted = accepted_names([*stated, *self.options.accept], version.info.version, rules)
-        problems = verify(version.folder, progress)
+        read_back = partial(verify, version.folder, progress)
+        problems = read_back() if scratch else checksums.recording(version, read_back)
         keys: list[str] = []
         published = version.manifest and published_copy(self.bucket, version.manifest)
         blank = Report(

@@ -3,8 +3,9 @@
 import hashlib
 import os
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from typing import BinaryIO
 
 from shardwright.errors import SourceError
@@ -16,11 +17,14 @@ from shardwright.sources.archives.folders import files_below, is_folder
 from shardwright.sources.source import Download, Source, SourceDirs, SourceRecord, as_found
 from shardwright.sources.urls import is_fetched, public_url
 from shardwright.stores import is_remote, store_for
+from shardwright.stores.cluster import cluster_for_source
 
 OTHER_DATA = "To build from other data on purpose, give it a name of its own with --as NAME."
 #: A file up to this size is hashed at once, even when its size already misses the pin.
 SMALL = 64 << 20
 
+#: Less than this is hashed here sooner than a cluster starts on it.
+_WORTH_A_JOB = 1 << 20
 _locks: dict[str, threading.Lock] = {}
 
 
@@ -51,6 +55,34 @@ def verify(
             )
         hashed = hash_unpinned or source.sha256 or content_pin(source)
         return SourceRecord(source.file_name, url, file.size, file.sha256() if hashed else None)
+
+
+def hash_on_cluster(
+    found: Mapping[Source, str],
+    dirs: SourceDirs,
+    progress: Progress,
+    *,
+    hash_unpinned: bool = False,
+) -> None:
+    """Have a cluster, if there is one, find the hashes that `verify` will need of remote files."""
+    sources = {at: as_found(source, at) for source, at in found.items() if cluster_for_source(at)}
+    with ExitStack() as locks:
+        files = []
+        for location, source in sorted(sources.items()):
+            if (hash_unpinned or source.sha256 or content_pin(source)) and not is_folder(location):
+                locks.enter_context(_locked(location, progress))
+                file = HashedFile(location, dirs)
+                if "sha256" not in file.known and source.size in (None, file.size):
+                    files.append(file)
+        total = sum(file.size for file in files)
+        if total <= _WORTH_A_JOB or not (cluster := cluster_for_source(files[0].location)):
+            return
+        with progress("Checking the sources", total, BYTES) as advance:
+            calls = (partial(_sha256, file.location, content=False) for file in files)
+            hashes = cluster.map("hashing a source", calls, advance)
+            for sha256, file in zip(hashes, files, strict=True):
+                file.remember(sha256=sha256)
+                advance(file.size)
 
 
 def stamp(location: str) -> str:
@@ -87,12 +119,13 @@ class HashedFile:
         key = "content_sha256" if content else "sha256"
         if key not in self.known:
             title = f"Checking {os.path.basename(self.location)}"
-            opener = open_decompressed if content else store_for(self.location).open
-            with (
-                self._progress(title, None if content else self.size, BYTES) as advance,
-                opener(self.location) as file,
-            ):
-                self.remember(**{key: _hash(file, advance)})
+            call = partial(_sha256, self.location, content=content)
+            with self._progress(title, None if content else self.size, BYTES) as advance:
+                if self.size > _WORTH_A_JOB and (cluster := cluster_for_source(self.location)):
+                    [found] = cluster.map("hashing a source", [call], advance)
+                else:
+                    found = call(advance)
+            self.remember(**{key: found})
         return str(self.known[key])
 
     def remember(self, **hashes: str) -> None:
@@ -159,6 +192,11 @@ def _locked(location: str, progress: Progress) -> Iterator[None]:
     finally:
         if is_held:
             lock.release()
+
+
+def _sha256(location: str, advance: Advance = lambda amount: None, *, content: bool) -> str:
+    with (open_decompressed if content else store_for(location).open)(location) as file:
+        return _hash(file, advance)
 
 
 def _hash(file: BinaryIO, advance: Advance) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, suppress
+from contextvars import ContextVar
 from typing import BinaryIO, NamedTuple, Protocol, TypeVar
 
 from shardwright.errors import TransientError
@@ -9,6 +10,8 @@ from shardwright.errors import TransientError
 T = TypeVar("T")
 
 _RESTARTS = 2
+#: Multiplies the size of large requests. A cluster's workers, which are near the bucket, raise it.
+request_scale = ContextVar("request_scale", default=1)
 
 
 class Stat(NamedTuple):
@@ -85,6 +88,14 @@ class Store(Protocol):
 
         `originals` maps each name in `target` to the name of its original in the folder `source`.
         """
+
+    def checksum(self, location: str) -> str | None:
+        """Give a file's size and checksum as text, if the store keeps one."""
+        return None
+
+    def checksums(self, folder: str) -> dict[str, tuple[int, str]]:
+        """Give the revision and the `checksum` of each file below a folder that has one."""
+        return {}
 
     def make_durable(self, root: str, locations: Iterable[str]) -> None:
         """Make new files, and the folders from `root` down to them, survive a power cut."""

@@ -53,11 +53,13 @@ class _RangeFile(io.RawIOBase):
 
 
 class GrowingRequests:
-    """Fetches little after a seek, and twice as much each time that reading goes on."""
+    """Fetches little after a seek, and `growth` times as much each time that reading goes on."""
 
-    def __init__(self, fetch: ReadRange, first: int, largest: int, end: int | None) -> None:
+    def __init__(
+        self, fetch: ReadRange, first: int, largest: int, end: int | None, growth: int = 2
+    ) -> None:
         self._fetch, self._first, self._largest, self._end = fetch, first, largest, end
-        self._request = first
+        self._request, self._growth = first, growth
         self._held, self._held_at = memoryview(b""), 0
 
     def read(self, offset: int, length: int) -> memoryview:
@@ -65,7 +67,7 @@ class GrowingRequests:
         if not 0 <= offset - self._held_at < len(self._held):
             gap = offset - self._held_at - len(self._held)
             goes_on = self._held and 0 <= gap < self._request
-            grown = 2 * self._request if goes_on else self._first
+            grown = self._growth * self._request if goes_on else self._first
             wanted = self._request = min(max(grown, length), self._largest)
             if self._end is not None:
                 wanted = min(wanted, self._end - offset)

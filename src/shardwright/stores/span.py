@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from shardwright.errors import NotFoundError, SourceError
 from shardwright.stores import is_remote, store_for
+from shardwright.stores.joined_reads import JoinedReads
 
 _PIECE = 4 << 20
 _MOST_OPEN_FILES = 16
@@ -37,7 +38,7 @@ class Span(NamedTuple):
         wanted = rest if length is None or length > rest else length
         if wanted <= 0:
             return b""
-        data = _open_files.read(self.location, self.offset + start, wanted)
+        data = _open_files.read(self, self.offset + start, wanted)
         if len(data) != wanted:
             raise SourceError(
                 f"{self.location} ends before byte {self.offset + start + wanted:,}: it was cut "
@@ -54,10 +55,14 @@ class _OpenFiles(threading.local):
     """Descriptors kept between reads, inside `keeping_files_open` only."""
 
     descriptors: dict[str, int] | None = None
+    #: What was read of buckets, inside `joining_reads` only.
+    joined: JoinedReads | None = None
 
-    def read(self, location: str, offset: int, length: int) -> bytes:
-        kept = self.descriptors
+    def read(self, span: Span, offset: int, length: int) -> bytes:
+        kept, location = self.descriptors, span[0]
         if kept is None or length > 1 << 30 or location[0] != "/":
+            if self.joined and is_remote(location):
+                return self.joined.read(span, offset, length)
             return store_for(location).read(location, offset, length)
         descriptor = kept.get(location)
         if descriptor is None:
@@ -84,3 +89,13 @@ def keeping_files_open() -> Iterator[None]:
         _open_files.descriptors = outer
         for descriptor in kept.values():
             os.close(descriptor)
+
+
+@contextmanager
+def joining_reads() -> Iterator[None]:
+    """Fetch neighbouring spans in a bucket together, as this thread reads them in the block."""
+    outer, _open_files.joined = _open_files.joined, JoinedReads()
+    try:
+        yield
+    finally:
+        _open_files.joined = outer

@@ -3,13 +3,16 @@
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
-from shardwright.errors import DamagedError
+from shardwright.errors import DamagedError, NotFoundError
 from shardwright.formats import names
 from shardwright.progress import Advance
 from shardwright.stores import store_for
 from shardwright.stores.base import restarting
+from shardwright.stores.cluster import cluster_for
 from shardwright.stores.hashing import FileRecord, HashingWriter, hash_file
 
 T = TypeVar("T")
@@ -17,6 +20,7 @@ R = TypeVar("R")
 
 THREADS = 8
 _PIECE = 1 << 20
+_TASK_BYTES, _MOST_FILES_PER_TASK = 512 << 20, 256
 _SMALL_FILES_BYTES = 16 << 20
 # Each file costs a request or a sync, however small it is.
 _LEAST_FILE_BYTES = 64 << 10
@@ -56,12 +60,72 @@ def small_files(records: Mapping[str, FileRecord]) -> set[str]:
     return chosen
 
 
+def _in_tasks(sizes: Mapping[str, int]) -> list[list[str]]:
+    """Share files among a cluster's tasks, so that small files need no task each."""
+    tasks: list[list[str]] = []
+    room = 0
+    for name, size in sizes.items():
+        if room <= 0:
+            tasks.append([])
+            room = _TASK_BYTES
+        tasks[-1].append(name)
+        room -= max(size, _TASK_BYTES // _MOST_FILES_PER_TASK)
+    return tasks
+
+
+def on_each_file(
+    folder: str,
+    sizes: Mapping[str, int],
+    calls: Mapping[str, Callable[[Advance], R]],
+    advance: Advance,
+) -> list[R]:
+    """Make a call for each file of a folder: on the cluster if there is one, or else in threads."""
+    if not (cluster := cluster_for(folder)):
+        return in_parallel(lambda call, advance: call(advance), calls.values(), advance)
+    tasks = _in_tasks({name: sizes.get(name, 0) for name in calls})
+    batches = (partial(_call_each, [calls[name] for name in task]) for task in tasks)
+    results: list[R] = []
+    for done, task in zip(
+        cluster.map(f"the files of {folder}", batches, advance), tasks, strict=True
+    ):
+        results += done
+        advance(sum(sizes.get(name, 0) for name in task))
+    return results
+
+
+def _call_each(calls: Iterable[Callable[[Advance], R]]) -> list[R]:
+    return [call(lambda amount: None) for call in calls]
+
+
+def hash_all(
+    folder: str, records: Mapping[str, FileRecord], advance: Advance
+) -> dict[str, FileRecord | None]:
+    """Hash the files that `records` names. One that is missing gives None."""
+    sizes = {name: record.size for name, record in records.items()}
+    calls = {name: partial(_hash_if_there, f"{folder}/{name}") for name in records}
+    return dict(zip(records, on_each_file(folder, sizes, calls, advance), strict=True))
+
+
+def _hash_if_there(location: str, advance: Advance) -> FileRecord | None:
+    with suppress(NotFoundError):
+        return hash_file(location, advance)
+    return None
+
+
 def copy(
-    source: str, target: str, expected: FileRecord, advance: Advance, remedy: str, *, may_link: bool
+    source: str,
+    target: str,
+    expected: FileRecord,
+    advance: Advance,
+    remedy: str,
+    *,
+    may_link: bool,
+    checksum: str | None = None,
 ) -> None:
     """Copy a file, within a store or between two. A copy that is not as `expected` is not kept.
 
-    With `may_link`, the two may become one read-only file.
+    With `may_link`, the two may become one read-only file. `checksum` is what the store states for
+    the expected content, if that is known: a copy within the store that has it is not read.
     """
     store = store_for(target)
 
@@ -81,6 +145,9 @@ def copy(
         return
     # The bytes do not pass through here, so the copy can only be checked once it has appeared.
     store.copy_apart(source, target, may_link=may_link)
+    if checksum and store.checksum(target) == checksum:
+        advance(expected.size)
+        return
     if (found := hash_file(target, advance)) != expected:
         store.delete(target)
     check(found)

@@ -1,6 +1,7 @@
 """Checking a built or published version, reading each byte once."""
 
 import os
+from functools import partial
 from typing import BinaryIO
 
 import xxhash
@@ -13,7 +14,7 @@ from shardwright.stores import store_for
 from shardwright.stores.base import restarting
 from shardwright.stores.hashing import FileRecord, hash_file
 from shardwright.stores.ranges import open_ranges
-from shardwright.stores.transfer import in_parallel, mismatch, small_files
+from shardwright.stores.transfer import in_parallel, mismatch, on_each_file, small_files
 from shardwright.versions.feature_table import read_feature_table
 from shardwright.versions.version import Version
 
@@ -47,12 +48,15 @@ def verify(folder: str, progress: Progress) -> list[str]:
     sizes = {name: found.size for name, found in store_for(folder).walk(folder)}
     files = sorted(records.keys() | lengths.keys())
 
-    def check(name: str, advance: Advance) -> list[str]:
-        location, record, length = f"{folder}/{name}", records.get(name), lengths.get(name)
-        return restarting(lambda: _check(location, record, info.file_format, length, advance))
-
+    checks = {
+        name: partial(
+            _check_file, f"{folder}/{name}", records.get(name), info.file_format, lengths.get(name)
+        )
+        for name in files
+    }
     with progress("Verifying", sum(sizes.get(name, 0) for name in files), BYTES) as advance:
-        return problems + [line for found in in_parallel(check, files, advance) for line in found]
+        found = on_each_file(folder, sizes, checks, advance)
+    return problems + [line for lines in found for line in lines]
 
 
 def quick_problems(published: Version) -> list[str]:
@@ -78,6 +82,12 @@ def quick_problems(published: Version) -> list[str]:
         return None
 
     return list(filter(None, in_parallel(check, sorted(records), lambda amount: None)))
+
+
+def _check_file(
+    location: str, record: FileRecord | None, file_format: str, length: int | None, advance: Advance
+) -> list[str]:
+    return restarting(lambda: _check(location, record, file_format, length, advance))
 
 
 def _check(

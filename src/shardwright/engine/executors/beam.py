@@ -12,7 +12,8 @@ import shlex
 import socket
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, nullcontext, suppress
+from contextvars import Context
 from typing import Any
 
 from shardwright import installed
@@ -20,12 +21,15 @@ from shardwright.engine.executors import Task
 from shardwright.engine.executors.envelope import dump_task, load_result, run_task
 from shardwright.errors import NotFoundError, ShardwrightError, TransientError, UsageError
 from shardwright.stores import is_remote, store_for
+from shardwright.stores.base import request_scale
 
 _log = logging.getLogger("shardwright")
 # A sequential unit's batches wait in shared storage; this bounds how many at a time.
 _BYTES_PER_PIPELINE = 8 << 30
+_REQUEST_SCALE = 4
 _ATTEMPTS = 3
 _ENDED = ("DONE", "FAILED", "CANCELLED")
+_submitting = threading.Lock()
 
 
 def parse_options(given: Sequence[str]) -> list[str]:
@@ -83,7 +87,13 @@ def _run_stored_task(location: str, key: bytes) -> None:
         if (task := _read_signed(location, key)) is None:
             raise ShardwrightError(f"The task {location} is missing, or was changed.")
         worker = f"{socket.gethostname()}:{os.getpid()}\n".encode()
-        _write_signed(f"{location}.outcome", worker + run_task(task), key)
+        _write_signed(f"{location}.outcome", worker + Context().run(_run_near_data, task), key)
+
+
+def _run_near_data(task: bytes) -> bytes:
+    """Run a task in a fresh context: one in the launching process must not see its cluster."""
+    request_scale.set(_REQUEST_SCALE)
+    return run_task(task)
 
 
 def _brief(error: Exception) -> str:
@@ -101,9 +111,22 @@ def _is_refusal(error: BaseException | None) -> bool:
 
 def _wait_for(result: Any, problems: list[str]) -> None:
     try:
-        result.wait_until_finish()
+        # DaskRunner would wait on the newest client, which may be that of another thread.
+        with result.client.as_current() if hasattr(result, "client") else nullcontext():
+            result.wait_until_finish()
     except Exception as error:
         problems.append(_brief(error))
+
+
+@contextmanager
+def _one_at_a_time(tick: Callable[[], object]) -> Iterator[None]:
+    """Let one thread make and submit a pipeline: Beam's options and runners have global state."""
+    while not _submitting.acquire(timeout=0.5):
+        tick()
+    try:
+        yield
+    finally:
+        _submitting.release()
 
 
 def _state(result: Any) -> str:
@@ -175,13 +198,19 @@ class BeamExecutor:
 
     def _run_pipeline(self, locations: list[str], tick: Callable[[], object]) -> str | None:
         """Run the tasks in one pipeline. Describe its failure, if it has one."""
+        with _one_at_a_time(tick):
+            result = self._submit(locations)
+        return result if isinstance(result, str) else self._wait(result, tick)
+
+    def _submit(self, locations: list[str]) -> Any:
+        """Start a pipeline and give its result, or else a text that says why it did not start."""
         import apache_beam as beam
 
         pipeline, spread = self._new_pipeline()
         elements = pipeline | "Tasks" >> beam.Create(locations, reshuffle=spread)
         _ = elements | "Run" >> beam.Map(_run_stored_task, self._key)
         try:
-            result = pipeline.run()
+            return pipeline.run()
         except ImportError as error:
             raise UsageError(f"Beam cannot start this runner: {error}") from None
         except Exception as error:  # Each runner has its own exception types.
@@ -191,6 +220,8 @@ class BeamExecutor:
                     "permissions and --beam-pipeline-options. Finished work is kept."
                 ) from None
             return _brief(error)
+
+    def _wait(self, result: Any, tick: Callable[[], object]) -> str | None:
         problems: list[str] = []
         waiter = threading.Thread(target=_wait_for, args=(result, problems), daemon=True)
         waiter.start()

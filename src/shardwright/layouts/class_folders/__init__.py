@@ -127,6 +127,9 @@ def _read(
             uses_spans=files.uses_spans,
             summary=[*summary, ("(layout)", "", levels), ("(splits)", "", sizes)],
             notes=notes,
+            units_in_stored_order=partial(files.in_stored_order, make, kind)
+            if listing.form == "tar"
+            else None,
         )
 
     return with_kept_splits(files, fractions, contents_of)

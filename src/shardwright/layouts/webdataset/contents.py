@@ -4,7 +4,6 @@ import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial, reduce
 from itertools import islice
@@ -23,12 +22,11 @@ from shardwright.layouts.options import MEDIA, Options
 from shardwright.layouts.webdataset import fields
 from shardwright.layouts.webdataset.fields import NEEDED, Field
 from shardwright.layouts.webdataset.samples import Sample, samples_of, unpacked
-from shardwright.layouts.webdataset.survey import MOST_FIELDS, Survey, survey_of
-from shardwright.stores import is_remote, store_for
+from shardwright.layouts.webdataset.survey import MOST_FIELDS, Survey, surveys_of
+from shardwright.stores import store_for
 
 KEY = "__key__"
 
-_THREADS = 8
 _FILES_TO_LOOK_AT = 32
 #: So many samples may lack a picture or hold a damaged value, and not change the field's type.
 _MOST_FAULTY = 0.02
@@ -125,11 +123,9 @@ def _survey_all(listing: Listing, files: Sequence[File]) -> list[Shard]:
         depth = next((n for n, each in enumerate(levels) if len(set(each)) > 1), None)
         depth = min(map(len, folders)) if depth is None else depth
         names = [file.name.split("/", depth)[-1] for file in files]
-    with ThreadPoolExecutor(_THREADS) as pool:
-        surveys = list((pool.map if is_remote(listing.location) else map)(survey_of, files))
     return [
         Shard(name, file, survey, name in listing.outside)
-        for name, file, survey in zip(names, files, surveys, strict=True)
+        for name, file, survey in zip(names, files, surveys_of(files), strict=True)
     ]
 
 

@@ -2,7 +2,10 @@
 
 import os
 from collections import Counter
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 from shardwright import settings
@@ -16,10 +19,12 @@ from shardwright.layouts.webdataset import fields
 from shardwright.layouts.webdataset.samples import samples_of, unpacked
 from shardwright.sources import archives
 from shardwright.stores import is_remote
+from shardwright.stores.cluster import cluster_for_source
 from shardwright.stores.span import keeping_files_open
 
 MOST_FIELDS = 256
 _FORMAT_VERSION = 1
+_THREADS = 8
 
 
 class Survey(NamedTuple):
@@ -38,19 +43,45 @@ class Survey(NamedTuple):
     split_folders: dict[str, str]
 
 
-def survey_of(shard: File) -> Survey:
-    """Survey a shard, whose name is its location."""
-    kept = f"{settings.cache_dir()}/shards/{digest(shard.name)}"
+def surveys_of(shards: Sequence[File]) -> list[Survey]:
+    """Survey shards, whose names are their locations. A cluster, if there is one, reads them."""
+    abouts = {shard.name: _about(shard) for shard in shards}
+    found = {name: kept for name, about in abouts.items() if (kept := _kept(name, about))}
+    new = [name for name in abouts if name not in found]
+    with ThreadPoolExecutor(_THREADS) as pool:
+        surveys: Iterable[Survey]
+        if not all(map(is_remote, new)):
+            surveys = map(_survey, new)
+        elif new and (cluster := cluster_for_source(new[0])):
+            surveys = cluster.map("reading a shard", [partial(_survey, name) for name in new])
+        else:
+            surveys = pool.map(_survey, new)
+        for survey, name in zip(surveys, new, strict=True):
+            found[name] = survey
+            with suppress(OSError, StorageError):
+                checkpoints.save(_kept_at(name), {"about": abouts[name], "survey": survey})
+    return [found[shard.name] for shard in shards]
+
+
+def _about(shard: File) -> list[int]:
     ctime = 0 if is_remote(shard.name) else os.stat(shard.name).st_ctime_ns
-    about = [_FORMAT_VERSION, shard.size, shard.revision, ctime]
+    return [_FORMAT_VERSION, shard.size, shard.revision, ctime]
+
+
+def _kept_at(location: str) -> str:
+    return f"{settings.cache_dir()}/shards/{digest(location)}"
+
+
+def _kept(location: str, about: list[int]) -> Survey | None:
     with suppress(OSError):
-        if (found := checkpoints.load(kept)) and found[0]["about"] == about:
+        if (found := checkpoints.load(_kept_at(location))) and found[0]["about"] == about:
             return Survey(*found[0]["survey"])
+    return None
+
+
+def _survey(location: str) -> Survey:
     with keeping_files_open():
-        survey = _read(shard.name)
-    with suppress(OSError, StorageError):
-        checkpoints.save(kept, {"about": about, "survey": survey})
-    return survey
+        return _read(location)
 
 
 def _read(location: str) -> Survey:

@@ -4,7 +4,9 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
-from itertools import chain
+from contextlib import closing
+from functools import partial
+from itertools import chain, compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,10 +25,14 @@ from shardwright.quality.media.kinds import Medium, media_of
 from shardwright.quality.media.measures import Measures, field_of, row_type
 from shardwright.quality.media.store import RowFile
 from shardwright.quality.profile import Profile
+from shardwright.quality.shard_parts import Part, parts_of
 from shardwright.quality.summary import Summaries
 from shardwright.resources import total_memory, usable_cores
+from shardwright.stores.cluster import Cluster, cluster_for
+from shardwright.versions.version import Version
 
 _ROWS_PER_BATCH, _BYTES_PER_BATCH = 1024, 1 << 20
+_ROWS_PER_TASK = 1 << 14
 #: Records that are smaller on average are bound by Python, and threads only hinder each other.
 _SMALL_RECORD = 4096
 #: While a picture is measured, with its copies.
@@ -63,7 +69,13 @@ def measure_media(profile: Profile, summaries: Summaries, progress: Progress) ->
     places, rows = _places(hashes, known), RowFile(dtype)
     batches = _batches(profile, hashes, places, earlier or RowFile(dtype))
     with progress("Decoding media", int((places < 0).sum()), "examples") as advance:
-        for measured in _in_threads(batches, media, _threads(summaries), advance):
+        if cluster := cluster_for(profile.version.folder):
+            blocks = _on_cluster(
+                cluster, profile, hashes, places, earlier or RowFile(dtype), advance
+            )
+        else:
+            blocks = _in_threads(batches, media, _threads(summaries), advance)
+        for measured in blocks:
             rows.append(measured)
     if location:
         # A slice or a build's draft may hold only some of the examples, so the others' rows stay.
@@ -127,6 +139,49 @@ def _batches(
                     yield batch(start, place + 1, records)
                     start, size, records = place + 1, 0, {}
             first = end
+
+
+def _on_cluster(
+    cluster: Cluster,
+    profile: Profile,
+    hashes: NDArray[Any],
+    places: NDArray[Any],
+    earlier: RowFile,
+    advance: Advance,
+) -> Iterator[NDArray[Any]]:
+    """Yield the rows in order. The workers read and measure the parts that have something new."""
+    version, parts, first = profile.version, [], 0
+    for split, size in profile.sizes.items():
+        for part in parts_of(version, split, _ROWS_PER_TASK):
+            parts.append((part, slice(first + part.first, first + part.first + part.piece.size)))
+        first += size
+    calls = (
+        partial(_measure_part, version.folder, part, places[at] < 0)
+        for part, at in parts
+        if (places[at] < 0).any()
+    )
+    with closing(cluster.map("decoding media", calls, advance)) as measured:
+        for _, at in parts:
+            rows, old = np.zeros(len(places[at]), earlier.dtype), places[at]
+            rows[old >= 0] = earlier.take(old[old >= 0])
+            if new := int((old < 0).sum()):
+                rows[old < 0] = next(measured)
+            rows["hash"] = hashes[at]
+            advance(new)
+            yield rows
+
+
+def _measure_part(folder: str, part: Part, is_new: NDArray[np.bool_]) -> NDArray[Any]:
+    """Give a row for each new record of a part. This runs on a worker."""
+    media = media_of(Version(folder).features)
+    rows, records, size = np.zeros(is_new.sum(), row_type(media)), {}, 0
+    for place, record in enumerate(compress(part.records(), is_new)):
+        records[place] = record
+        size += _weight(record)
+        if size >= _BYTES_PER_BATCH or len(records) >= _ROWS_PER_BATCH or place + 1 == len(rows):
+            _measure(_Batch(rows, records), media, lambda: None)
+            records, size = {}, 0
+    return rows
 
 
 def _weight(record: bytes) -> int:

@@ -8,6 +8,7 @@ from shardwright.errors import DamagedError, NotFoundError
 from shardwright.read.records.cache import BlockCache
 from shardwright.read.records.pin import BuildPin
 from shardwright.stores import Stat, is_remote, store_for
+from shardwright.stores.base import request_scale
 from shardwright.stores.ranges import GrowingRequests, open_ranges
 
 FIRST_REQUEST = 128 << 10
@@ -56,7 +57,10 @@ class ShardFile:
         """Open the file at `start`. Nothing from `end` on is fetched from a bucket."""
         if self.is_remote:
             fetch = partial(self.read, fresh=fresh)
-            requests = GrowingRequests(fetch, FIRST_REQUEST, LARGEST_REQUEST, end)
+            scale = request_scale.get()
+            requests = GrowingRequests(
+                fetch, FIRST_REQUEST, LARGEST_REQUEST * scale, end, 2 * scale
+            )
             file = open_ranges(requests.read, lambda: self.stat.size)
         else:
             try:

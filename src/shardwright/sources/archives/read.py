@@ -1,21 +1,26 @@
 """Read the files of an archive or folder: as spans in any order, or as bytes in one pass."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain
 from typing import BinaryIO, NamedTuple
 
 from shardwright.errors import NotFoundError, SourceError
 from shardwright.sources.archives import limits, tar
+from shardwright.sources.archives.batches import batches
 from shardwright.sources.archives.compression import describe, kind_of, open_decompressed
 from shardwright.sources.archives.folders import files_below, is_folder
 from shardwright.sources.archives.zips import zip_files
 from shardwright.stores import is_remote
+from shardwright.stores.cluster import cluster_for_source
 from shardwright.stores.read_ahead import ReadAhead
-from shardwright.stores.span import Span
+from shardwright.stores.span import Span, joining_reads
 
 #: How far to read ahead, and how near two headers must be for that to pay.
 _IN_BUCKET, _ON_DISK = (8 << 20, 1 << 20), (1 << 20, 256 << 10)
 _SKIP = 1 << 20
+_MEMBERS_AT_ONCE = 10_000
 
 
 class Member(NamedTuple):
@@ -36,6 +41,19 @@ def members(source: str | Span) -> Iterator[Member]:
             "Unpack it first."
         )
     return _tar_members(span)
+
+
+def all_members(source: str) -> Iterator[Member]:
+    """List as `members` does. A tar in a bucket is gone through by the cluster, if there is one."""
+    if is_folder(source) or not (cluster := cluster_for_source(source)):
+        return members(source)
+    [packed] = cluster.map(f"listing {source}", [partial(_packed_members, source)])
+    return chain.from_iterable(unpack() for unpack in packed)
+
+
+def _packed_members(source: str) -> list[Callable[[], list[Member]]]:
+    with joining_reads():
+        return list(batches(members(source), _MEMBERS_AT_ONCE))
 
 
 def stream(source: str | Span) -> Iterator[tuple[str, bytes]]:

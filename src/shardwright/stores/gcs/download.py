@@ -7,7 +7,7 @@ import google_crc32c
 from google.api_core.exceptions import RequestRangeNotSatisfiable
 
 from shardwright.errors import NotFoundError, StorageError
-from shardwright.stores.base import BrokenTransferError
+from shardwright.stores.base import BrokenTransferError, request_scale
 from shardwright.stores.gcs.client import blob_at, split
 from shardwright.stores.gcs.failures import ONE_TRY, call
 from shardwright.stores.ranges import GrowingRequests, open_ranges
@@ -79,7 +79,10 @@ def open_object(location: str) -> BinaryIO:
     if blob is None:
         raise NotFoundError(f"There is no file {location}.")
     source = _Generation(location, blob)
-    requests = GrowingRequests(source.read, _FIRST_REQUEST, _LARGEST_REQUEST, source.size)
+    scale = request_scale.get()
+    requests = GrowingRequests(
+        source.read, _FIRST_REQUEST, _LARGEST_REQUEST * scale, source.size, 2 * scale
+    )
     return open_ranges(requests.read, lambda: source.size, name=location)
 
 

@@ -64,6 +64,13 @@ class GcsStore(Store):
         )
         return [name for name in originals if after.get(name, ()) != before.get(originals[name])]
 
+    def checksum(self, location: str) -> str | None:
+        return _checksum(download.describe(location))
+
+    def checksums(self, folder: str) -> dict[str, tuple[int, str]]:
+        files = _files(folder)
+        return {name: (blob.generation, text) for name, blob in files if (text := _checksum(blob))}
+
     def make_durable(self, root: str, locations: Iterable[str]) -> None:
         """Do nothing: an object is durable once it appears."""
 
@@ -96,6 +103,10 @@ class GcsStore(Store):
 
 def _stat(blob: Any) -> Stat:
     return Stat(blob.size or 0, blob.generation)  # Some servers state no size for an empty object.
+
+
+def _checksum(blob: Any) -> str | None:
+    return f"{blob.size or 0} {blob.crc32c}" if blob and blob.crc32c else None
 
 
 def _existing(location: str, refusal: RefusedError) -> Any:

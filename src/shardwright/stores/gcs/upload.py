@@ -10,7 +10,7 @@ import google_crc32c
 from google.cloud.storage.exceptions import InvalidResponse
 from google.cloud.storage.fileio import BlobWriter
 
-from shardwright.stores.base import BrokenTransferError
+from shardwright.stores.base import BrokenTransferError, request_scale
 from shardwright.stores.gcs import failures
 from shardwright.stores.gcs.client import account, blob_at
 from shardwright.stores.gcs.download import describe, stated_crc32c
@@ -51,6 +51,7 @@ class Upload(io.BufferedIOBase):
 
     def __init__(self, location: str) -> None:
         self.name = location
+        self._chunk = CHUNK * request_scale.get()
         self._head = bytearray()
         self._stream: _ResumableUpload | None = None
         self._size = self._crc32c = 0
@@ -67,8 +68,8 @@ class Upload(io.BufferedIOBase):
         data = data if isinstance(data, bytes) else memoryview(data).tobytes()
         self._size += len(data)
         self._crc32c = google_crc32c.extend(self._crc32c, data)
-        for start in range(0, len(data), CHUNK):
-            self._add(data[start : start + CHUNK])
+        for start in range(0, len(data), self._chunk):
+            self._add(data[start : start + self._chunk])
         return len(data)
 
     def finish(self) -> None:
@@ -88,13 +89,13 @@ class Upload(io.BufferedIOBase):
                 self._stream.write(piece)
                 return
             self._head += piece
-            if len(self._head) > CHUNK:
+            if len(self._head) > self._chunk:
                 self._stream = account().authorized(self._start)
                 self._head.clear()
 
     def _start(self) -> _ResumableUpload:
         options = {"checksum": "crc32c", "retry": failures.RETRY, "timeout": failures.TIMEOUT}
-        stream = _ResumableUpload(new_blob(self.name), CHUNK, **options)
+        stream = _ResumableUpload(new_blob(self.name), self._chunk, **options)
         stream.write(self._head)
         return stream
 
