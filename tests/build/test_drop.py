@@ -133,8 +133,8 @@ def test_a_dropped_example_takes_its_side_file_along(tmp_path):
 def test_a_build_that_stops_while_dropping_resumes(tmp_path, monkeypatch):
     options, copied = {"drop": TWINS, "num_shards": 3}, []
     expected = tree(built(tmp_path / "calm", planted(), options=options))
-    copy = rewrite.ShardCopy.run
-    monkeypatch.setattr(rewrite.ShardCopy, "run", lambda *a: copied.append(1) or copy(*a))
+    copy = rewrite.ShardCopy._write
+    monkeypatch.setattr(rewrite.ShardCopy, "_write", lambda *a: copied.append(1) or copy(*a))
     with monkeypatch.context() as patch:
         patch.setattr(rewrite.Rewrite, "_write_notes", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
