@@ -18,7 +18,7 @@ HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parents[1]))
 
 import shardwright  # noqa: E402
-from support import commands, dgs_media  # noqa: E402
+from support import commands, dgs_media, robots  # noqa: E402
 from support.file_server import FileServer  # noqa: E402
 from support.own_data import jpeg  # noqa: E402
 from support.packing import pack, put  # noqa: E402
@@ -71,6 +71,18 @@ def make_own_data(release):
     commands.shardwright("withdraw", "taken_back:1.0.0", "--reason", "why", *places, cwd=release)
 
 
+def make_later_kinds(release):
+    """A mended version, one derived from it, and robot episodes."""
+    build = partial(commands.shardwright, "build", "--data-dir", "data", cwd=release)
+    put(release / "own/unwanted.txt", b"b/1.jpg\n")
+    mending = ["--drop", "leaks", "--exclude", "own/unwanted.txt"]
+    build("own/photos", "--as", "mended", *mending, "--publish-dir", "bucket")
+    put(release / "own/small.yaml", b"from: mended\nresize: 8\n")
+    build("own/small.yaml", "--publish-dir", "bucket")
+    robots.write_v3(release / "own/robot", [robots.episode(number) for number in range(2)])
+    build("own/robot", "--publish-dir", "bucket")
+
+
 def make(release):
     definition, data = shutil.copy(HERE / "specimens.py", release), release / "data"
     with FileServer() as server, tempfile.TemporaryDirectory() as scratch:
@@ -84,6 +96,7 @@ def make(release):
             )
 
     make_own_data(release)
+    make_later_kinds(release)
 
     examples = shardwright.load("specimens", split="train", data_dir=data, features=["n"])
     iterator = examples.iterator(shuffle_seed=7, epochs=2)
