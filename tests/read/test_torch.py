@@ -35,10 +35,11 @@ except ImportError as error:
 
 
 @pytest.mark.slow
-def test_the_data_loader(needs_torch):
+def test_the_data_loader(needs_torch, tmp_path):
     # Spawned workers import the transform's module by its name.
     environment = {**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     options = ["-q", "--noconftest", "--import-mode=prepend", "-p", "no:cacheprovider"]
+    options.append(f"--basetemp={tmp_path / 'inner'}")
     python("-m", "pytest", *options, HERE / "in_torch.py", env=environment)
 
 
