@@ -186,6 +186,84 @@ expectations:
     kwargs: {column: blank_videos, max_value: 0}
     severity: warning
 
+  # Episodes in RLDS.
+  - name: finite_actions
+    description: Every action should be finite
+    table: splits
+    type: expect_column_values_to_be_between
+    kwargs: {column: non_finite_actions, max_value: 0}
+    severity: critical
+
+  - name: no_blank_cameras
+    description: No camera should be blank for most of an episode
+    table: splits
+    type: expect_column_values_to_be_between
+    kwargs: {column: blank_cameras, max_value: 0}
+    severity: critical
+
+  - name: no_stuck_cameras
+    description: No camera should be frozen for a whole episode
+    table: splits
+    type: expect_column_values_to_be_between
+    kwargs: {column: stuck_cameras, max_value: 0}
+    severity: critical
+
+  - name: idle_episode_limit
+    description: Few episodes should have an action that never changes
+    table: splits
+    type: expect_column_values_to_be_between
+    kwargs: {column: idle_episodes_share, max_value: 10%}
+    severity: critical
+
+  - name: no_frozen_cameras
+    description: No camera should freeze while the robot moves
+    table: splits
+    type: expect_column_values_to_be_between
+    kwargs: {column: frozen_cameras, max_value: 0}
+    severity: warning
+
+  - name: no_unused_cameras
+    description: No camera should be all zeros in every episode
+    table: dataset
+    type: expect_column_values_to_be_between
+    kwargs: {column: unused_cameras, max_value: 0}
+    severity: warning
+
+  - name: no_constant_actions
+    description: The action should change in every episode
+    table: splits
+    type: expect_column_values_to_be_between
+    kwargs: {column: constant_actions, max_value: 0}
+    severity: warning
+
+  - name: no_time_gaps
+    description: Steps should follow each other evenly
+    table: splits
+    type: expect_column_values_to_be_between
+    kwargs: {column: time_gaps, max_value: 0}
+    severity: warning
+
+  - name: no_short_episodes
+    description: No episode should be very short
+    table: splits
+    type: expect_column_values_to_be_between
+    kwargs: {column: short_episodes, max_value: 0}
+    severity: warning
+
+  - name: no_empty_instructions
+    description: Every episode should have an instruction
+    table: splits
+    type: expect_column_values_to_be_between
+    kwargs: {column: empty_instructions, max_value: 0}
+    severity: warning
+
+  - name: no_wrong_flags
+    description: The first and the last step should be marked, and no other
+    table: splits
+    type: expect_column_values_to_be_between
+    kwargs: {column: wrong_flags, max_value: 0}
+    severity: warning
+
   # Floating-point features.
   - name: no_blank_arrays
     description: No array should be all NaN or infinite

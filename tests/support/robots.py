@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from shardwright import features
 from support.packing import put
 
 FPS = 10
@@ -66,16 +67,16 @@ def _parquet(path, rows, **how):
 
 
 def _write_info(folder, version, episodes, **changed):
-    features = {name: {"dtype": "float32"} for name in episodes[0]}
-    if CAMERA in features:
-        features[CAMERA] = {"dtype": "video", "shape": list(episodes[0][CAMERA][0].shape)}
+    stated = {name: {"dtype": "float32"} for name in episodes[0]}
+    if CAMERA in stated:
+        stated[CAMERA] = {"dtype": "video", "shape": list(episodes[0][CAMERA][0].shape)}
     info = {
         "codebase_version": version,
         "fps": FPS,
         "total_episodes": len(episodes),
         "total_frames": sum(len(each["action"]) for each in episodes),
         "splits": {"train": f"0:{len(episodes)}"},
-        "features": features,
+        "features": stated,
     }
     put(folder / "meta/info.json", json.dumps(info | changed).encode())
 
@@ -131,3 +132,31 @@ def write_v3(folder, episodes, tasks=TASKS, *, per_file=2, fps=FPS, **info):
         put(folder / f"{prefix}/chunk-000/file-{file:03d}.mp4", video(pictures, fps))
     _parquet(folder / "meta/episodes/chunk-000/file-000.parquet", pa.Table.from_pylist(rows))
     return folder
+
+
+def rlds_features(**changed):
+    """An episode's features, with `changed` among those of a step. None leaves one out."""
+    camera = features.Image(shape=(32, 48, 3), encoding_format="jpeg")
+    step = {
+        "observation": {"top": camera, "wrist": camera},
+        "action": features.Tensor(shape=(3,), dtype=np.float32),
+        "timestamp": np.float32,
+        "language_instruction": features.Text(),
+    }
+    step |= dict.fromkeys(("is_first", "is_last", "is_terminal"), bool) | changed
+    return {"steps": features.Dataset({k: v for k, v in step.items() if v is not None})}
+
+
+def rlds_episode(number, count=20, **changed):
+    """A clean episode for `rlds_features`, but for the columns in `changed`."""
+    at = np.arange(count)
+    steps = {
+        "observation": {"top": frames(number, count), "wrist": frames(number + 500, count)},
+        "action": np.random.default_rng(number).normal(size=(count, 3)).astype(np.float32),
+        "timestamp": (at / FPS).astype(np.float32),
+        "language_instruction": [TASKS[number % 2]] * count,
+        "is_first": at == 0,
+        "is_last": at == count - 1,
+        "is_terminal": at == count - 1,
+    }
+    return {"steps": {k: v for k, v in (steps | changed).items() if v is not None}}

@@ -30,7 +30,7 @@ def compute_statistics(folder: str, progress: Progress = console) -> "Statistics
 
     profile = adoption.open_profile(Version(location(folder)), progress)
     computed = summary.summarise(profile, progress)
-    statistics.write_statistics(profile, computed.splits)
+    statistics.write_statistics(profile, computed.splits, progress)
     return computed
 
 

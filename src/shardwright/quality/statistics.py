@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -10,14 +11,18 @@ import numpy as np
 from google.protobuf.json_format import MessageToDict
 from tensorflow_metadata.proto.v0 import schema_pb2, statistics_pb2
 
+from shardwright.errors import DamagedError, NotFoundError
 from shardwright.features.base import Slot
 from shardwright.features.dtypes import STRING
 from shardwright.formats import names
 from shardwright.formats.channel_stats import ChannelStats, read_channel_stats
 from shardwright.formats.documents import Json
+from shardwright.formats.vector_stats import VectorStats, read_vector_stats
+from shardwright.progress import Progress
 from shardwright.quality.distributions import Numbers
 from shardwright.quality.profile import Profile
 from shardwright.quality.summary import FeatureSummary, SplitSummary, Summaries
+from shardwright.quality.vectors import vector_stats
 from shardwright.stores import store_for
 from shardwright.versions.bucket import is_published
 from shardwright.versions.version import Version
@@ -31,19 +36,29 @@ _MAX_RANKS = 1000
 
 
 def write_statistics(
-    profile: Profile, summaries: Summaries, channels: Mapping[str, Channels] | None = None
+    profile: Profile,
+    summaries: Summaries,
+    progress: Progress,
+    channels: Mapping[str, Channels] | None = None,
 ) -> None:
     """Update dataset_info.json, unless nothing would change or the version is published.
 
-    Without `channels`, by split, those that an earlier validation measured are kept.
+    Without `channels`, by split, those that an earlier validation measured are kept. Vectors are
+    measured only once, since a build removes the statistics of what it changes.
     """
     info, folder = profile.version.info, profile.version.folder
-    splits = {}
+    if is_published(folder, info.reference):
+        return
+    splits, stored = {}, Version(folder).info.splits
     for name, split in info.splits.items():
         own = read_channel_stats(split.statistics) if channels is None else channels.get(name, {})
-        splits[name] = replace(split, statistics=_split_statistics(name, summaries[name], own))
+        if not (vectors := read_vector_stats(stored.get(name, split).statistics)):
+            with suppress(DamagedError, NotFoundError):  # The gate names damaged shards.
+                vectors = vector_stats(profile, name, progress)
+        statistics = _split_statistics(name, summaries[name], own, vectors)
+        splits[name] = replace(split, statistics=statistics)
     updated = replace(info, splits=splits, schema=_schema(profile.slots, summaries))
-    if updated == info or is_published(folder, info.reference):
+    if updated == info:
         return
     if Version(folder).info.splits.keys() == info.splits.keys():  # Or a build has added one.
         store_for(folder).write(f"{folder}/{names.DATASET_INFO}", updated.dump())
@@ -74,7 +89,9 @@ def _schema(slots: list[Slot], summaries: Summaries) -> Json:
     return dict(MessageToDict(schema))
 
 
-def _split_statistics(name: str, summary: SplitSummary, channels: Channels) -> Json:
+def _split_statistics(
+    name: str, summary: SplitSummary, channels: Channels, vectors: Mapping[str, VectorStats]
+) -> Json:
     message = statistics_pb2.DatasetFeatureStatistics(name=name, num_examples=summary.examples)
     for path, feature in summary.features.items():
         kind = _type_name(feature)
@@ -91,6 +108,8 @@ def _split_statistics(name: str, summary: SplitSummary, channels: Channels) -> J
         _fill_custom(entry.custom_stats, feature)
         for measure, value in channels[path].custom_stats().items() if path in channels else ():
             entry.custom_stats.add(name=measure, num=value)
+        for measure, row in vectors[path].custom_stats().items() if path in vectors else ():
+            entry.custom_stats.add(name=measure, str=row)
     return dict(MessageToDict(message))
 
 

@@ -153,7 +153,7 @@ class Validation:
             inputs = Inputs(profile, summaries, self.bucket, baseline, deep, progress)
             results = [finding.find(inputs) for finding in FINDINGS]
             if inputs.measures:
-                write_statistics(profile, summaries, channel_stats(inputs.measures))
+                write_statistics(profile, summaries, progress, channel_stats(inputs.measures))
             tables = make_tables(results)
             if published:
                 rules = [_after_publishing(rule) for rule in rules]
@@ -198,7 +198,7 @@ class Validation:
         if not statistics or statistics.fingerprint != profile.manifest.fingerprint():
             statistics = summarise(profile, self.progress)
             if is_intact:
-                write_statistics(profile, statistics.splits)
+                write_statistics(profile, statistics.splits, self.progress)
         return statistics.splits
 
     def _given_suites(self, last: Verdict | None) -> Sequence[str]:

@@ -11,6 +11,7 @@ from shardwright.formats import documents, splits
 from shardwright.formats.channel_stats import ChannelStats, read_channel_stats
 from shardwright.formats.dataset_info import StoredInfo
 from shardwright.formats.documents import Json
+from shardwright.formats.vector_stats import VectorStats, read_vector_stats
 from shardwright.read.records.pieces import pieces_of
 from shardwright.read.split_arguments import as_spec
 from shardwright.sizes import format_size
@@ -36,6 +37,11 @@ class SplitInfo:
     def channel_stats(self) -> dict[str, ChannelStats]:
         """By picture feature, each channel's `mean` and `std`. Empty until the gate has decoded."""
         return read_channel_stats(self.statistics)
+
+    @property
+    def vector_stats(self) -> dict[str, VectorStats]:
+        """By vector feature, the statistics of each dimension. Empty until it is validated."""
+        return read_vector_stats(self.statistics)
 
 
 class Splits(Mapping[str, SplitInfo]):

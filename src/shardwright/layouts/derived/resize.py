@@ -20,9 +20,13 @@ from shardwright.layouts.detection import rle
 from shardwright.read.decoding import alignment
 
 #: Like a mask, a map of these has edges at which a blend of both sides would be false.
-_DISTANCES = re.compile(r"(?i)(depth|disparity|annotations?)(_?(map|image))?$")
+_DISTANCES = re.compile(
+    r"(?i)(depth|disparity|annotations?)(_?(map|image))?$|(^|[_/])(depth|disparity)(\d|[_/])"
+)
 _NOT_IN_PIXELS = re.compile(r"(^|[_/])(3d|norm[a-z]*|rel|relative|world|orig[a-z]*)([_/]|$)")
 _POINTS = r"(key_?points?|landmarks?|joints|points|polygons?|b?box(es)?)"
+#: In an episode, joints and points are in the robot's space unless their name says otherwise.
+_OF_A_CAMERA = re.compile(r"(?<![a-z])(2d|pixels?|px|uv|b?box(es)?|image|img)(?![a-z])")
 
 
 class Change(NamedTuple):
@@ -93,7 +97,8 @@ class Resize:
 
         def nearness(found: tuple[Slot, bool]) -> tuple[bool, int, bool]:
             path, is_mask = found[0].path, found[1]
-            words = zip(re.split("[/_]", path), re.split("[/_]", slot.path), strict=False)
+            own = slot.path.replace("/float64/", "/")  # An exact twin goes with its float32.
+            words = zip(re.split("[/_]", path), re.split("[/_]", own), strict=False)
             shared = len(list(takewhile(lambda pair: pair[0] == pair[1], words)))
             return not is_mask, shared, path.rpartition("/")[2] == "image"
 
@@ -101,7 +106,9 @@ class Resize:
 
 
 def _is_mask(slot: Slot) -> bool:
-    return alignment.is_mask(slot) or bool(_DISTANCES.search(slot.path))
+    is_deep = slot.leaf.dtype != np.uint8 and slot.leaf.shape[2:] == (1,)
+    is_depth = _DISTANCES.search(slot.path) or (is_deep and slot.path.startswith("steps/"))
+    return alignment.is_mask(slot) or bool(is_depth)
 
 
 def _follow(move: Callable[[Any, Change], Any], value: Any, depth: int, change: Any) -> Any:
@@ -130,6 +137,9 @@ def _how_it_follows(
         return None
     if leaf.dtype == STRING:
         return (_outline, depth) if name == "segmentation" and not leaf.shape else None
+    is_grid = len(leaf.shape) in (2, 3) and leaf.shape[:2] in (picture.leaf.shape[:2], (None, None))
+    if path.startswith("steps/") and not _OF_A_CAMERA.search(path):
+        return (_grid, depth) if is_grid else None
     is_points = re.search(rf"(^|_){_POINTS}(_?2d)?$", name) and leaf.dtype.kind in "iuf"
     if is_points and (leaf.shape or depth):
         # Three numbers are x, y and visibility only in keypoints. Elsewhere they are in space.
@@ -139,7 +149,7 @@ def _how_it_follows(
         is_sure = path == "objects/keypoints" and leaf.shape[1:] == (3,)
         axes = (0, 1, None) if is_keypoints and leaf.shape[-1:] != (2,) else (0, 1)
         return partial(_scaled, axes, is_sure), depth - (not leaf.shape)
-    if len(leaf.shape) in (2, 3) and leaf.shape[:2] in (picture.leaf.shape[:2], (None, None)):
+    if is_grid:
         return _grid, depth
     if leaf.dtype.kind not in "iuf":
         return None

@@ -25,12 +25,24 @@ def report_flags(
     """Count and name the examples that are flagged in any feature. No feature gives no cell."""
     result, flags = Result(title), list(by_feature)
     if flags:
-        rows = rows_by_split(profile, np.logical_or.reduce(flags))
-        for split, faulty in rows.items():
-            keys = profile.first_keys(split, faulty[:MAX_NAMED].tolist())
-            result.add((split,), column or name, len(faulty), keys, of=profile.sizes[split])
-        result.faults.append(Fault.of_rows(name, title, list(profile.sizes), rows))
+        add_flags(result, profile, title, name, np.logical_or.reduce(flags), column)
     return result
+
+
+def add_flags(
+    result: Result, profile: Profile, title: str, name: str, flags: Flags, column: str = ""
+) -> None:
+    """Add the count of the flagged examples to a result, and their Fault."""
+    add_count(result, profile, column or name, flags)
+    rows = rows_by_split(profile, flags)
+    result.faults.append(Fault.of_rows(name, title, list(profile.sizes), rows))
+
+
+def add_count(result: Result, profile: Profile, column: str, flags: Flags) -> None:
+    """Give the number and the share of each split's examples that are flagged."""
+    for split, rows in rows_by_split(profile, flags).items():
+        keys = profile.first_keys(split, rows[:MAX_NAMED].tolist())
+        result.add((split,), column, len(rows), keys, of=profile.sizes[split])
 
 
 def add_limit(result: Result, profile: Profile, column: str, flags: Flags) -> None:

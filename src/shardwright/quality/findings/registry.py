@@ -6,11 +6,13 @@ from shardwright.quality.findings import (
     blank_video,
     blurred,
     boxes,
+    cameras,
     channels,
     clipped,
     dark,
     drift,
     duplicates,
+    episodes,
     features,
     labels,
     masks,
@@ -27,6 +29,8 @@ from shardwright.quality.findings.base import Finding
 
 FINDINGS: list[Finding] = [
     sizes,
+    episodes,
+    cameras,
     features,
     channels,
     labels,

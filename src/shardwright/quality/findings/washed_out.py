@@ -15,7 +15,7 @@ def find(inputs: Inputs) -> Result:
     if not (measures := inputs.measures):
         return Result(_TITLE)
     flags = (
-        unless_usual(measures.column(medium, "washed_out") > 0, measures.is_usable(medium))
+        unless_usual(measures.has(medium, "washed_out"), measures.is_usable(medium))
         for medium in measures.of_kind("picture")
     )
     return report_flags(inputs.profile, _TITLE, "washed_out", flags)

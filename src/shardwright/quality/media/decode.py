@@ -20,7 +20,7 @@ from shardwright.formats import example, names
 from shardwright.formats.example_columns import parse_columns
 from shardwright.progress import Advance, Progress
 from shardwright.quality.annotations import is_mask
-from shardwright.quality.media import masks, pictures, sound, store, video
+from shardwright.quality.media import cameras, masks, pictures, sound, store, video
 from shardwright.quality.media.kinds import Medium, media_of
 from shardwright.quality.media.measures import Measures, field_of, row_type
 from shardwright.quality.media.store import RowFile
@@ -238,7 +238,7 @@ def _measure(batch: _Batch, media: Sequence[Medium], tick: Callable[[], object])
     for medium, values in zip(media, _values(list(batch.records.values()), media), strict=True):
         column = batch.rows[field_of(medium)]
         rows = np.zeros(len(values), column.dtype)
-        for_images = masks if is_mask(medium.slot) else pictures
+        for_images = cameras if medium.is_camera else masks if is_mask(medium.slot) else pictures
         measurer: Any = {"sound": sound, "video": video}.get(medium.kind, for_images)
         measurer.measure(values, medium.slot.leaf, rows, tick)
         column[list(batch.records)] = rows
@@ -252,7 +252,7 @@ def _values(records: list[bytes], media: Sequence[Medium]) -> Iterator[list[list
         yield from (column.to_pylist() for column in columns.values())
         return
     parsed = [example.parse(record) for record in records]
-    for slot, _ in media:
+    for slot, *_ in media:
         decoder = SlotDecoder(slot, slot.leaf.undecoded)
         yield [_items(decoder.decode(entries), len(slot.lengths)) for entries in parsed]
 

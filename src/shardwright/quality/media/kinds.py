@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from shardwright.features import Audio, AudioFile, Image, Video, VideoFrames
 from shardwright.features.base import Feature, Slot
 from shardwright.features.containers import FeaturesDict, Sequence
+from shardwright.quality.episodes.fields import fields_of
 
 #: "frames" are the pictures of a video that is stored as TFDS stores it.
 Kind = Literal["picture", "mask", "frames", "sound", "video"]
@@ -23,6 +24,8 @@ class Medium(NamedTuple):
 
     slot: Slot
     kind: Kind
+    #: It is the picture of each step of an episode.
+    is_camera: bool = False
 
     @property
     def path(self) -> str:
@@ -31,8 +34,10 @@ class Medium(NamedTuple):
 
 def media_of(features: Feature) -> list[Medium]:
     """List the features that the pass decodes, in the order of their slots."""
+    fields = fields_of(features.slots())
+    cameras = {slot.path for slot in fields.cameras} if fields else set()
     return [
-        Medium(slot, kind)
+        Medium(slot, kind, kind == "picture" and slot.path in cameras)
         for slot, is_frame in zip(features.slots(), _are_frames(features), strict=True)
         if (kind := _kind(slot, is_frame))
     ]

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shardwright.quality.annotations import is_mask
-from shardwright.quality.media import masks, pictures, sound, video
+from shardwright.quality.media import cameras, masks, pictures, sound, video
 from shardwright.quality.media.kinds import Kind, Medium
 from shardwright.quality.media.store import RowFile
 
@@ -20,7 +20,9 @@ def row_type(media: Sequence[Medium]) -> np.dtype[Any]:
     for medium in media:
         is_single = medium.kind == "picture" and not medium.slot.lengths
         own = pictures.WITH_THUMBNAIL if is_single else pictures.MEASURES
-        if is_mask(medium.slot):
+        if medium.is_camera:
+            own = cameras.MEASURES
+        elif is_mask(medium.slot):
             own = masks.measures_of(medium.slot.leaf)
         kinds = {"sound": sound.MEASURES, "video": video.MEASURES}
         fields.append((field_of(medium), kinds.get(medium.kind, own)))
@@ -52,6 +54,14 @@ class Measures:
             column[start : start + len(block)] = block[field_of(medium)][name]
             start += len(block)
         return column
+
+    def is_mostly(self, medium: Medium, name: str) -> NDArray[np.bool_]:
+        """Tell in which examples at least half of a medium's items have the fault `name`."""
+        return np.asarray(2 * self.column(medium, name) >= self.column(medium, "items").clip(1))
+
+    def has(self, medium: Medium, name: str) -> NDArray[np.bool_]:
+        """Tell which examples have a fault. A camera on a robot may pass through a shadow."""
+        return self.is_mostly(medium, name) if medium.is_camera else self.column(medium, name) > 0
 
     def is_usable(self, medium: Medium) -> NDArray[np.bool_]:
         """Tell which examples have an item of this medium that decodes and is not blank."""

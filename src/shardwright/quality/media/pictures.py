@@ -63,8 +63,19 @@ def measure(
     examples: Sequence[Sequence[bytes]], leaf: Image, into: NDArray[Any], tick: Callable[[], object]
 ) -> None:
     """Fill a row of measures for each example, from its encoded pictures."""
-    files = list(chain.from_iterable(examples))
-    each = np.zeros(len(files), into.dtype)
+    each = measure_each(list(chain.from_iterable(examples)), leaf, into.dtype, tick)
+    counts = np.array([len(pictures) for pictures in examples])
+    ends = counts.cumsum()
+    into[counts == 1] = each[ends[counts == 1] - 1]
+    for row in np.flatnonzero(counts > 1):
+        combine(each[ends[row] - counts[row] : ends[row]], into[row : row + 1])
+
+
+def measure_each(
+    files: Sequence[bytes], leaf: Image, dtype: np.dtype[Any], tick: Callable[[], object]
+) -> NDArray[Any]:
+    """Give a row of measures for each encoded picture."""
+    each = np.zeros(len(files), dtype)
     each["items"] = each["undecodable"] = 1
     for start in range(0, len(files), _SMALL_PICTURES_AT_ONCE):
         stop = start + _SMALL_PICTURES_AT_ONCE
@@ -75,11 +86,7 @@ def measure(
             tick()
             with suppress(SetAside):
                 _fill(each[at : at + 1], pixels.view_of(data, leaf))
-    counts = np.array([len(pictures) for pictures in examples])
-    ends = counts.cumsum()
-    into[counts == 1] = each[ends[counts == 1] - 1]
-    for row in np.flatnonzero(counts > 1):
-        _combine(each[ends[row] - counts[row] : ends[row]], into[row : row + 1])
+    return each
 
 
 def pooled(rows: NDArray[Any]) -> tuple[float, NDArray[Any], NDArray[Any]]:
@@ -151,7 +158,8 @@ def _strongest(differences: NDArray[Any]) -> NDArray[Any]:
     return np.asarray((sums / differences[0].size) ** 0.25)
 
 
-def _combine(pictures: NDArray[Any], row: NDArray[Any]) -> None:
+def combine(pictures: NDArray[Any], row: NDArray[Any]) -> None:
+    """Sum up the measures of a sequence's pictures in one row."""
     for count in ("items", "undecodable", "blank", "dark", "washed_out"):
         row[count] = pictures[count].sum()
     row["softness"], row["channels"] = np.median(pictures["softness"]), pictures["channels"].max()

@@ -18,7 +18,9 @@ from shardwright.features.file import StoredFile
 from shardwright.features.pose import StoredPose
 from shardwright.features.video import StoredVideo
 from shardwright.quality.annotations import is_mask
-from shardwright.quality.preview import pictures, recordings
+from shardwright.quality.episodes.fields import Fields
+from shardwright.quality.episodes.steps import Steps
+from shardwright.quality.preview import episodes, pictures, recordings
 from shardwright.quality.preview.class_names import word_for
 from shardwright.quality.report.blocks import Card, format_value, join_first, one_line, plural
 
@@ -42,8 +44,10 @@ class Style:
 class CardMaker:
     """Makes the cards of one dataset. `leaves` has the features by path, as far as known."""
 
-    def __init__(self, leaves: Mapping[str, Leaf], style: Style) -> None:
-        self._leaves, self._style = leaves, style
+    def __init__(
+        self, leaves: Mapping[str, Leaf], style: Style, episode: Fields | None = None
+    ) -> None:
+        self._leaves, self._style, self._episode = leaves, style, episode
         self._names = {p: leaf.names for p, leaf in leaves.items() if isinstance(leaf, ClassLabel)}
 
     def card(self, split: str, key: str, values: Mapping[str, Any]) -> Card:
@@ -52,6 +56,8 @@ class CardMaker:
         if chosen is not None and chosen not in values:
             raise UsageError(f"There is no feature {chosen!r}. Choose from: {', '.join(values)}.")
         values = {path: value for path, value in values.items() if value is not None}
+        if self._episode and (card := self._of_episode(Card(split, key), self._episode, values)):
+            return card
         label = next(iter(self._classes(values)), None)
         card = Card(split, key, self._caption(label, values[label]) if label else "")
         for path in [chosen] if chosen else sorted(values, key=self._rank):
@@ -75,6 +81,38 @@ class CardMaker:
         kept = [(name, text) for name, text in fields if not _repeats(key, name, text)]
         more = [("…", f"{len(kept) - most:,} more")] * (len(kept) > most)
         return card._replace(fields=kept[:most] + more)
+
+    def _of_episode(self, card: Card, fields: Fields, values: Mapping[str, Any]) -> Card | None:
+        """Draw an episode. Gives None if nothing can be, or if another feature was asked for."""
+        chosen = self._style.image_key
+        paths = [slot.path for slot in fields.cameras if chosen in (None, slot.path)]
+        if (chosen and not paths) or any(
+            s.lengths and s.path not in values for s in fields.measured
+        ):
+            return None
+        paths = sorted((path for path in paths if len(values.get(path, ()))), key=self._is_mask)
+        steps, side = Steps(fields, values), self._style.side * 4 // 7
+        if not paths and not steps.actions.size:
+            return None
+        try:
+            strips = [
+                [
+                    self._picture(p, values[p][at], side)[0]
+                    for at in episodes.shown_steps(len(values[p]))
+                ]
+                for p in paths[: episodes.MAX_CAMERAS]
+            ]
+        except _DECODE_ERRORS:
+            return None
+        names = join_first([posixpath.basename(path) for path in paths], episodes.MAX_CAMERAS)
+        label = join_first(list(dict.fromkeys(steps.texts)), 3)
+        return card._replace(
+            label=one_line(label, _MAX_TEXT) or "no instruction" * bool(fields.instructions),
+            facts=" · ".join(filter(None, (plural(steps.count, "step"), names))),
+            fields=list(episodes.remarks(steps)),
+            jpeg=pictures.to_jpeg(episodes.draw(strips, steps, side)),
+            is_wide=True,
+        )
 
     def _rank(self, path: str) -> tuple[bool, bool]:
         """Order the features that might be drawn: pictures and videos first, and masks last."""

@@ -9,6 +9,7 @@ from shardwright.errors import DamagedError, NotFoundError
 from shardwright.features import Image
 from shardwright.features.decoder import SlotDecoder
 from shardwright.formats import example
+from shardwright.quality.episodes.fields import fields_of
 from shardwright.quality.preview.cards import CardMaker, Style
 from shardwright.quality.profile import Profile
 from shardwright.quality.report.blocks import Card
@@ -32,7 +33,8 @@ class StoredCards:
     ) -> None:
         self._version, self._profile, self._budget = version, profile, budget
         slots = list(version.features.slots())
-        self._maker = CardMaker({slot.path: slot.leaf for slot in slots}, style) if style else None
+        leaves = {slot.path: slot.leaf for slot in slots}
+        self._maker = CardMaker(leaves, style, fields_of(slots)) if style else None
         # Pictures stay files, which decode faster at a small scale.
         self._decoders = {
             slot.path: SlotDecoder(

@@ -67,6 +67,8 @@ class Card(NamedTuple):
     sound: bytes = b""
     #: Of a twin: whether it "stays" or "goes" when its fault is dropped.
     fate: str = ""
+    #: Its picture is an episode's strip of frames, which needs the room of two cards.
+    is_wide: bool = False
 
 
 class Group(NamedTuple):
@@ -89,6 +91,10 @@ class Gallery:
     @property
     def has_twins(self) -> bool:
         return any(len(group.cards) > 1 for group in self.groups)
+
+    @property
+    def is_wide(self) -> bool:
+        return any(card.is_wide for card in self.cards)
 
     @property
     def has_pictures(self) -> bool:

@@ -17,7 +17,9 @@ _FATES = {"stays": "#15803d", "goes": "#c81e1e"}
 def contact_sheet(gallery: Gallery) -> Picture:
     """Draw two cards to a row, twins side by side, and divide the rows between two panels."""
     groups: Sequence[Group] = gallery.groups
-    if not gallery.has_twins:
+    if gallery.is_wide:  # A card fills a row, and its twin is in the other panel.
+        groups = [Group([card]) for group in groups for card in group.cards[:2]]
+    elif not gallery.has_twins:
         cards = gallery.cards
         groups = [Group(cards[at : at + 2]) for at in range(0, len(cards), 2)]
     rows = [_row(group) for group in groups]
@@ -38,7 +40,7 @@ def _row(group: Group) -> tuple[int, str]:
     parts, bottom = [], 0
     for column, card in enumerate(group.cards[:2]):
         x, y = _PADDING + column * (_CARD + _PADDING), _PADDING + _PICTURE_HEIGHT + 2
-        box = f'x="{x:.0f}" y="{_PADDING}" width="{_CARD:.0f}" height="{_PICTURE_HEIGHT}"'
+        box = f'x="{x:.0f}" y="{_PADDING}" width="{_room(card):.0f}" height="{_PICTURE_HEIGHT}"'
         parts.append(f'<rect {box} rx="4" fill="{INK}" opacity=".14"/>')
         if card.jpeg:
             parts.append(f'<image {box} href="{data_uri(card.jpeg, "image/jpeg")}"/>')
@@ -58,25 +60,27 @@ def _row(group: Group) -> tuple[int, str]:
 
 def _frame(height: int, group: Group) -> str:
     """Draw the paper that a row lies on, so that its captions read on a dark page too."""
-    width = len(group.cards[:2]) * (_CARD + _PADDING) + _PADDING - 1
+    width = sum(_room(card) + _PADDING for card in group.cards[:2]) + _PADDING - 1
     size = f'x=".5" y=".5" width="{width:.0f}" height="{height - 10}" rx="7"'
     return f'<rect {size} fill="#fff" stroke="#d0d5dd"/>'
 
 
+def _room(card: Card) -> float:
+    return 2 * _CARD + _PADDING if card.is_wide else _CARD
+
+
 def _caption(card: Card) -> Iterator[tuple[str, int]]:
-    yield from ((line, 600) for line in _wrap(card.label, 2))
-    yield from (
-        (line, 400) for line in _wrap(" · ".join(filter(None, (card.split, card.facts))), 2)
-    )
-    yield from ((line, 400) for line in _wrap(card.key, 4))
+    about = " · ".join(filter(None, (card.split, card.facts)))
+    for words, most, weight in ((card.label, 2, 600), (about, 2, 400), (card.key, 4, 400)):
+        yield from ((line, weight) for line in _wrap(words, most, _room(card)))
 
 
-def _wrap(words: str, most: int) -> list[str]:
+def _wrap(words: str, most: int, room: float) -> list[str]:
     """Break text into lines that fit a card. Too long a text loses its middle."""
     lines = [""]
     for piece in re.findall(r"[^ /_]*[ /_]|[^ /_]+", one_line(words)):
-        for part in [piece] if _width(piece) <= _CARD else piece:
-            if _width((lines[-1] + part).rstrip()) > _CARD:
+        for part in [piece] if _width(piece) <= room else piece:
+            if _width((lines[-1] + part).rstrip()) > room:
                 lines.append("")
             lines[-1] += part
     if len(lines) > most:
