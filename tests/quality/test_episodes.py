@@ -124,7 +124,7 @@ def test_the_report_shows_frames_over_curves_and_names_the_step(planted):
     issues = {issue.title: issue for issue in planted[1].fault_issues}
     cards = {card.key: card for card in issues["Actions that are not finite"].gallery.cards}
     assert cards["nan"].fields == [("action not finite", "at step 7")]
-    assert cards["nan"].facts == "20 steps · top, wrist"
+    assert cards["nan"].facts == "20 steps · top, wrist · action"
     assert cards["nan"].label in robots.TASKS
 
     (card,) = (c for c in issues["Blank cameras"].gallery.cards if c.key == "black")
@@ -167,6 +167,17 @@ def test_zeros_are_no_padding_without_another_camera(tmp_path):
     assert found(built(tmp_path, {"train": train}, rlds_features())) == {
         "blank_cameras": {"0", "1"}
     }
+
+
+def test_flaws_of_the_metadata_are_listed_once_and_as_no_episodes(tmp_path):
+    source = robots.write_v2(tmp_path / "arm", [robots.episode(0)], total_frames=99)
+    options = Options(data_dir=str(tmp_path / "data"), as_name="arm", workers=1)
+    folder = api.build(str(source), options, silent).folder
+    ((flaw,),) = found_by("episodes", folder).result.blocks[1].rows
+    assert "99" in flaw
+    text, table = found_by("notes", folder).result.blocks
+    assert text.text == "1 flagged. Flaws of the metadata (1) are listed under Episodes."
+    assert not table.rows
 
 
 def test_lerobot_has_no_padding(tmp_path):

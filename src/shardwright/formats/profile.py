@@ -18,6 +18,8 @@ OWN_COLUMNS = {
 }
 #: Ends the reason for skipping a file that was probably not meant to be left out.
 MAY_BE_AN_EXAMPLE = ", though it may be an example"
+#: The feature of a note that one example carries for the whole dataset.
+OF_THE_METADATA = "(metadata)"
 #: Up to ROWS_PER_GROUP rows, by column.
 Group = list[Buffers]
 

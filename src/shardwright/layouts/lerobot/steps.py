@@ -12,6 +12,7 @@ from shardwright.errors import SetAside
 from shardwright.features import Dataset, Tensor, Text
 from shardwright.features.encoder import Noted
 from shardwright.formats.example import LARGEST_RECORD
+from shardwright.formats.profile import OF_THE_METADATA
 from shardwright.layouts import image_features, links
 from shardwright.layouts.lerobot import frames, rows
 from shardwright.layouts.lerobot.frames import Camera
@@ -66,20 +67,21 @@ class Schema:
 
     def example(self, item: tuple[Episode, list[str]]) -> Example:
         """Make an episode, given with the flaws of the whole dataset that it is to report."""
-        episode, flaws = item
+        episode, of_the_whole = item
         assert episode.table
         table = rows.read_rows(episode.table, episode.number if self.shares_files else None)
         sources = {field.source for field in self.fields if field.kind != "video"}
         if differing := sorted(sources ^ {*_stored_columns(table, self.cameras)}):
             raise SetAside(f"only it or the first episode has the column {differing[0]}")
-        flaws = list(flaws)
+        flaws: list[str] = []
         steps = self._usual_fields(episode, table, flaws)
         videos = dict(self._videos(episode, table, flaws))
         for field in self.fields:
             values = videos[field.source] if field.kind == "video" else _values(field, table)
             _put(steps, field.path, values)
         about = {"episode_index": episode.number, "file_path": episode.table.name, "fps": self.fps}
-        notes = [("flagged", "steps", flaw) for flaw in dict.fromkeys(flaws)]
+        notes = [("flagged", OF_THE_METADATA, flaw) for flaw in of_the_whole]
+        notes += [("flagged", "steps", flaw) for flaw in dict.fromkeys(flaws)]
         example = Noted({"steps": steps, "episode_metadata": about}, notes)
         files = (episode.table, *(clip.file for clip in episode.clips.values()))
         return links.noted_as_outside(example) if any(f.is_outside for f in files) else example

@@ -5,11 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from shardwright.formats.profile import OF_THE_METADATA
 from shardwright.quality.episodes.fields import Fields, fields_of
 from shardwright.quality.episodes.steps import Steps, read_steps
 from shardwright.quality.findings.base import Inputs, Result
 from shardwright.quality.findings.flags import Flags, add_flags, add_limit
-from shardwright.quality.report.blocks import Text, format_range, format_value, plural
+from shardwright.quality.profile import Profile
+from shardwright.quality.public_notes import public_note
+from shardwright.quality.report.blocks import Table, Text, format_range, format_value, plural
 
 _TITLES = {
     "non_finite_actions": "Actions that are not finite",
@@ -59,7 +62,7 @@ def find(inputs: Inputs) -> Result:
             add_flags(result, profile, _TITLES[name], name, faults[name])
     if fields.actions:
         add_limit(result, profile, "idle_episodes_share", faults["constant_actions"])
-    result.blocks.append(_summary(counts, fields))
+    result.blocks += [_summary(counts, fields), _flaws(profile)]
     return result
 
 
@@ -98,3 +101,11 @@ def _summary(counts: NDArray[Any], fields: Fields) -> Text:
     if absent := [name for name, found in parts.items() if not found]:
         text += f". There is no {' or '.join(absent)} to check"
     return Text(f"{text}.")
+
+
+def _flaws(profile: Profile) -> Table:
+    """List what the layout found wrong with the input's metadata."""
+    splits = [name for name, split in profile.manifest.splits.items() if split.notes.get("flagged")]
+    notes = (n for split in splits for n in profile.notes(split) if n.feature == OF_THE_METADATA)
+    rows = [[shown.reason] for note in notes if (shown := public_note(note))]
+    return Table(("Flaw of the metadata",), rows)

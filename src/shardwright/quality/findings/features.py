@@ -51,8 +51,14 @@ def _blocks(split: str, summary: SplitSummary) -> Iterator[Block]:
     for feature in sorted(summary.features.values(), key=lambda f: not f.slot.leaf.is_payload):
         if isinstance(feature.slot.leaf, BBoxFeature):
             continue
-        path = feature.slot.path
-        panels |= {f"{path} {measure}": numbers for measure, numbers in feature.numbers.items()}
+        path, measures = feature.slot.path, dict(feature.numbers)
+        if path.startswith("steps/") and len(feature.slot.lengths) == 1:
+            # All features of a step have one length, and an exact twin has the same values.
+            panels.setdefault("steps", measures.pop("items"))
+            measures.pop("count", None)
+            if path.startswith("steps/float64/"):
+                continue
+        panels |= {f"{path} {measure}": numbers for measure, numbers in measures.items()}
         if feature.values and not feature.label:
             panels[f"{path} values"] = feature.values
     if varied := [(f"{name}, {split}", n) for name, n in panels.items() if n.points.size > 1]:

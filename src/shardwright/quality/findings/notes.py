@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from shardwright.formats.profile import MAY_BE_AN_EXAMPLE, Note
+from shardwright.formats.profile import MAY_BE_AN_EXAMPLE, OF_THE_METADATA, Note
 from shardwright.quality.findings.base import Inputs, Result
 from shardwright.quality.profile import MAX_NAMED, Profile
 from shardwright.quality.public_notes import public_note
@@ -75,18 +75,22 @@ def _add_skipped_examples(result: Result, profile: Profile, given: int) -> None:
 
 def _describe(profile: Profile, notes: list[tuple[str, Note]], where_more: str) -> Result:
     totals, shown = Counter[str](), []
+    rows = [{"split": split, **note._asdict()} for split, note in notes]
+    notes = [(split, note) for split, note in notes if note.feature != OF_THE_METADATA]
+    of_metadata = len(rows) - len(notes)
     for kind in _KINDS:
         words, of_kind = kind.replace("_", " "), [pair for pair in notes if pair[1].kind == kind]
         totals[words] = sum(split.notes.get(kind, 0) for split in profile.manifest.splits.values())
         shown += [[words, split, note.key, note.reason] for split, note in of_kind[:_MAX_SHOWN]]
     counts = ", ".join(f"{count:,} {words}" for words, count in totals.items() if count)
     text = f"{counts}." if counts else "Nothing was repaired, set aside, flagged or skipped."
-    if len(shown) < totals.total():
+    if of_metadata:
+        text += f" Flaws of the metadata ({of_metadata:,}) are listed under Episodes."
+    if len(shown) + of_metadata < totals.total():
         text += f" Up to {_MAX_SHOWN} of each kind are shown. {where_more}"
     if totals["dropped"]:
         text += f" Dropped on request: {describe_dropped(profile.manifest.dropped)}."
     blocks: list[Block] = [Text(text), Table(("What", "Split", "Key", "Why"), shown)]
-    rows = [{"split": split, **note._asdict()} for split, note in notes]
     return Result("Repaired and set aside", blocks, {"notes": rows})
 
 

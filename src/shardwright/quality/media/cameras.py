@@ -12,9 +12,9 @@ from shardwright.quality.media import pictures
 #: With the first step and the length of the longest stretch of frames that look the same.
 MEASURES = np.dtype([*pictures.MEASURES.descr, ("still_from", "<u4"), ("still", "<u4")])
 
-#: In levels of a thumbnail. A video's codec changes a repeated frame by less.
+#: In levels of a thumbnail. H.264 at CRF 35 changes a repeated frame by up to 5.
 #: A change here needs a new store.FORMAT_VERSION.
-_UNCHANGED = 4
+_UNCHANGED = 8
 
 
 def measure(

@@ -106,9 +106,13 @@ class CardMaker:
             return None
         names = join_first([posixpath.basename(path) for path in paths], episodes.MAX_CAMERAS)
         label = join_first(list(dict.fromkeys(steps.texts)), 3)
+        facts = [plural(steps.count, "step"), names]
+        if steps.actions.size:
+            drawn, every = len(episodes.shown_dimensions(steps)), steps.actions.shape[1]
+            facts.append("action" if drawn == every else f"{drawn} of {every} action dimensions")
         return card._replace(
             label=one_line(label, _MAX_TEXT) or "no instruction" * bool(fields.instructions),
-            facts=" · ".join(filter(None, (plural(steps.count, "step"), names))),
+            facts=" · ".join(filter(None, facts)),
             fields=list(episodes.remarks(steps)),
             jpeg=pictures.to_jpeg(episodes.draw(strips, steps, side)),
             is_wide=True,

@@ -19,7 +19,6 @@ _INKS = (
     *((37, 99, 235), (234, 140, 8), (22, 163, 74), (147, 51, 234)),
     *((8, 165, 190), (100, 116, 139), (161, 98, 7), (219, 90, 170)),
 )
-_MAX_CURVES = 64
 #: Curves are drawn this many times as large and then reduced, which smooths them.
 _FINER = 3
 
@@ -27,6 +26,12 @@ _FINER = 3
 def shown_steps(count: int) -> list[int]:
     """Choose the steps whose frames are shown: the first, the last, and evenly between."""
     return [int(at) for at in np.linspace(0, count - 1, min(count, FRAMES)).round()]
+
+
+def shown_dimensions(steps: Steps) -> Places:
+    """Choose a dimension of the action for each ink: those that deviate most."""
+    values = np.nan_to_num(steps.actions, posinf=0, neginf=0).clip(-1e100, 1e100)
+    return np.sort(np.argsort(-values.std(0), kind="stable")[: len(_INKS)])
 
 
 def remarks(steps: Steps) -> Iterator[tuple[str, str]]:
@@ -73,15 +78,14 @@ def _curves(steps: Steps, width: int, height: int) -> Image.Image:
     for places in _marked(steps).values():
         for x in np.unique(xs[places[places < steps.count]].round()):
             pen.line((x, 0, x, image.height), _ALARM, 10 * _FINER)
-    columns = steps.actions.T[:_MAX_CURVES]
-    thickness = 2 * _FINER if len(columns) <= 16 else _FINER + 1
+    columns = steps.actions.T[shown_dimensions(steps)]
     for number, values in enumerate(columns):
         shares = _scaled(values, (number + 1) / (len(columns) + 1))
         points = np.column_stack([xs, margin + (1 - shares) * (image.height - 2 * margin)])
         points = points[:: max(1, steps.count // image.width)]
         for run in np.split(points, np.flatnonzero(np.isnan(points[:, 1]))):
             if len(run := run[~np.isnan(run[:, 1])]) > 1:
-                pen.line(run.ravel().tolist(), _INKS[number % len(_INKS)], thickness)
+                pen.line(run.ravel().tolist(), _INKS[number], 2 * _FINER)
     return image.reduce(_FINER)
 
 
