@@ -14,13 +14,15 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from shardwright.errors import DamagedError
 from shardwright.features import Audio, BBoxFeature, Tensor
 from shardwright.features.base import Slot
+from shardwright.features.decoder import FAULTS
 from shardwright.formats.vector_stats import VectorStats
 from shardwright.progress import Progress
 from shardwright.quality.episodes.fields import is_of_robot
 from shardwright.quality.profile import Profile
-from shardwright.quality.stored_values import as_rows, stored_values
+from shardwright.quality.stored_values import stored_values
 
 #: Longer vectors are embeddings or flat pictures, and every load would read their statistics.
 MAX_DIMENSIONS = 256
@@ -47,7 +49,7 @@ def vector_stats(profile: Profile, split: str, progress: Progress) -> dict[str, 
         )
         for _, table in stored_values(profile, split, slots):
             for slot, spill in zip(slots, spills, strict=True):
-                spill.add(as_rows(slot, table[slot.path], _width(slot)))
+                spill.add(_as_rows(slot, table[slot.path]))
             advance(table.num_rows)
         return {slot.path: spill.stats() for slot, spill in zip(slots, spills, strict=True)}
 
@@ -63,6 +65,19 @@ def _width(slot: Slot) -> int:
     if len(slot.lengths) == 1 and is_of_robot(slot.path):  # Such as a gripper, beside an arm.
         return 1
     return (slot.lengths[-1] or 0) if slot.lengths else 0
+
+
+def _as_rows(slot: Slot, column: Any) -> NDArray[Any]:
+    """Decode a column of stored values to a row for each vector."""
+    leaf, values = slot.leaf, column.combine_chunks().flatten()
+    try:
+        if leaf.fields[""].kind == "bytes":
+            decoded = np.array(list(map(leaf.decode, values.to_pylist())), leaf.dtype)
+        else:
+            decoded = leaf.decode(values.to_numpy())
+        return np.reshape(decoded, (-1, _width(slot)))
+    except FAULTS:
+        raise DamagedError(f"The feature {slot.path!r} of a record is not {leaf!r}.") from None
 
 
 class _Spill:

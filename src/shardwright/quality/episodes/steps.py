@@ -6,13 +6,13 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from shardwright.features.decoder import SlotDecoder
-from shardwright.formats import example
 from shardwright.quality.episodes.fields import Fields
 from shardwright.quality.profile import Profile
-from shardwright.quality.stored_values import record_batches
+from shardwright.quality.stored_values import stored_values
 
 #: The numbers of some steps.
 Places = NDArray[np.intp]
@@ -108,10 +108,18 @@ class Steps:
 def read_steps(profile: Profile, fields: Fields) -> Iterator[Steps]:
     """Stream every episode of a version, split after split. No picture is decoded."""
     decoders = {slot.path: SlotDecoder(slot) for slot in fields.measured}
+    singles = {slot.path for slot in fields.measured if not slot.lengths}
     for split in profile.sizes:
-        for _, records in record_batches(profile, split):
-            for parsed in map(example.parse, records):
+        for _, table in stored_values(profile, split, fields.measured):
+            for row in range(table.num_rows):
+                lists = {name: table[name][row].values for name in table.column_names}
+                parsed = {n: _as_parsed(v) for n, v in lists.items() if len(v) or n not in singles}
                 yield Steps(fields, {path: each.decode(parsed) for path, each in decoders.items()})
+
+
+def _as_parsed(values: Any) -> Any:
+    """Give an Arrow array in the form that `example.parse` gives."""
+    return values.to_pylist() if pa.types.is_large_binary(values.type) else values.to_numpy()
 
 
 def _items(value: Any, lengths: tuple[int | None, ...]) -> Any:

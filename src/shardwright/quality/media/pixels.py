@@ -21,6 +21,8 @@ _LEAST_SIDE = 160
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _LEVELS = np.arange(256.0)
 _VALUES_AT_ONCE = 1 << 20
+#: For a larger matrix product OpenBLAS starts threads, which take the decoders' cores.
+_PRODUCTS_IN_ONE_THREAD = 1 << 18
 
 
 class Views(NamedTuple):
@@ -76,7 +78,9 @@ def view_of(data: bytes, leaf: Image) -> Views:
 def resized(stack: NDArray[Any], side: int) -> NDArray[np.float32]:
     """Scale pictures of (count, height, width) to a square, by a triangle filter."""
     count, height, width = stack.shape
-    narrow = stack.reshape(-1, width).astype(np.float32, copy=False) @ _weights(width, side).T
+    lines, across = stack.reshape(-1, width).astype(np.float32, copy=False), _weights(width, side).T
+    step = max(1, _PRODUCTS_IN_ONE_THREAD // across.size)
+    narrow = np.concatenate([lines[at : at + step] @ across for at in range(0, len(lines), step)])
     return np.asarray(_weights(height, side) @ narrow.reshape(count, height, side))
 
 
