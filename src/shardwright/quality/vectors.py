@@ -42,7 +42,7 @@ def vector_stats(profile: Profile, split: str, progress: Progress) -> dict[str, 
     if not (slots := [slot for slot in profile.slots if 0 < _width(slot) <= MAX_DIMENSIONS]):
         return {}
     with ExitStack() as stack:
-        new_file = partial(tempfile.TemporaryFile, prefix="shardwright-")
+        new_file: Callable[[], Any] = partial(tempfile.TemporaryFile, "w+b", prefix="shardwright-")
         spills = [_Spill(stack.enter_context(new_file()), slot) for slot in slots]
         advance = stack.enter_context(
             progress(f"Measuring vectors of {split}", profile.sizes[split], "examples")

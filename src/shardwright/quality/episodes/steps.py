@@ -38,7 +38,8 @@ class Steps:
         parts = [np.empty((self.count, 0))]
         for path, leaf, _ in self._fields.actions:
             if len(self._values[path]) == self.count:
-                parts.append(np.reshape(self._values[path], (self.count, math.prod(leaf.shape))))
+                width = math.prod(size or 0 for size in leaf.shape)
+                parts.append(np.reshape(self._values[path], (self.count, width)))
         return np.hstack(parts, dtype=np.float64)
 
     @cached_property
@@ -58,7 +59,7 @@ class Steps:
 
     def non_finite(self) -> Places:
         """List the steps whose action is not finite. That of a step marked as last is invalid."""
-        is_bad = ~np.isfinite(self.actions).all(1)
+        is_bad = np.asarray(~np.isfinite(self.actions).all(1))
         is_last = self._flag("is_last")
         is_bad[-1:] &= False if is_last is None else ~is_last[-1:]
         return np.flatnonzero(is_bad)
@@ -70,7 +71,7 @@ class Steps:
 
     def moves(self, start: int, stop: int) -> bool:
         """Tell whether the robot moves between two steps. Without actions, it is not known to."""
-        is_valid = np.isfinite(self.actions[:-1]).all(1)
+        is_valid = np.asarray(np.isfinite(self.actions[:-1]).all(1))
         valid, stretch = self.actions[:-1][is_valid], self.actions[:-1][start:stop]
         if not (stretch := stretch[is_valid[start:stop]]).size:
             return False
