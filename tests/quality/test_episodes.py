@@ -133,9 +133,23 @@ def test_the_report_shows_frames_over_curves_and_names_the_step(planted):
     assert top.std() > 40
     assert np.median(black) < 5
     assert np.median(curves) > 230 > curves.min()
-    assert 'class="gallery episodes' in Path(planted[1].html_location).read_text()
+    page = Path(planted[1].html_location).read_text()
+    assert 'class="gallery episodes' in page
+    assert "steps/observation/wrist is frozen in 2 episodes." in page
     panels = contact_sheet(issues["Blank cameras"].gallery).panels
     assert [panel.count('width="284" height="112" href') for panel in panels] == [1, 1]
+
+
+def test_drift_tells_a_changed_episode_from_a_new_one(tmp_path):
+    old = episodes({n: {} for n in "abc"})
+    first = built(tmp_path / "data", {"train": old}, rlds_features())
+    assert validated(first, str(tmp_path / "bucket"), quick=True).passed
+    api.publish(first, str(tmp_path / "bucket"), silent)
+    new = old | {"c": rlds_episode(2, action=actions(9)), "d": rlds_episode(3), "e": old["a"]}
+    second = built(tmp_path / "data", {"train": new}, rlds_features(), version="1.1.0")
+    report = validated(second, str(tmp_path / "bucket"), quick=True)
+    (row,) = report.findings["splits"]
+    assert [row[name] for name in ("added", "changed", "removed", "duplicates")] == [2, 1, 0, 1]
 
 
 def test_many_idle_episodes_block(tmp_path):

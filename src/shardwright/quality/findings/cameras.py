@@ -65,9 +65,8 @@ def _add_blank(
         else:
             is_padding &= is_absent
         faulty.append(is_blank & ~is_padding)
-        if count := int(is_padding.sum()):
-            text = f"{camera.path} is all zeros in {plural(count, 'episode')}, as padding."
-            result.blocks.append(Text(text))
+        _describe(result, camera, "padded with zeros", is_padding)
+        _describe(result, camera, "blank", faulty[-1])
     result.add((), "unused_cameras", len(unused), unused)
     add_flags(result, profile, "Blank cameras", "blank_cameras", np.any(faulty, 0))
 
@@ -100,5 +99,12 @@ def _add_frozen(
             for camera in np.flatnonzero(is_frozen[:, place]):
                 start = starts[camera, place]
                 is_frozen[camera, place] = steps.moves(start, start + lengths[camera, place])
+    for medium, flags in zip(cameras, is_frozen, strict=True):
+        _describe(result, medium, "frozen", flags)
     add_flags(result, profile, "Frozen cameras", "frozen_cameras", is_frozen.any(0))
     add_count(result, profile, "stuck_cameras", (is_frozen & is_throughout).any(0))
+
+
+def _describe(result: Result, camera: Medium, state: str, flags: Flags) -> None:
+    if count := int(flags.sum()):
+        result.blocks.append(Text(f"{camera.path} is {state} in {plural(count, 'episode')}."))
