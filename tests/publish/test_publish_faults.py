@@ -55,6 +55,7 @@ def test_a_publish_stopped_at_each_request(gcs, small, one_at_a_time, monkeypatc
     monkeypatch.setattr(gcs.emulator, "page_size", 12)
     publish(small, gcs.root, silent)
     count, states = len(gcs.requests), set()
+    left_before = set()
     whole = dict(store_for(gcs.root).walk(gcs.root))
     expected = stored_files(gcs, gcs.root)
     for stop in range(count):
@@ -63,11 +64,22 @@ def test_a_publish_stopped_at_each_request(gcs, small, one_at_a_time, monkeypatc
         with suppress(TransientError):
             publish(small, root, silent)
         gcs.heal()
+        # Most requests change nothing, and a rerun from the same files would only repeat itself.
+        if (left := left_behind(root)) in left_before:
+            continue
+        left_before.add(left)
         states.add(found := state(root, whole))
         assert publish(small, root, silent).no_op == bool(found)
         assert stored_files(gcs, root) == expected
     assert states == {(), ("datasets",), ("datasets", "dataset_info")}
     assert loaded(root) == words(splits=["test"])
+
+
+def left_behind(root):
+    """How many files are staged, since their names vary, and the names of the others."""
+    names = {name for name, _ in store_for(root).walk(root)}
+    staged = {name for name in names if name.startswith("staging/")}
+    return len(staged), frozenset(names - staged)
 
 
 def stored_files(gcs, root):
