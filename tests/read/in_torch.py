@@ -13,6 +13,7 @@ from shardwright import features as f
 from shardwright.errors import UsageError
 from shardwright.torch import DataLoader
 from support.shelves import numbers, shelve, shelve_numbers
+from support.step_data import names, shelve_episodes, windows_of
 
 
 @pytest.fixture(scope="module")
@@ -178,3 +179,26 @@ def test_the_habits_of_pytorchs_own_loader_are_answered(data):
     with pytest.raises(UsageError, match="split='train'"):
         DataLoader({"train": data})
     assert listed(DataLoader(data, shuffle=False, sampler=None)) == listed(data)
+
+
+def test_windows_resume_on_other_ranks_and_workers(tmp_path):
+    folder, episodes = shelve_episodes(tmp_path, [9, 1, 14, 6, 11])
+    data = shardwright.load(folder, split="train", features=["id", "steps/observation"])
+    expected = {(each["id"], each["step"]): each for each in windows_of(episodes, 3)}
+    seen, state = [], None
+    for ranks, workers, size, steps in [(2, 2, 3, 3), (3, 0, 2, 1), (1, 2, 4, None)]:
+        for rank in range(ranks):
+            loader = DataLoader(data.windows(3), size, shard=(rank, ranks), num_workers=workers)
+            if state:
+                loader.load_state_dict(state)
+            for batch in islice(loader, steps):
+                own = [expected[name]["steps"]["observation"]["image"] for name in names([batch])]
+                assert torch.equal(
+                    batch["steps"]["observation"]["image"], torch.tensor(np.array(own))
+                )
+                assert batch["mask"].dtype == torch.bool
+                seen += names([batch])
+        state = loader.state_dict()
+    assert sorted(seen) == list(expected) != seen
+    in_order = DataLoader(data.windows(3, seed=None), 4, num_workers=2)
+    assert names(in_order) == list(expected)

@@ -113,8 +113,8 @@ def parse(record: bytes) -> dict[str, Values]:
     """Parse a record to each feature's list of values, by name."""
     features: dict[str, Values] = {}
     try:
-        for tag, start, end in _fields(record, 0, len(record)):
-            for entry_tag, entry, entry_end in _fields(record, start, end) if tag == 0x0A else ():
+        for tag, start, end in fields(record, 0, len(record)):
+            for entry_tag, entry, entry_end in fields(record, start, end) if tag == 0x0A else ():
                 if entry_tag == 0x0A:
                     name, values = _entry(record, entry, entry_end)
                     features[name] = values
@@ -126,12 +126,12 @@ def parse(record: bytes) -> dict[str, Values]:
 def _entry(record: bytes, start: int, end: int) -> tuple[str, Values]:
     name = ""
     values: Values = []
-    for tag, field, field_end in _fields(record, start, end):
+    for tag, field, field_end in fields(record, start, end):
         if tag == 0x0A:
             name = record[field:field_end].decode()
         elif tag == 0x12:
-            for kind, body, body_end in _fields(record, field, field_end):
-                items = [record[a:b] for t, a, b in _fields(record, body, body_end) if t >> 3 == 1]
+            for kind, body, body_end in fields(record, field, field_end):
+                items = [record[a:b] for t, a, b in fields(record, body, body_end) if t >> 3 == 1]
                 if kind == 0x0A:
                     values = items
                 elif kind == 0x12:
@@ -141,7 +141,7 @@ def _entry(record: bytes, start: int, end: int) -> tuple[str, Values]:
     return name, values
 
 
-def _fields(data: bytes, position: int, end: int) -> list[tuple[int, int, int]]:
+def fields(data: bytes, position: int, end: int) -> list[tuple[int, int, int]]:
     """List the tag, start and end of each field of the message in `data[position:end]`."""
     fields = []
     while position < end:

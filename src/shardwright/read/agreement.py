@@ -36,6 +36,7 @@ def _differences(one: Pipeline, other: Pipeline) -> Iterator[_Difference]:
     assert other.decoder
     ours, theirs, alike = one.decoder.selection, other.decoder.selection, "Load them alike."
     yield "batch_size is", one.batch_size, other.batch_size, alike
+    yield "the examples are", _unit(one), _unit(other), "Give them all windows of one size."
     yield "add_tfds_id is", ours.add_id, theirs.add_id, alike
     yield "the supervised keys are", ours.supervised_keys, theirs.supervised_keys, alike
     paths = [{slot.path for slot in side.slots} for side in (one.decoder, other.decoder)]
@@ -90,6 +91,13 @@ def _class_differences(name: str, one: Leaf, other: Leaf) -> Iterator[_Differenc
                 shown = [brief(text) for text in names]
                 shown = shown if shown[0] != shown[1] else [repr(text) for text in names]
                 yield f"class {number} of {name} is", shown[0], shown[1], fix
+
+
+def _unit(pipeline: Pipeline) -> str:
+    if not pipeline.windows:
+        return "whole records"
+    size, _, history = pipeline.windows.shape
+    return f"windows of size {size} with history {history}"
 
 
 def _treatment(decoder: Any) -> str:

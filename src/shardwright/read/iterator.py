@@ -77,7 +77,7 @@ class ExampleIterator(Iterator[Any]):
 
 
 class IterableSplit:
-    """The base of `Examples`, `DataSource` and `Mixture`: it can be iterated many times."""
+    """The base of `Examples`, `DataSource` and `ShuffledSplit`: it can be iterated many times."""
 
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline = pipeline
@@ -111,6 +111,30 @@ class IterableSplit:
 
     def _stream(self, seed: Any, block_shuffle: Any, transform: Any, *, is_shared: bool) -> Stream:
         """Settle the order of a new pass. If it `is_shared`, all hosts must come to the same."""
+        return Stream.of(self._pipeline, seed, block_shuffle, transform)
+
+
+class ShuffledSplit(IterableSplit):
+    """The base of `Mixture` and `Windows`: it has a seed, and each `for` loop is the next epoch."""
+
+    def __init__(self, pipeline: Pipeline, seed: int | None) -> None:
+        super().__init__(pipeline)
+        self._seed, self._loops = seed, 0
+
+    def __repr__(self) -> str:
+        pipeline = self._pipeline
+        return f"{type(self).__name__}({pipeline.name}, batch_size={pipeline.batch_size})"
+
+    def __len__(self) -> int:
+        size = sum(draws for _, draws in self._pipeline.parts())
+        return -(-size // (self._pipeline.batch_size or 1))
+
+    def __iter__(self) -> ExampleIterator:
+        self._loops += 1
+        return self.iterator().as_loop(self._loops - 1)
+
+    def _stream(self, seed: Any, block_shuffle: Any, transform: Any, *, is_shared: bool) -> Stream:
+        seed = self._seed if seed is None else seed
         return Stream.of(self._pipeline, seed, block_shuffle, transform)
 
 

@@ -11,10 +11,9 @@ from shardwright.errors import UsageError, brief
 from shardwright.read.agreement import check_agreement
 from shardwright.read.config import whole_number
 from shardwright.read.decoding.columns import Column, Room
-from shardwright.read.iterator import ExampleIterator, IterableSplit
+from shardwright.read.iterator import IterableSplit, ShuffledSplit
 from shardwright.read.pipeline import Pipeline, SplitName
 from shardwright.read.records.reader import Run
-from shardwright.read.stream import Stream
 
 _LONGEST_EPOCH = 1 << 60
 
@@ -40,39 +39,20 @@ class MixedPipeline(Pipeline):
         return [list(column) for column in zip(*in_order, strict=True)]
 
 
-class Mixture(IterableSplit):
+class Mixture(ShuffledSplit):
     """Several datasets, shuffled together. Each `for` loop over it is the next epoch."""
-
-    def __init__(self, pipeline: MixedPipeline, seed: int) -> None:
-        super().__init__(pipeline)
-        self._seed, self._loops = seed, 0
-
-    def __repr__(self) -> str:
-        return f"Mixture({self._pipeline.name}, batch_size={self._pipeline.batch_size})"
-
-    def __len__(self) -> int:
-        size = sum(draws for _, draws in self._pipeline.parts())
-        return -(-size // (self._pipeline.batch_size or 1))
-
-    def __iter__(self) -> ExampleIterator:
-        self._loops += 1
-        return self.iterator().as_loop(self._loops - 1)
-
-    def _stream(self, seed: Any, block_shuffle: Any, transform: Any, *, is_shared: bool) -> Stream:
-        seed = self._seed if seed is None else seed
-        return Stream.of(self._pipeline, seed, block_shuffle, transform)
 
 
 def mix(
     datasets: Sequence[Any], weights: Sequence[float] | None = None, *, seed: int = 0
 ) -> Mixture:
-    """Mix splits from `load` or `data_source`, so that each gives its weight's share of examples.
+    """Mix splits from `load`, `data_source` or `windows`, so that each gives its weight's share.
 
     An epoch lasts until every example has come at least once. By default the weights are the
     datasets' sizes, and each example comes exactly once.
     """
     pipelines = _pipelines(datasets)
-    sizes = [len(pipeline.records) for pipeline in pipelines]
+    sizes = [len(pipeline.items) for pipeline in pipelines]
     shares = _shares(sizes if weights is None else weights, len(sizes))
     check_agreement(pipelines)
     scale = max(size / share for size, share in zip(sizes, shares, strict=True) if share)
@@ -84,7 +64,14 @@ def mix(
     name = SplitName(*map(" + ".join, zip(*(part.name for part in parts), strict=True)))
     largest = max(part.record_bytes for part in parts)
     pipeline = MixedPipeline(
-        name, first.records, first.decoder, largest, first.config, first.batch_size, mixed=mixed
+        name,
+        first.records,
+        first.decoder,
+        largest,
+        first.config,
+        first.batch_size,
+        windows=first.windows,
+        mixed=mixed,
     )
     return Mixture(pipeline, whole_number("seed", seed))
 

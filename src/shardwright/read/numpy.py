@@ -10,6 +10,7 @@ from shardwright.read.config import whole_number
 from shardwright.read.iterator import ExampleIterator, IterableSplit
 from shardwright.read.pipeline import Pipeline
 from shardwright.read.stream import Stream
+from shardwright.read.windows import Windows, open_windows
 
 _TF_DATA = ("as_numpy_iterator", "batch", "cache", "filter", "map", "prefetch", "repeat", "shuffle")
 
@@ -39,6 +40,16 @@ class Examples(IterableSplit):
     def take(self, count: int) -> Iterator[Any]:
         """Iterate over the first `count` elements of a new pass."""
         return islice(self, whole_number("count", count, 0))
+
+    def windows(
+        self, size: int, stride: int = 1, *, history: int = 0, seed: int | None = 0
+    ) -> Windows:
+        """Give a window of `size` steps for every `stride`th step of each episode.
+
+        A window begins `history` steps before its own. Past an episode's ends the end step is
+        repeated, and `mask` is false. `seed` shuffles the windows; None keeps the stored order.
+        """
+        return open_windows(self._pipeline, size, stride, history, seed)
 
     def _stream(self, seed: Any, block_shuffle: Any, transform: Any, *, is_shared: bool) -> Stream:
         stream = Stream.of(self._pipeline, seed, block_shuffle, transform)

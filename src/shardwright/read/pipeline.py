@@ -19,6 +19,7 @@ from shardwright.read.decoding import batches
 from shardwright.read.decoding.columns import Column, ColumnDecoder, Room
 from shardwright.read.decoding.crops import Crop
 from shardwright.read.records.reader import Records, Run
+from shardwright.read.records.windows import WindowRecords
 from shardwright.read.selection import SKIP
 from shardwright.resources import usable_cores
 
@@ -55,7 +56,7 @@ class Pipeline:
     records: Records
     #: None gives serialized records.
     decoder: ColumnDecoder | None
-    #: A record's mean size.
+    #: The stored bytes for each example, on average.
     record_bytes: int
     config: ReadConfig
     batch_size: int | None = None
@@ -64,22 +65,29 @@ class Pipeline:
     transform: Transform | None = None
     #: Makes a batch of a list of examples, in place of stacking and padding.
     collate: Callable[[list[Any]], Any] | None = None
+    #: If given, the examples are these windows of the records.
+    windows: WindowRecords | None = None
+
+    @property
+    def items(self) -> Records | WindowRecords:
+        """The undecoded examples, by position."""
+        return self.windows or self.records
 
     @property
     def is_streamed(self) -> bool:
         """Whether each epoch fetches the records from a bucket."""
         is_remote = self.tried_bucket or self.records.is_remote
-        return is_remote and not self.records.fit_in_cache(self.record_bytes)
+        return is_remote and not self.records.fit_in_cache(len(self.items) * self.record_bytes)
 
     @property
     def chunk_size(self) -> int:
         """How many records are decoded in one call."""
-        weight = max(self.record_bytes, self._decoded_bytes(), 1)
+        weight = max(self._stored_bytes(), self._decoded_bytes(), 1)
         return max(min(_CHUNK_BYTES // weight, _CHUNK_RECORDS), 1)
 
     def parts(self) -> Sequence[tuple["Pipeline", int]]:
         """Give each dataset that is read, with the number of its examples in an epoch."""
-        return [(self, len(self.records))]
+        return [(self, len(self.items))]
 
     def elements(self, runs: Iterable[Run], lengths: Iterable[int]) -> Iterator[Any]:
         """Decode records, and yield examples, or batches of `lengths` if there is a batch size."""
@@ -170,6 +178,12 @@ class Pipeline:
         yield from (isinstance(s.leaf, ClassLabel | LabeledImage) for s in self.decoder.slots)
         yield False  # The record ids.
 
+    def _stored_bytes(self) -> int:
+        """Estimate an example's stored size. Windows may overlap."""
+        if windows := self.windows:
+            return windows.stored_bytes * windows.shape.size // windows.steps
+        return self.record_bytes
+
     def _decoded_bytes(self) -> int:
         """Estimate an example's decoded size, counting media and custom decoders."""
         if self.decoder is None:
@@ -180,11 +194,12 @@ class Pipeline:
             is_packed = leaf.is_payload and any(f.kind == "bytes" for f in leaf.fields.values())
             if isinstance(given, Crop):  # Counted as large in any case, so that threads decode it.
                 size = _fixed_size((*given.size, leaf.shape[2] or 4), leaf.dtype)
-                total += max(size or 0, _LEAST_DECODED) * _FRAMES ** len(slot.lengths)
+                frames = math.prod(length or _FRAMES for length in slot.lengths)
+                total += max(size or 0, _LEAST_DECODED) * frames
             elif given != SKIP and (is_packed or given):
-                size = None if slot.lengths or given else _fixed_size(leaf.shape, leaf.dtype)
+                size = None if given else _fixed_size((*slot.lengths, *leaf.shape), leaf.dtype)
                 total, unknown = total + (size or 0), unknown or size is None
-        return total + unknown * max(_EXPANSION * self.record_bytes, _LEAST_DECODED)
+        return total + unknown * max(_EXPANSION * self._stored_bytes(), _LEAST_DECODED)
 
     def _threads_and_prefetch(self) -> tuple[int, int]:
         """Choose the number of decoding threads, and of chunks in flight.
@@ -209,11 +224,11 @@ def _chunks(runs: Iterable[Run], sizes: Iterator[int]) -> Iterator[list[Run]]:
     """Regroup records into chunks of these sizes. The last may fall short."""
     chunk: list[Run] = []
     room = 0
-    for shard, first, records, seed, source in runs:
+    for shard, first, records, seed, source, window in runs:
         while records:
             room = room or next(sizes)
             taken, records = records[:room], records[room:]
-            chunk.append(Run(shard, first, taken, seed, source))
+            chunk.append(Run(shard, first, taken, seed, source, window))
             first, room = first + len(taken), room - len(taken)
             if not room:
                 yield chunk

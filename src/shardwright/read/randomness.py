@@ -17,8 +17,9 @@ def generators(runs: Iterable[Run], purpose: str) -> list["np.random.Generator"]
     made = []
     for run in runs:
         shard = run.shard.name
+        step = f" {run.window.step}" if run.window else ""
         for number in range(run.first, run.first + len(run.records)):
-            key = f"{purpose} {run.seed} {shard} {number}".encode()
+            key = f"{purpose} {run.seed} {shard} {number}{step}".encode()
             seed = None if run.seed is None else xxh3_128_intdigest(key)
             made.append(np.random.default_rng(seed))
     return made

@@ -23,17 +23,29 @@ class Selection:
     decoders: Mapping[str, Any] = field(default_factory=dict)
     supervised_keys: Any = None
     add_id: bool = False
+    #: All the features, also those that are not read.
+    stored: Feature | None = None
+    #: The paths at which `decoders` has SKIP, also of dicts and sequences.
+    skipped: Collection[str] = ()
+
+    def is_skipped(self, path: str) -> bool:
+        """Tell whether a feature is left undecoded as a whole, and not just leaf by leaf."""
+        return any(_is_under(path, outer) for outer in self.skipped)
 
     def arrange(self, leaves: Iterator[Any], *, as_columns: bool = False) -> Any:
         """Build an example from one value for each leaf, followed by the id if wanted.
 
         Use `as_columns` for batches and tensors, whose Dataset features stay dicts of arrays.
         """
-        example = _columns(self.features, leaves) if as_columns else self.features.nest(leaves)
+        example = columns_of(self.features, leaves) if as_columns else self.features.nest(leaves)
+        return self.finish(example, leaves)
+
+    def finish(self, example: Any, ids: Iterator[Any]) -> Any:
+        """Make a supervised tuple of an example, or add its id, if either is wanted."""
         if self.supervised_keys:
             return map_nested(example.__getitem__, self.supervised_keys)
         if self.add_id:
-            example["tfds_id"] = next(leaves)
+            example["tfds_id"] = next(ids)
         return example
 
 
@@ -57,7 +69,7 @@ def select(
         raise UsageError(f"add_tfds_id needs a dict of features, and this dataset has {features}.")
     alignment.check(features, by_leaf)
     by_leaf = {path: given for path, given in by_leaf.items() if given is not None}
-    return Selection(features, by_leaf, supervised_keys, add_id)
+    return Selection(features, by_leaf, supervised_keys, add_id, stored, set(_skipped(decoders)))
 
 
 def is_tfds(value: Any, class_name: str) -> bool:
@@ -80,10 +92,11 @@ def map_nested(function: Callable[[Any], Any], tree: Any) -> Any:
     return function(tree)
 
 
-def _columns(feature: Feature, leaves: Iterator[Any]) -> Any:
+def columns_of(feature: Feature, leaves: Iterator[Any]) -> Any:
+    """Arrange one value for each leaf, with each sequence of dicts as a dict of sequences."""
     if isinstance(feature, FeaturesDict):
-        return {name: _columns(child, leaves) for name, child in feature.items()}
-    return _columns(feature.feature, leaves) if isinstance(feature, Sequence) else next(leaves)
+        return {name: columns_of(child, leaves) for name, child in feature.items()}
+    return columns_of(feature.feature, leaves) if isinstance(feature, Sequence) else next(leaves)
 
 
 def _join(path: str, name: Any) -> str:
@@ -137,6 +150,18 @@ def _pruned(feature: Feature, leaves: set[str], path: str) -> Feature:
     )
 
 
+def _is_skip(decoder: Any) -> bool:
+    return is_tfds(decoder, "SkipDecoding") or (isinstance(decoder, str) and decoder == SKIP)
+
+
+def _skipped(decoders: Any, path: str = "") -> Iterator[str]:
+    if isinstance(decoders, Mapping):
+        for name, item in decoders.items():
+            yield from _skipped(item, _join(path, name))
+    elif _is_skip(decoders):
+        yield path
+
+
 def _decoders_by_leaf(features: Feature, decoders: Any, path: str = "") -> dict[str, Any]:
     if decoders is None:  # The default. Naming a feature so tells `alignment` that it is meant.
         return {s.path: None for s in features.slots() if path and _is_under(s.path, path)}
@@ -146,7 +171,7 @@ def _decoders_by_leaf(features: Feature, decoders: Any, path: str = "") -> dict[
             found |= _decoders_by_leaf(features, item, _join(path, name))
         return found
     leaves = _leaves_in(features, path)
-    if is_tfds(decoders, "SkipDecoding") or (isinstance(decoders, str) and decoders == SKIP):
+    if _is_skip(decoders):
         # Only values that are stored as bytes have a decoding step to skip.
         packed = {
             s.path for s in features.slots() for f in s.leaf.fields.values() if f.kind == "bytes"

@@ -8,6 +8,7 @@ from typing import Any
 
 from shardwright.errors import UsageError, brief
 from shardwright.read.config import whole_number
+from shardwright.read.pipeline import Pipeline
 from shardwright.read.sampling.position import Position, Stage
 from shardwright.read.sampling.shares import Layout, Remainder, Share
 from shardwright.read.sampling.sources import Blocks
@@ -46,7 +47,7 @@ def restore(state: Any, stream: Stream, layout: Layout, host: int) -> tuple[Stre
         blocks = json.loads(state["blocks"])
         now, saved = _arguments(stream), dict(state["arguments"])
         if stream.block_shuffle is not None and stream.seed is not None:
-            now["block_shuffle"] = str(stream.block_shuffle)
+            now["block_shuffle"] = str(bool(stream.blocks))
             saved["block_shuffle"] = str(bool(blocks))
         _check(saved, now, state["order"] == _fingerprint(stream), "dataset, split and shuffling")
         stream = replace(
@@ -103,10 +104,17 @@ def _arguments(stream: Stream) -> dict[str, str]:
     draws = [source.draws for source in stream.sources]
     return {
         **stream.pipeline.name._asdict(),
+        "windows": "; ".join(map(_windows, stream.pipeline.parts())),
         "weights": ", ".join(f"{count / sum(draws):.6g}" for count in draws),
         "shuffle_files": str(stream.file_seed is not None),
         "shuffle_seed": str(stream.seed),
     }
+
+
+def _windows(part: tuple[Pipeline, int]) -> str:
+    if not (windows := part[0].windows):
+        return "none"
+    return ", ".join(f"{name}={value}" for name, value in windows.shape._asdict().items())
 
 
 def _fingerprint(stream: Stream) -> str:

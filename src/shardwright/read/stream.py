@@ -1,9 +1,9 @@
 """The batches of one host in one epoch: from places, to records, to decoded elements."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import tee
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from shardwright.read.config import whole_number
 from shardwright.read.pipeline import Pipeline
 from shardwright.read.records.reader import FETCHING_THREADS, Run
 from shardwright.read.records.spans import SpanSource, read_windows
-from shardwright.read.sampling.orders import Interleaved, Order, Straight, Windowed
+from shardwright.read.sampling.orders import Interleaved, Order, Pooled, Straight, Windowed
 from shardwright.read.sampling.position import Cursor, Progress
 from shardwright.read.sampling.ranges import Indexes, Ranges
 from shardwright.read.sampling.shares import Share
@@ -55,6 +55,12 @@ class Stream:
             raise UsageError("block_shuffle=True needs a shuffle_seed. Give all hosts the same.")
         stream = cls(replace(pipeline, transform=transform), seed, block_shuffle)
         is_streamed = any(part.is_streamed for part, _ in pipeline.parts())
+        if seed is not None and pipeline.windows:
+            can_seek = all(
+                part.windows and part.windows.is_seekable for part, _ in pipeline.parts()
+            )
+            in_memory = (is_streamed or not can_seek) if block_shuffle is None else block_shuffle
+            return replace(stream, blocks=Blocks.pooling(stream.sources, in_memory=in_memory))
         if seed is not None and (is_streamed if block_shuffle is None else block_shuffle):
             least = [part.records.smallest_fetch() for part, _ in pipeline.parts()]
             return replace(stream, blocks=Blocks.fitting(stream.sources, least))
@@ -62,8 +68,11 @@ class Stream:
 
     @cached_property
     def sources(self) -> list[Source]:
-        parts = self.pipeline.parts()
-        return [Source(len(part.records), draws, part.record_bytes) for part, draws in parts]
+        sources = []
+        for part, draws in self.pipeline.parts():
+            episodes = (part.windows.starts, part.windows.steps) if part.windows else ()
+            sources.append(Source(len(part.items), draws, part.record_bytes, *episodes))
+        return sources
 
     @property
     def size(self) -> int:
@@ -91,7 +100,14 @@ class Stream:
             windows = _of_batches(windows, share, batch, stride)
         return self._read(filter(len, windows), epoch)
 
+    @property
+    def _pool_in_memory(self) -> Blocks:
+        return Blocks.pooling(self.sources, in_memory=True)
+
     def _order(self) -> Order:
+        if self.pipeline.windows:
+            pool = (self.blocks or self._pool_in_memory).window
+            return Pooled(self.seed, self.size, pool, self.loop)
         if self.seed is not None:
             return Windowed(self.seed, self.blocks.window) if self.blocks else Straight()
         pipeline = self.pipeline
@@ -116,20 +132,33 @@ class Stream:
         else:
             shuffle = Shuffle(self.sources, self.seed, self.blocks)
             drawn = (shuffle.draws(places, epoch + self.loop) for places in windows)
-        to_fetch, to_tag = tee(drawn)
-        runs = self._fetched(to_fetch)
-        for sources, laps, _ in to_tag:
-            seeds = {lap: self._random_seed(epoch, lap) for lap in np.unique(laps).tolist()}
-            for source, lap, run in zip(sources.tolist(), laps.tolist(), runs, strict=False):
-                yield Run(run.shard, run.first, run.records, seeds[lap], source)
+        fetched: deque[Draws] = deque()  # `tee` would keep dozens of them after their use.
+
+        def noted(draws: Draws) -> Draws:
+            fetched.append(draws)
+            return draws
+
+        def tags() -> Iterator[tuple[str, int]]:
+            while True:
+                sources, laps, _ = fetched.popleft()
+                seeds = {lap: self._random_seed(epoch, lap) for lap in np.unique(laps).tolist()}
+                yield from zip(map(seeds.__getitem__, laps.tolist()), sources.tolist(), strict=True)
+
+        for run, (seed, source) in zip(self._fetched(map(noted, drawn)), tags(), strict=False):
+            yield Run(run.shard, run.first, run.records, seed, source, run.window)
+
+    def _span_source(self, part: Pipeline, source: Source) -> SpanSource:
+        sizes = part.items.starts, part.records.is_remote, part.record_bytes
+        if not part.windows:
+            return SpanSource(part.records.pick, *sizes, source.span if self.blocks else 1)
+        pool = min(self.blocks.window, self.size) if self.blocks else 0
+        pick = partial(part.windows.pick, may_hold=pool <= self._pool_in_memory.window)
+        return SpanSource(pick, *sizes, source.span)
 
     def _fetched(self, windows: Iterable[Draws]) -> Iterator[Run]:
         parts = [part for part, _ in self.pipeline.parts()]
         if self.blocks or self.seed is None:
-            reaches = [source.span if self.blocks else 1 for source in self.sources]
-            pairs = zip(parts, reaches, strict=True)
-            sources = [SpanSource(part.records, part.record_bytes, reach) for part, reach in pairs]
-            return read_windows(sources, windows)
+            return read_windows(list(map(self._span_source, parts, self.sources)), windows)
         singles = (
             single
             for window in windows

@@ -68,7 +68,7 @@ class Batches:
         pipeline = self._stream.pipeline
         if pipeline.collate:
             return pipeline.collate([])
-        (batch,) = pipeline.elements([pipeline.records.at(0)], [1])
+        (batch,) = pipeline.elements([pipeline.items.at(0)], [1])
         return _mapped(lambda column: _tensor(column[:0]), batch)
 
 

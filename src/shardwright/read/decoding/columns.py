@@ -90,7 +90,8 @@ class ColumnDecoder:
         for run in runs:
             for number, record in enumerate(run.records, run.first):
                 try:
-                    parsed = example.parse(record)
+                    window = run.window
+                    parsed = window.episode.parse(window) if window else example.parse(record)
                     rows.append([slot.decode(parsed) for slot in self._general])
                 except DamagedError as error:
                     cause = str(error)[:1].lower() + str(error)[1:]

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from shardwright.read import prefetch
 from shardwright.read.records import order
 from shardwright.read.records.cache import BlockCache
+from shardwright.read.records.episode import Window
 from shardwright.read.records.files import FIRST_REQUEST, LARGEST_REQUEST, ShardFile
 from shardwright.read.records.indexed import IndexedShard
 from shardwright.read.records.pieces import Piece, Shard
@@ -33,6 +34,8 @@ class Run(NamedTuple):
     seed: str | None = None
     #: In a mixture, the number of its dataset.
     source: int = 0
+    #: Stands in for the bytes of the run's one record, which is an episode.
+    window: Window | None = None
 
 
 class Records:
@@ -43,13 +46,13 @@ class Records:
     ) -> None:
         self.pieces, self.pin = pieces, pin
         self.is_remote = is_remote(pieces[0].shard.location)
-        self._cache = cache
+        self.cache = cache
         #: The position at which each piece starts, and then the end.
         self.starts = list(accumulate((piece.size for piece in pieces), initial=0))
         self._reset()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Records, (self.pieces, self._cache, self.pin)
+        return Records, (self.pieces, self.cache, self.pin)
 
     def __len__(self) -> int:
         return self.starts[-1]
@@ -61,7 +64,13 @@ class Records:
     def span(self, start: int, stop: int) -> Run:
         """Read neighbouring records of one piece. From TFRecord, that is one request."""
         shard, first, end = self.piece(start, stop)
-        return Run(shard, first, self._cached_shard(shard).span(first, end))
+        return Run(shard, first, self.reader(shard).span(first, end))
+
+    def pick(self, positions: Sequence[int]) -> list[Run]:
+        """Read rising positions of one piece as one span, and give a run for each."""
+        start = positions[0]
+        shard, first, records, *_ = self.span(start, positions[-1] + 1)
+        return [Run(shard, first + at - start, [records[at - start]]) for at in positions]
 
     def piece(self, start: int, stop: int) -> Piece:
         """Find positions `start` to `stop`, which lie in one piece, in their shard."""
@@ -73,13 +82,13 @@ class Records:
     def smallest_fetch(self) -> int:
         """Give a shard's mean length if one record costs a whole shard's download, and else 1."""
         shard = self.pieces[0].shard
-        reader = self._cached_shard(shard)
+        reader = self.reader(shard)
         is_ranged = isinstance(reader, TFRecordShard) and reader.has_index()
         return 1 if is_ranged or shard.file_format == "parquet" else len(self) // len(self.pieces)
 
-    def fit_in_cache(self, record_bytes: int) -> bool:
-        """Tell whether there is a cache that holds all the records."""
-        return self._cache is not None and self._cache.limit >= len(self) * record_bytes
+    def fit_in_cache(self, size: int) -> bool:
+        """Tell whether there is a cache that holds all the records, of `size` bytes in all."""
+        return self.cache is not None and self.cache.limit >= size
 
     def at_positions(self, positions: Iterable[int], max_ahead: int) -> Iterator[Run]:
         """Read the records at these positions, in parallel if they are remote."""
@@ -115,14 +124,15 @@ class Records:
     def open(self, shard: Shard) -> TFRecordShard | IndexedShard:
         """Make a reader for a shard's format."""
         kind = TFRecordShard if shard.file_format == "tfrecord" else IndexedShard
-        return kind(shard, ShardFile(shard.location, self._cache, self.pin))
+        return kind(shard, ShardFile(shard.location, self.cache, self.pin))
 
     def _reset(self) -> None:
         self._lock = threading.Lock()
         self._shards: dict[Shard, TFRecordShard | IndexedShard] = {}
         self._process = os.getpid()
 
-    def _cached_shard(self, shard: Shard) -> TFRecordShard | IndexedShard:
+    def reader(self, shard: Shard) -> TFRecordShard | IndexedShard:
+        """Give a shard's reader, which is kept for the next call."""
         if self._process != os.getpid():
             self._reset()
         with self._lock:

@@ -2,13 +2,14 @@
 
 from bisect import bisect_left
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from shardwright.read import prefetch
-from shardwright.read.records.reader import FETCHING_THREADS, Records, Run
+from shardwright.read.records.reader import FETCHING_THREADS, Run
 from shardwright.read.sampling.sources import Draws
 
 _AHEAD_BYTES = 64 << 20
@@ -19,7 +20,10 @@ _JOINED_BYTES = 2 << 20
 class SpanSource(NamedTuple):
     """A dataset's records, and how they are best fetched."""
 
-    records: Records
+    #: Reads rising positions that lie between two neighbouring `starts`.
+    pick: Callable[[list[int]], list[Run]]
+    starts: ArrayLike
+    is_remote: bool
     record_bytes: int
     #: Records that are no further apart than this are fetched together.
     reach: int
@@ -30,8 +34,8 @@ class SpanSource(NamedTuple):
 
 
 class _Span(NamedTuple):
-    records: Records
-    #: Rising positions in one shard, and the slot of each in its window.
+    source: SpanSource
+    #: Rising positions in one shard or episode, and the slot of each in its window.
     positions: list[int]
     slots: list[int]
     window_size: int
@@ -45,7 +49,7 @@ def read_windows(sources: Sequence[SpanSource], windows: Iterable[Draws]) -> Ite
     spans = (span for window in windows for span in _spans(sources, window))
     largest = max(source.longest_span * source.record_bytes for source in sources)
     ahead = max(min(_AHEAD_BYTES // max(largest, 1), 2 * FETCHING_THREADS), 1)
-    threads = min(FETCHING_THREADS, ahead + 1) * any(one.records.is_remote for one in sources)
+    threads = min(FETCHING_THREADS, ahead + 1) * any(one.is_remote for one in sources)
     ready: deque[Run] = deque()
     coming: dict[int, Run] = {}
     for span, runs in prefetch.mapped(_fetch, spans, threads, ahead):
@@ -59,9 +63,7 @@ def read_windows(sources: Sequence[SpanSource], windows: Iterable[Draws]) -> Ite
 
 
 def _fetch(span: _Span) -> tuple[_Span, list[Run]]:
-    start = span.positions[0]
-    shard, first, records, *_ = span.records.span(start, span.positions[-1] + 1)
-    return span, [Run(shard, first + at - start, [records[at - start]]) for at in span.positions]
+    return span, span.source.pick(span.positions)
 
 
 def _spans(sources: Sequence[SpanSource], window: Draws) -> Iterator[_Span]:
@@ -69,12 +71,12 @@ def _spans(sources: Sequence[SpanSource], window: Draws) -> Iterator[_Span]:
         slots = np.flatnonzero(window.sources == index)
         slots = slots[window.positions[slots].argsort()]
         positions = window.positions[slots]
-        shards = np.searchsorted(source.records.starts, positions, "right")
+        shards = np.searchsorted(source.starts, positions, "right")
         is_last = (np.diff(positions) > source.reach) | (np.diff(shards) > 0)
         wanted, start = positions.tolist(), 0
         for end in [*(np.flatnonzero(is_last) + 1).tolist(), len(wanted)]:
             while start < end:
                 stop = bisect_left(wanted, wanted[start] + source.longest_span, start, end)
                 own = slots[start:stop].tolist()
-                yield _Span(source.records, wanted[start:stop], own, len(window.sources))
+                yield _Span(source, wanted[start:stop], own, len(window.sources))
                 start = stop

@@ -27,7 +27,7 @@ class TFRecordShard:
     """Reads the records of one TFRecord shard, and checks them."""
 
     def __init__(self, shard: Shard, file: ShardFile) -> None:
-        self._shard, self._file = shard, file
+        self._shard, self.file = shard, file
         self._starts: NDArray[np.int64] | None = None
         self._lock = threading.Lock()
         self._is_indexed: bool | None = None
@@ -44,7 +44,7 @@ class TFRecordShard:
                     yield record
             except DamagedError:
                 # A ranged download has no checksum, so the damage may have happened in transit.
-                if retried_at == start or not self._file.is_remote:
+                if retried_at == start or not self.file.is_remote:
                     raise
                 retried_at = start
         # A wrong index may point at the start of another record, which no checksum would show.
@@ -56,16 +56,19 @@ class TFRecordShard:
         """Find the byte at which a record's framing starts."""
         return self._extent(number, number)[0]
 
-    def span(self, start: int, stop: int) -> list[bytes]:
-        """Read records `start` to `stop` at once. If damaged, read them again without the cache."""
+    def span(self, start: int, stop: int, bounds: list[int] | None = None) -> list[bytes]:
+        """Read records `start` to `stop` at once. If damaged, read them again without the cache.
+
+        Their `bounds`, if they are known, spare a shard that has no index its scan.
+        """
         try:
-            return self._span(start, self._bounds(start, stop), fresh=False)
+            return self._span(start, bounds or self.bounds(start, stop), fresh=False)
         except DamagedError:
-            return self._span(start, self._bounds(start, stop), fresh=True)
+            return self._span(start, bounds or self.bounds(start, stop), fresh=True)
 
     def _span(self, first: int, bounds: list[int], *, fresh: bool) -> list[bytes]:
         where, records = self._shard.location, list[bytes]()
-        data = io.BytesIO(self._file.read(bounds[0], bounds[-1] - bounds[0], fresh=fresh))
+        data = io.BytesIO(self.file.read(bounds[0], bounds[-1] - bounds[0], fresh=fresh))
         found = tfrecord.read(data, where, first=first, offset=bounds[0])
         for number, (offset, end) in enumerate(pairwise(bounds), first):
             record = next(found, None)
@@ -74,7 +77,7 @@ class TFRecordShard:
             records.append(record)
         return records
 
-    def _bounds(self, start: int, stop: int) -> list[int]:
+    def bounds(self, start: int, stop: int) -> list[int]:
         """Find where each of these records starts, and where the last one ends."""
         if self._starts is None:
             if stop - start > 1 and (bounds := self._part_of_index(start, stop)):
@@ -88,7 +91,7 @@ class TFRecordShard:
 
     def _part_of_index(self, start: int, stop: int) -> list[int]:
         """Fetch these records' bounds if the index is large, remote and sound; else give none."""
-        is_large = self._file.is_remote and self._shard.length > _LARGEST_FETCHED_INDEX
+        is_large = self.file.is_remote and self._shard.length > _LARGEST_FETCHED_INDEX
         if not (is_large and self.has_index()):
             return []
         size = offsets.ENTRY_SIZE * (stop - start + 1)
@@ -100,7 +103,7 @@ class TFRecordShard:
         self, number: int, stop: int, offset: int, end: int | None, *, fresh: bool
     ) -> Iterator[bytes]:
         where, length = self._shard.location, self._shard.length
-        with self._file.open(offset, end, fresh=fresh) as file:
+        with self.file.open(offset, end, fresh=fresh) as file:
             for record in tfrecord.read(file, where, first=number, offset=offset):
                 number += 1
                 if number == length and file.read(1):
@@ -112,14 +115,14 @@ class TFRecordShard:
 
     def _extent(self, start: int, stop: int) -> tuple[int, int | None]:
         """Find the byte range of these records. Only a remote read needs its end."""
-        ends_early = self._file.is_remote and stop < self._shard.length
+        ends_early = self.file.is_remote and stop < self._shard.length
         offset = self._offset(start) if start else 0
         if offset is None:
             return int(self._scan(start)[-1]), None
         return offset, self._offset(stop) if ends_early else None
 
     def _offset(self, number: int) -> int | None:
-        if not self._file.is_remote:
+        if not self.file.is_remote:
             return None if self._index is None else int(self._index[number])
         # Fetch one entry: with small records, the whole index may be larger than the slice.
         if not self.has_index():
@@ -155,7 +158,7 @@ class TFRecordShard:
     def _scan(self, count: int) -> NDArray[np.int64]:
         """Find the bounds of the first `count` records by reading their headers."""
         where, starts = self._shard.location, [0]
-        with self._file.open() as file:
+        with self.file.open() as file:
             for number in range(count):
                 file.seek(offset := starts[-1])
                 header = file.read(tfrecord.HEADER_SIZE)

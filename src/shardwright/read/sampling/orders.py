@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Protocol
 
 import numpy as np
@@ -59,6 +59,41 @@ class Windowed:
     def _shuffled(self, window: Ranges, epoch: int) -> Indexes:
         key = f"{self.seed} {epoch} window {window.starts[0]}"
         return window.numbers()[order.permuted(len(window), key, np.arange(len(window)))]
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """Shuffled within equal pools of at most `pool` places: for the windows of whole episodes.
+
+    Unlike in `Windowed`, the pools are those of the whole epoch and not of a share. Otherwise a
+    host whose share is one episode long would mix nothing.
+    """
+
+    #: None keeps the order.
+    seed: int | None
+    epoch_size: int
+    pool: int
+    first_epoch: int = 0
+
+    def visit(self, places: Ranges, epoch: int, skip: int) -> Iterator[Indexes]:
+        for (start, stop), parts in groupby(self._parts(places.cut(skip)), lambda part: part[0]):
+            own = np.concatenate([part for _, part in parts])
+            key = f"{self.seed} {epoch + self.first_epoch} pool {start}"
+            yield (
+                own if self.seed is None else start + order.permuted(stop - start, key, own - start)
+            )
+
+    def unread(self, places: Ranges, epoch: int, count: int) -> Ranges:
+        return places.cut(count)
+
+    def _parts(self, places: Ranges) -> Iterator[tuple[tuple[int, int], Indexes]]:
+        """Cut ranges at the ends of pools, and give each part with its pool's start and stop."""
+        size = self.epoch_size
+        count = -(-size // self.pool)
+        for start, stop in places:
+            for number in range(start * count // size, (stop - 1) * count // size + 1):
+                low, high = -(-size * number // count), -(-size * (number + 1) // count)
+                yield (low, high), np.arange(max(start, low), min(stop, high))
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,9 @@ _BLOCK_RECORDS = 128
 _BLOCK_BYTES = 32 << 20
 _WINDOW_RECORDS = 1 << 16
 _WINDOW_BYTES = 256 << 20
+#: A pool of episodes whose frames are left in the shards. All of it is checked before use.
+_POOL_BYTES = 2 << 30
+_POOL_STEPS = 1 << 16
 
 
 class Source(NamedTuple):
@@ -23,10 +26,15 @@ class Source(NamedTuple):
     #: How many examples it gives. Past its size, it is gone through again.
     draws: int
     record_bytes: int
+    #: If its examples are windows: the position of each episode's first one, and then the end.
+    episodes: Indexes | None = None
+    steps: int = 0
 
     @property
     def span(self) -> int:
-        """How many records are worth a request."""
+        """How many examples are worth a request."""
+        if self.episodes is not None:
+            return int(np.diff(self.episodes).max())
         return _count(_BLOCK_BYTES, self.record_bytes, _BLOCK_RECORDS)
 
 
@@ -45,6 +53,18 @@ class Blocks(NamedTuple):
         mean_bytes = sum(source.draws * source.record_bytes for source in sources) // draws
         lengths = (max(source.span, count) for source, count in zip(sources, least, strict=True))
         return cls(_count(_WINDOW_BYTES, mean_bytes, _WINDOW_RECORDS), tuple(lengths))
+
+    @classmethod
+    def pooling(cls, sources: Sequence[Source], *, in_memory: bool) -> "Blocks":
+        """Choose how many windows of steps are shuffled together. Each episode is a block."""
+        draws = sum(source.draws for source in sources)
+        stored = sum(source.draws * source.record_bytes for source in sources)
+        steps = sum(source.draws * source.steps // source.size for source in sources)
+        room = _WINDOW_BYTES if in_memory else _POOL_BYTES
+        count = min(room * draws // max(stored, 1), _POOL_STEPS * draws // max(steps, 1))
+        # An episode is read once for each pool that it reaches into, so a pool spans at least two.
+        each = (-(-s.size // (len(s.episodes) - 1)) for s in sources if s.episodes is not None)
+        return cls(max(count, 2 * max(each)), (1,) * len(sources))
 
 
 class Draws(NamedTuple):
@@ -75,7 +95,10 @@ class Shuffle:
             for lap in np.unique(laps[which == index]).tolist():
                 own = (which == index) & (laps == lap)
                 lap_key = f"{key} {index} {lap}" if len(self.sources) > 1 else key
-                positions[own] = _stored(positions[own], source.size, block, lap_key)
+                if source.episodes is None:
+                    positions[own] = _stored(positions[own], source.size, block, lap_key)
+                else:
+                    positions[own] = _in_episodes(positions[own], source.episodes, lap_key)
         return Draws(which, laps, positions)
 
     def _interleave(self, places: Indexes, key: str) -> tuple[Indexes, Indexes]:
@@ -106,6 +129,15 @@ def _stored(places: Indexes, size: int, block: int, key: str) -> Indexes:
     is_whole = numbers < size // block
     numbers[is_whole] = order.permuted(size // block, key, numbers[is_whole])
     positions: Indexes = (numbers * block + within + order.number(size, f"{key} start")) % size
+    return positions
+
+
+def _in_episodes(places: Indexes, starts: Indexes, key: str) -> Indexes:
+    """Permute whole episodes, which have their windows between `starts`."""
+    episodes = order.permuted(len(starts) - 1, key, np.arange(len(starts) - 1))
+    before = np.append(0, np.cumsum(np.diff(starts)[episodes]))
+    at = before.searchsorted(places, "right") - 1
+    positions: Indexes = starts[episodes[at]] + places - before[at]
     return positions
 
 

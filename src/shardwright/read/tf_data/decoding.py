@@ -9,7 +9,8 @@ import numpy as np
 import tensorflow as tf
 
 from shardwright.errors import UsageError
-from shardwright.features.base import Field, Leaf, Slot
+from shardwright.features.base import Feature, Field, Leaf, Slot
+from shardwright.features.containers import Dataset, FeaturesDict
 from shardwright.features.decoder import FLAT_VALUES, ROW_LENGTHS
 from shardwright.features.image import Image
 from shardwright.features.packed_tensor import PackedTensor
@@ -17,22 +18,45 @@ from shardwright.features.tensor import Tensor
 from shardwright.features.text import Text
 from shardwright.read.decoding.crops import Crop
 from shardwright.read.decoding.pictures import PictureDecoder
-from shardwright.read.selection import SKIP, Selection, is_tfds
+from shardwright.read.selection import SKIP, Selection, columns_of, is_tfds
 
 _WIRE_TYPES = {"bytes": tf.string, "float": tf.float32, "int64": tf.int64}
 
 
-def record_decoder(selection: Selection) -> Callable[..., Any]:
-    """Make the function that tf.data maps over records, and their ids if wanted."""
-    slots = [_TensorSlot(s, selection.decoders.get(s.path)) for s in selection.features.slots()]
-    entries = {name: entry for slot in slots for name, entry in slot.entries().items()}
+def record_decoder(selection: Selection, *, nests: bool) -> Callable[..., Any]:
+    """Make the function that tf.data maps over records, and their ids if wanted.
+
+    If it `nests`, a Dataset feature becomes a dataset of its own, unless it is skipped as a whole.
+    """
+    slots = {
+        s.path: _TensorSlot(s, selection.decoders.get(s.path)) for s in selection.features.slots()
+    }
+    entries = {name: entry for slot in slots.values() for name, entry in slot.entries().items()}
+    has_user_code = any(given != SKIP for given in selection.decoders.values())
+    # Only users' decoders may need AutoGraph, which is slow to convert each function.
+    traced: Any = (lambda f: f) if has_user_code else tf.autograph.experimental.do_not_convert
+
+    def decoded(feature: Feature, path: str, parsed: dict[str, Any]) -> Any:
+        if isinstance(feature, FeaturesDict):
+            prefix = f"{path}/" if path else ""
+            return {name: decoded(each, prefix + name, parsed) for name, each in feature.items()}
+        own = [slots[slot.path] for slot in feature.slots(path)]
+        stored = tuple(slot.stored(parsed) for slot in own)
+
+        def arranged(values: Any, outer: int) -> Any:
+            leaves = [slot.decode(value, outer) for slot, value in zip(own, values, strict=True)]
+            return columns_of(feature, iter(leaves))
+
+        if not (nests and own and isinstance(feature, Dataset)) or selection.is_skipped(path):
+            return arranged(stored, 0)
+        elements = tf.data.Dataset.from_tensor_slices(stored)
+        return elements.map(traced(lambda *values: arranged(values, 1)), tf.data.AUTOTUNE)
 
     def decode(record: Any, *record_id: Any) -> Any:
-        parsed = tf.io.parse_single_example(record, entries)
-        leaves = [*(slot.decode(parsed) for slot in slots), *record_id]
-        return selection.arrange(iter(leaves), as_columns=True)
+        example = decoded(selection.features, "", tf.io.parse_single_example(record, entries))
+        return selection.finish(example, iter(record_id))
 
-    return decode
+    return traced(decode)  # type: ignore[no-any-return]
 
 
 class _TensorSlot:
@@ -52,7 +76,8 @@ class _TensorSlot:
         entries = {name: self._entry(field) for name, field in self._fields.items()}
         return entries | {name: _list_of(tf.int64) for name in self._length_names()}
 
-    def decode(self, parsed: dict[str, Any]) -> Any:
+    def stored(self, parsed: dict[str, Any]) -> Any:
+        """Give the leaf's value undecoded."""
         values = [self._shaped(parsed[name], field) for name, field in self._fields.items()]
         if len(values) > 1:
             stored = dict(zip(self._leaf.fields, values, strict=True))
@@ -60,13 +85,22 @@ class _TensorSlot:
             stored = values[0]
         else:
             stored = tf.cast(values[0], _dtype(self._leaf))
-        if self._decode:
-            stored = _map_elements(self._decode, stored) if self._lengths else self._decode(stored)
         if len(self._lengths) < 2:
             return stored
         lengths = [parsed[name] for name in self._length_names()]
         nested = partial(tf.RaggedTensor.from_nested_row_lengths, nested_row_lengths=lengths)
         return tf.nest.map_structure(nested, stored)
+
+    def decode(self, stored: Any, outer: int) -> Any:
+        """Decode a `stored` value, or one element of its `outer` sequences."""
+        depth = len(self._lengths) - outer
+        if not self._decode:
+            return stored
+        if depth < 2:
+            return _map_elements(self._decode, stored) if depth else self._decode(stored)
+        flat = tf.nest.map_structure(lambda ragged: ragged.flat_values, stored)
+        nested = tf.nest.flatten(stored)[0].with_flat_values
+        return tf.nest.map_structure(nested, _map_elements(self._decode, flat))
 
     def _length_names(self) -> list[str]:
         levels = range(len(self._lengths) - 1)

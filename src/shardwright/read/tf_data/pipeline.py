@@ -14,14 +14,13 @@ from shardwright.read.numpy import Examples
 from shardwright.read.pipeline import Pipeline
 from shardwright.read.records.files import ShardFile
 from shardwright.read.records.pieces import Piece
-from shardwright.read.selection import SKIP, Selection
+from shardwright.read.selection import Selection
 from shardwright.read.tf_data.decoding import record_decoder
 from shardwright.read.tf_data.pin import checked, checked_end, expectations
 from shardwright.versions.version import Version
 
 _LARGEST_CACHED = 250 << 20
 
-# Only users' decoders may need AutoGraph, which is slow to convert each function.
 _no_autograph = tf.autograph.experimental.do_not_convert
 
 
@@ -37,9 +36,8 @@ def as_tf_data(pipeline: Pipeline, selection: Selection, *, shuffle_files: bool)
     if config.options is not None:
         data = data.with_options(config.options)
     threads = config.num_parallel_calls_for_decode or tf.data.AUTOTUNE
-    decode = record_decoder(selection)
-    has_user_code = any(given != SKIP for given in selection.decoders.values())
-    data = data.map(decode if has_user_code else _no_autograph(decode), num_parallel_calls=threads)
+    # Nested datasets cannot be padded, so in a batch their features are sequences.
+    data = data.map(record_decoder(selection, nests=not pipeline.batch_size), threads)
     reshuffles = shuffle_files and config.shuffle_reshuffle_each_iteration
     if (
         config.try_autocache
