@@ -1,5 +1,6 @@
 """Robot episodes."""
 
+import subprocess
 from pathlib import Path
 
 from benchmarks.bench import OUT, PEERS, PYTHON, SHARDWRIGHT, Bench, Contender
@@ -21,4 +22,26 @@ def lerobot(bench: Bench) -> list[Contender]:
     ]
 
 
-CASES = {"lerobot": lerobot}
+def _rlds(bench: Bench, count: int) -> Path:
+    def build(folder: Path) -> None:
+        words = [lerobot_input(bench, count), "--as", "episodes", "--offline", "--data-dir", folder]
+        bench.used.pop()  # The readers never open the videos.
+        subprocess.run([SHARDWRIGHT, "build", *words], check=True, capture_output=True)
+
+    return bench.input(f"rlds-{count}", build) / "episodes/1.0.0"
+
+
+def windows(bench: Bench) -> list[Contender]:
+    """Two shuffled epochs of those episodes, as windows of 2 steps in batches of 64"""
+    count = bench.scaled(200)
+    script, words = [PYTHON, PEERS / "read_windows.py"], [_rlds(bench, count), 2, 2]
+    # Up to 65,536 steps, Shardwright shuffles all windows together. Octo's buffer holds 100,000.
+    alike = min(count * _STEPS, 1 << 16)
+    return [
+        Contender("shardwright", [*script, "shardwright", *words]),
+        Contender("tf.data, mixing as well", [*script, "tf", *words, alike]),
+        Contender("tf.data, a buffer of 1,000", [*script, "tf", *words, 1000]),
+    ]
+
+
+CASES = {"lerobot": lerobot, "windows": windows}

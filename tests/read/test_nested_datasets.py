@@ -35,7 +35,9 @@ def test_steps_are_as_in_tfds(tmp_path, way):
         "skipped": {"steps": skip},
         "a leaf skipped": {"steps": {"observation": {"image": skip}}},
         "a decoder": {"steps": {"observation": {"image": halved()}}},
-        "partial": tfds.decode.PartialDecoding({"steps": tfds.features.Dataset({"text": tfds.features.Text()})}),
+        "partial": tfds.decode.PartialDecoding(
+            {"steps": tfds.features.Dataset({"text": tfds.features.Text()})}
+        ),
     }
     assert_as_in_tfds(shelve_episodes(tmp_path, [3, 0, 1])[0], decoders=decoders.get(way))
 

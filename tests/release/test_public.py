@@ -170,6 +170,7 @@ def objects():
         "examples": examples,
         "a data source": shardwright.data_source("specimens", split="train"),
         "a mixture": shardwright.mix([examples]),
+        "windows": examples.windows(2),
         "an iterator": examples.iterator(),
         "info": info,
         "info.splits": info.splits,
@@ -182,7 +183,7 @@ def objects():
 def methods(found):
     chosen = {
         "a Dataset": ("features", "sources", "stamp", "examples", "units"),
-        "examples": ("iterator", "take"),
+        "examples": ("iterator", "take", "windows"),
         "a data source": ("iterator",),
         "a loaded video": ("frames", "read"),
         "a loaded sound": ("blocks", "read"),
