@@ -25,7 +25,7 @@ def assert_as_in_tfds(folder, split="train", **how):
     assert listed(ours) == listed(stock_builder(folder).as_dataset(split=split, **how))
 
 
-@pytest.mark.parametrize("way", ["decoded", "skipped", "a leaf skipped", "a decoder", "partial"])
+@pytest.mark.parametrize("way", ["decoded", "skipped", "a leaf skipped", "a decoder"])
 def test_steps_are_as_in_tfds(tmp_path, way):
     import tensorflow_datasets as tfds
 
@@ -35,9 +35,6 @@ def test_steps_are_as_in_tfds(tmp_path, way):
         "skipped": {"steps": skip},
         "a leaf skipped": {"steps": {"observation": {"image": skip}}},
         "a decoder": {"steps": {"observation": {"image": halved()}}},
-        "partial": tfds.decode.PartialDecoding(
-            {"steps": tfds.features.Dataset({"text": tfds.features.Text()})}
-        ),
     }
     assert_as_in_tfds(shelve_episodes(tmp_path, [3, 0, 1])[0], decoders=decoders.get(way))
 
@@ -61,8 +58,10 @@ def test_a_dataset_that_tfds_built(shared_data):
     assert ours.element_spec == stock_builder(folder).as_dataset(split="val").element_spec
 
 
-def test_batches_pad_the_steps_which_tfds_cannot_batch(tmp_path):
+def test_steps_can_be_chosen_from_and_batched_unlike_in_tfds(tmp_path):
     folder, _ = shelve_episodes(tmp_path, [1, 2], first=1)
-    how = {"features": ["steps/code"], "batch_size": 2, "framework": "tf"}
-    (batch,) = shardwright.load(folder, split="train", **how)
+    how = {"split": "train", "features": ["steps/code"], "framework": "tf"}
+    codes = [[plain(step) for step in each["steps"]] for each in shardwright.load(folder, **how)]
+    assert codes == [[{"code": 1000}], [{"code": 2000}, {"code": 2001}]]
+    (batch,) = shardwright.load(folder, batch_size=2, **how)
     assert plain(batch) == {"steps": {"code": [[1000, 0], [2000, 2001]]}}

@@ -91,6 +91,10 @@ def test_windows_of_a_dataset_that_tfds_built(shared_data):
     expected = plain(list(windows_of(tfds.as_numpy(stock), 3, 2, history=1)))
     windows = load(folder, "train[:6]", decoders=skipped).windows(3, 2, history=1, seed=None)
     assert plain(list(windows)) == expected
+    (episode,) = tfds.as_numpy(stock_builder(folder).as_dataset(split="train[:1]"))
+    frames = np.array([step["observation"]["image_0"] for step in episode["steps"]])
+    batch = next(iter(load(folder, "train[:1]", batch_size=2).windows(2, history=1, seed=None)))
+    assert np.array_equal(batch["steps"]["observation"]["image_0"], frames[[[0, 0], [0, 1]]])
 
 
 def test_each_loop_and_seed_has_its_own_order(shelved):
@@ -289,6 +293,18 @@ def test_features_of_unequal_lengths_are_damage(tmp_path):
     Path(folder, "features.json").write_text(json.dumps(stated.to_json()))
     with pytest.raises(DamagedError, match="'steps/b' has 2 values, where 1 steps need 1"):
         list(load(folder).windows(1))
+
+
+@pytest.mark.parametrize(("encoding", "side"), [("png", 1), ("jpeg", 1), ("jpeg", 9)])
+def test_frames_of_another_size_than_stated_need_a_decoder(tmp_path, encoding, side):
+    steps = [np.zeros((each, each, 3), np.uint8) for each in (4, side)]
+    features = {"steps": f.Dataset(f.Image(encoding_format=encoding))}
+    folder = shelve(tmp_path, "odd:1.0.0", features, {"train": [{"steps": steps}]})
+    stated = f.FeaturesDict({"steps": f.Dataset(f.Image(shape=(4, 4, 3)))})
+    Path(folder, "features.json").write_text(json.dumps(stated.to_json()))
+    with pytest.raises(UsageError, match=rf"has the shape \({side}, {side}, 3\).*Resize"):
+        list(load(folder).windows(2))
+    assert len(list(load(folder, decoders=Resize(4)).windows(2))) == 2
 
 
 def test_numbers_need_not_be_packed():

@@ -121,7 +121,8 @@ class Pipeline:
             return [[record for run in runs for record in run.records]]
         columns = self.decoder.decode(runs, room)
         for index, slot in enumerate(self.decoder.slots):
-            if len(slot.lengths) == 1 and self.decoder.overrides[index] is not None:
+            is_custom = self.decoder.overrides[index] is not None
+            if len(slot.lengths) == 1 and is_custom and isinstance(columns[index], list):
                 columns[index] = [batches.as_sequence(items) for items in columns[index]]
         return columns
 

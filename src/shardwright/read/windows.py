@@ -53,7 +53,8 @@ def open_windows(pipeline: Pipeline, size: Any, stride: Any, history: Any, seed:
         MASK: Tensor(shape=(shape.size,), dtype=np.bool_),
         STEP: np.int64,
     }
-    decoder = ColumnDecoder(replace(selection, features=FeaturesDict({**chosen, **own})))
+    selection = replace(selection, features=FeaturesDict({**chosen, **own}))
+    decoder = ColumnDecoder(selection, of_windows=True)
     each = windows.stored_bytes // len(windows)
     return Windows(replace(pipeline, decoder=decoder, record_bytes=each, windows=windows), seed)
 

@@ -13,7 +13,7 @@ from shardwright.features.images.base import MODES
 def decode(data: bytes, channels: int | None, dtype: np.dtype[Any]) -> NDArray[Any]:
     """Decode an image to (height, width, channels). `channels` of None or 0 keeps its own."""
     if data.startswith(b"\xff\xd8") and channels in (1, 3):
-        pixels = _jpeg(data, channels)
+        pixels = decode_jpeg(data, channels)
     else:
         pixels = png.decode_simple(data)
     if deep.is_deep_png(data):
@@ -25,13 +25,16 @@ def decode(data: bytes, channels: int | None, dtype: np.dtype[Any]) -> NDArray[A
     return np.asarray(pixels >> 8 if dtype == np.uint8 else pixels.astype(dtype) * 257, dtype)
 
 
-def _jpeg(data: bytes, channels: int) -> NDArray[Any] | None:
+def decode_jpeg(data: bytes, channels: int, buffer: Any = None) -> NDArray[Any] | None:
+    """Decode a JPEG to 1 or 3 channels, in `buffer` if one is given. Give None if that fails."""
     import simplejpeg
 
     try:
         # TensorFlow's default is the fast integer transform with smooth upsampling.
         colours = "RGB" if channels == 3 else "GRAY"
-        pixels: NDArray[Any] = simplejpeg.decode_jpeg(data, colours, fastdct=True, strict=False)
+        pixels: NDArray[Any] = simplejpeg.decode_jpeg(
+            data, colours, fastdct=True, strict=False, buffer=buffer
+        )
     except ValueError:
         return None
     return pixels

@@ -29,7 +29,7 @@ Room = dict[int, NDArray[Any]]
 class ColumnDecoder:
     """Decodes the selected features of many records at once."""
 
-    def __init__(self, selection: Selection) -> None:
+    def __init__(self, selection: Selection, *, of_windows: bool = False) -> None:
         self.selection = selection
         self.slots = list(selection.features.slots())
         #: For each slot: None where its leaf decodes it, else SKIP, a function or a Crop.
@@ -39,16 +39,17 @@ class ColumnDecoder:
                 "A decoder made with tfds.decode runs TensorFlow operations. Pass framework='tf', "
                 "or a plain function of the stored value."
             )
-        self._general = [
-            SlotDecoder(slot, None if given is None else partial(as_stored, slot.leaf))
-            for slot, given in zip(self.slots, self.overrides, strict=True)
-        ]
-        #: By the place of their slots.
+        #: By the place of their slots. They decode straight into a batch.
         self.pictures = {
             place: pictures.PictureDecoder(slot, given)
             for place, (slot, given) in enumerate(zip(self.slots, self.overrides, strict=True))
-            if isinstance(given, Crop)
+            if isinstance(given, Crop) or (of_windows and given is None and _is_frames(slot))
         }
+        self._general = [
+            SlotDecoder(slot, None if is_own else partial(as_stored, slot.leaf))
+            for place, slot in enumerate(self.slots)
+            for is_own in [self.overrides[place] is None and place not in self.pictures]
+        ]
         self._picker = None
         if all(map(_is_single, self.slots)):
             self._picker = Picker([(slot.path, slot.leaf.fields[""].kind) for slot in self.slots])
@@ -105,6 +106,11 @@ def as_stored(leaf: Leaf, *stored: Any) -> Any:
         return dict(zip(leaf.fields, stored, strict=True))
     (field,) = leaf.fields.values()
     return stored[0] if field.kind == "bytes" else stored[0].astype(leaf.dtype)
+
+
+def _is_frames(slot: Slot) -> bool:
+    is_fixed = len(slot.lengths) == 1 and all((*slot.lengths, *slot.leaf.shape))
+    return is_fixed and isinstance(slot.leaf, Image)
 
 
 def _is_single(slot: Slot) -> bool:
