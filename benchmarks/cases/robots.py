@@ -44,4 +44,13 @@ def windows(bench: Bench) -> list[Contender]:
     ]
 
 
-CASES = {"lerobot": lerobot, "windows": windows}
+def window_mixing(bench: Bench) -> list[Contender]:
+    """Different episodes in a batch of 256 windows, out of 10,000; no data is read"""
+    script = [PYTHON, PEERS / "window_mixing.py"]
+    return [
+        Contender(f"{steps} steps of {size} kB", [*script, steps, size * 1000], repeats=1)
+        for steps, size in ((40, 100), (200, 30), (400, 200))
+    ]
+
+
+CASES = {"lerobot": lerobot, "windows": windows, "window_mixing": window_mixing}
