@@ -170,7 +170,7 @@ def objects():
         "examples": examples,
         "a data source": shardwright.data_source("specimens", split="train"),
         "a mixture": shardwright.mix([examples]),
-        "windows": examples.windows(2),
+        "windows": shardwright.load("specimens", split="train", features=["steps"]).windows(2),
         "an iterator": examples.iterator(),
         "info": info,
         "info.splits": info.splits,
