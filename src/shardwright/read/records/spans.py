@@ -21,7 +21,7 @@ class SpanSource(NamedTuple):
     """A dataset's records, and how they are best fetched."""
 
     #: Reads rising positions that lie between two neighbouring `starts`.
-    pick: Callable[[list[int]], list[Run]]
+    pick: Callable[[list[int]], Iterable[Run]]
     starts: ArrayLike
     is_remote: bool
     record_bytes: int
@@ -56,13 +56,13 @@ def read_windows(sources: Sequence[SpanSource], windows: Iterable[Draws]) -> Ite
         coming.update(zip(span.slots, runs, strict=True))
         if len(coming) == span.window_size:
             ready.extend(map(coming.pop, range(span.window_size)))
-        for _ in range(min(len(runs), len(ready))):
+        for _ in range(min(len(span.slots), len(ready))):
             yield ready.popleft()
     while ready:
         yield ready.popleft()
 
 
-def _fetch(span: _Span) -> tuple[_Span, list[Run]]:
+def _fetch(span: _Span) -> tuple[_Span, Iterable[Run]]:
     return span, span.source.pick(span.positions)
 
 

@@ -1,6 +1,6 @@
 """The windows of a split's episodes, numbered in stored order."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -35,9 +35,9 @@ class WindowRecords:
 
     def at(self, position: int) -> Run:
         """Read the window at a position."""
-        return self.pick([position], may_hold=True)[0]
+        return next(self.pick([position], may_hold=True))
 
-    def pick(self, positions: Sequence[int], *, may_hold: bool) -> list[Run]:
+    def pick(self, positions: Sequence[int], *, may_hold: bool) -> Iterator[Run]:
         """Read and check one episode, and give its windows at these positions.
 
         Their frames stay in the shard where they can, unless it is remote and they `may_hold`.
@@ -54,8 +54,14 @@ class WindowRecords:
             (record,) = reader.span(number, number + 1)
         first = int(self.starts[at])
         steps = [(position - first) * self.shape.stride for position in positions]
-        try:
-            windows = Episode(length, self.shape, place).cut(record, self._slots, steps)
-        except (ValueError, LookupError) as error:
-            raise damage.in_record(shard.location, number, error) from None
-        return [Run(shard, number, _ONE_RECORD, window=window) for window in windows]
+
+        def runs() -> Iterator[Run]:
+            try:
+                windows = Episode(length, self.shape, place).cut(record, self._slots, steps)
+            except (ValueError, LookupError) as error:
+                raise damage.in_record(shard.location, number, error) from None
+            yield from (Run(shard, number, _ONE_RECORD, window=window) for window in windows)
+
+        # The thread that takes the runs cuts them. Frames made by each fetching thread would leave
+        # each with a heap of its own, which the others cannot use again.
+        return runs()
