@@ -15,6 +15,7 @@ from shardwright import features as f
 from shardwright.decode import RandomResizedCrop, Resize
 from shardwright.errors import DamagedError, UsageError
 from shardwright.formats import example_lists
+from shardwright.read import pipeline
 from shardwright.read.records import episode_index
 from shardwright.read.records.files import ShardFile
 from shardwright.read.sampling import sources
@@ -222,8 +223,8 @@ def shelve_films(parent, count, length, **how):
 def test_memory_is_bounded_and_flat(tmp_path, monkeypatch, kind):
     folder, _ = shelve_films(tmp_path, 60, 10, **kind)
     monkeypatch.setattr(sources, "_WINDOW_BYTES", 1 << 20)
-    batches = load(folder, read_config={"num_parallel_calls_for_decode": 1}).windows(30, 5)
-    batches, peaks = batches.iterator(epochs=3), []
+    monkeypatch.setattr(pipeline, "_MAX_THREADS", 0)  # Threads would be unequally far ahead.
+    batches, peaks = load(folder).windows(30, 5).iterator(epochs=3), []
     tracemalloc.start()
     try:
         for _ in range(3):
@@ -231,7 +232,7 @@ def test_memory_is_bounded_and_flat(tmp_path, monkeypatch, kind):
             peaks.append(tracemalloc.get_traced_memory()[1])
     finally:
         tracemalloc.stop()
-    assert peaks[-1] < min(8e6, 1.3 * peaks[0])  # Of 12 MB of frames, and 72 MB of windows.
+    assert peaks[-1] < min(5e6, 1.1 * peaks[0])  # Of 12 MB of frames, and 72 MB of windows.
 
 
 @pytest.mark.parametrize("indexed", [True, False])
