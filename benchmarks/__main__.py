@@ -30,7 +30,7 @@ def run(bench: Bench, contenders: list[Contender], repeats: int, scratch: Path) 
     for repeat in range(repeats):
         for contender in contenders:
             if repeat < (contender.repeats or repeats):
-                for folder in bench.used:
+                for folder in contender.reads or bench.used:
                     warm(folder)
                 runs[contender.name].append(result := measure(contender, scratch / "run"))
                 print(f"  {contender.name}: {result['seconds']:.2f} s", file=sys.stderr)
@@ -86,7 +86,7 @@ def main() -> None:
         wanted = tuple(arguments.only or [""])
         contenders = [each for each in known[name](bench) if each.name.startswith(wanted)]
         (parent := (arguments.scratch or bench.work).absolute()).mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=parent) as scratch:
+        with bench.started, tempfile.TemporaryDirectory(dir=parent) as scratch:
             runs = run(bench, contenders, arguments.repeats, Path(scratch))
         print(f"\n### {name}: {known[name].__doc__}\n\n{table(runs)}", flush=True)
         if arguments.json:

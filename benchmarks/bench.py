@@ -5,6 +5,7 @@ import subprocess
 import sys
 import venv
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -24,6 +25,10 @@ class Contender:
     repeats: int | None = None
     #: Fills the output folder before the clock starts.
     before: Callable[[Path], object] | None = None
+    #: The inputs to bring into the page cache, where all those of the case would not fit.
+    reads: Sequence[Path] = ()
+    #: For one that is run on a part of the input: what its times are multiplied by.
+    scaled_up: float = 1.0
 
 
 @dataclass
@@ -36,6 +41,8 @@ class Bench:
     patches: Path
     #: The inputs that the case at hand has asked for.
     used: list[Path] = field(default_factory=list)
+    #: What a case has started, such as a server. It is closed after the case's last run.
+    started: ExitStack = field(default_factory=ExitStack)
 
     def scaled(self, count: int) -> int:
         return max(round(count * self.scale), 1)

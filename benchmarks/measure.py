@@ -71,8 +71,8 @@ def measure(contender: Contender, scratch: Path) -> dict[str, float]:
     sizes = {(s := p.stat()).st_ino: s.st_size for p in out.rglob("*") if p.is_file()}
     shutil.rmtree(scratch)
     return {
-        "seconds": seconds,
-        "CPU seconds": usage.ru_utime + usage.ru_stime,
+        "seconds": seconds * contender.scaled_up,
+        "CPU seconds": (usage.ru_utime + usage.ru_stime) * contender.scaled_up,
         "peak MB": max(peaks) / 1e6,
         "read MB": usage.ru_inblock * 512 / 1e6,
         "written MB": usage.ru_oublock * 512 / 1e6,

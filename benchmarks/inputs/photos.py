@@ -49,11 +49,15 @@ def add_member(tar: tarfile.TarFile, name: str, data: bytes) -> None:
 
 
 def write_train_tar(folder: Path, count: int) -> None:
+    write_tars(folder, photos(count))
+
+
+def write_tars(folder: Path, files: Iterator[tuple[str, str, bytes]]) -> None:
     # TFDS's builder fails without a validation tar.
     with tarfile.open(folder / "ILSVRC2012_img_val.tar", "w") as validation:
         add_member(validation, "ILSVRC2012_val_00000001.JPEG", _pictures()[0])
     with tarfile.open(folder / "ILSVRC2012_img_train.tar", "w") as outer:
-        for synset, members in groupby(photos(count), lambda photo: photo[0]):
+        for synset, members in groupby(files, lambda photo: photo[0]):
             packed = io.BytesIO()
             with tarfile.open(fileobj=packed, mode="w") as inner:
                 for _, name, data in members:
