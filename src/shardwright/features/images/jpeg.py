@@ -6,6 +6,8 @@ Pillow is slower, and does not tell the kinds of JPEG that few decoders read fro
 import re
 import struct
 
+import numpy as np
+
 from shardwright.errors import SetAside
 from shardwright.features.images import exif
 from shardwright.features.images.base import CUT_SHORT, Header, Read, false_size
@@ -24,11 +26,17 @@ _SCAN = 0xDA
 _METADATA = frozenset(range(0xE1, 0xF0)) - {0xEE} | {0xFE}
 #: Text in a segment that may be a position, or announces an image or a video that may have one.
 _SIGNS = (b"itude", b"GPS", b"Exif\0", b"8BIM\x04\x22", b"Container:", b"xmp/extension")
+_TRAILER_SIGNS = (*_SIGNS, b"ftyp")
 _SEGMENT = struct.Struct(">BBH").unpack_from
 _FRAME = struct.Struct(">BHHB").unpack_from
 #: The usual Huffman tables, which lie between the frame's header and the scan, take less.
 _TABLES_SIZE = 480
 _ZEROS = bytes(32)
+#: By the byte after 0xFF, whether the two cannot be part of coded pixels.
+_IS_MARKER = ~np.isin(np.arange(256), [0, *range(0xD0, 0xD8), 0xFF])
+#: Random bytes have about 57 values among 64. Padding, text and headers have far fewer.
+_SAMPLE, _MOST_VALUES_IN_A_SAMPLE = 64, 40
+_LONGEST_SEARCH = 32 << 20
 #: Each block of 8 x 8 pixels takes at least a bit.
 _MOST_PIXELS_A_BYTE = 512
 
@@ -66,13 +74,36 @@ def read_header(read: Read, size: int, window: bytes) -> Header | None:
     if not height or not width:
         return None
     tail = read(size - WINDOW if size > WINDOW else 1, WINDOW)
-    middle = size // 2 if position < size // 2 else (position + size) // 2
-    whole = tail.endswith(END) and read(middle, len(_ZEROS)) != _ZEROS
-    whole = whole and height * width <= size * _MOST_PIXELS_A_BYTE
-    search = search or START in tail
+    end = size if tail.endswith(END) else _end_before_trailer(read, size, position)
+    middle = end // 2 if position < end // 2 else (position + end) // 2
+    whole = height * width <= end * _MOST_PIXELS_A_BYTE and read(middle, len(_ZEROS)) != _ZEROS
+    search = search or START in tail or size - end > WINDOW
+    search = search or (end < size and any(sign in tail[end - size :] for sign in _TRAILER_SIGNS))
     common = bits == 8 and marker in _COMMON_FRAMES
     mode = _MODES[components]
     return Header(height, width, "jpeg", mode, orientation or 1, whole, common, search, bits)
+
+
+def _end_before_trailer(read: Read, size: int, header_end: int) -> int:
+    """Find where the picture ends in a file with data after it. Gives 0 if that is in doubt.
+
+    Coded pixels hold no marker, so the first end marker is the picture's. In a file that was cut
+    short and filled with something else, that marker is there by chance: others come shortly
+    before it, or noise follows it.
+    """
+    data = read(header_end, min(size - header_end, _LONGEST_SEARCH))
+    values = np.frombuffer(data, np.uint8)
+    leads = np.flatnonzero(values[:-1] == 0xFF)  # Quicker than `bytes.find`.
+    last = 0
+    for at in leads[_IS_MARKER[values[leads + 1]]].tolist():
+        if data.startswith(END, at):
+            is_coded = at - last >= WINDOW and not data.endswith(_ZEROS, 0, at)
+            is_noise = len(set(data[at : at + _SAMPLE])) > _MOST_VALUES_IN_A_SAMPLE
+            return header_end + at + len(END) if is_coded and not is_noise else 0
+        if data.startswith(START, at):
+            break
+        last = at
+    return 0
 
 
 def claims_too_much(header: Header, size: int) -> bool:
