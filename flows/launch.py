@@ -4,7 +4,7 @@ import os
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from shardwright import api, quality
+from shardwright import api
 from shardwright.builds.preflight import preflight
 from shardwright.engine.tuning import loading_fast
 from shardwright.errors import ShardwrightError
@@ -30,15 +30,18 @@ def run_prepare(dataset: str, options: Options, **more: Any) -> "Prepared":
             os.path.exists(dataset) or is_remote(dataset) or dataset.startswith(("tfds:", "from:"))
         ):
             preflight(api.plan(dataset, options)).check()
-        _preload()
+        with loading_fast():
+            from shardwright.flows.prepare import load_gate
+        load_gate()
 
     with connect(meanwhile=while_server_starts) as server:
-        _preload()
-        from prefect.exceptions import Abort, Pause
+        # With a running server, the gate's libraries load while the shards are written.
+        with loading_fast():
+            from prefect.exceptions import Abort, Pause
 
-        from shardwright.flows.prepare import prepare
-        from shardwright.tasks.cancellation import RunCancelled
-        from shardwright.tasks.step import wait_until_recorded
+            from shardwright.flows.prepare import prepare
+            from shardwright.tasks.cancellation import RunCancelled
+            from shardwright.tasks.step import wait_until_recorded
 
         try:
             state: Any = prepare(dataset, **asdict(options), **more, return_state=True)
@@ -64,10 +67,3 @@ def update_catalogue(bucket: Bucket) -> None:
 
         with connect():
             catalogue.update_if_listed(bucket)
-
-
-def _preload() -> None:
-    with loading_fast():
-        import shardwright.flows.prepare  # noqa: F401
-
-        quality.preload()

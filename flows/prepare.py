@@ -8,12 +8,15 @@ from prefect.runtime import flow_run
 
 from shardwright.builds.cluster import on_cluster
 from shardwright.builds.fetch import should_verify_in_background
+from shardwright.engine.tuning import loading_fast
 from shardwright.errors import GateError
 from shardwright.flows.base import flow
 from shardwright.flows.parameters import with_parameters
 from shardwright.options import GateOptions, Options
+from shardwright.quality import preload
 from shardwright.tasks import artifacts, build, catalogue, quality
 from shardwright.tasks.step import in_background, wait_for
+from shardwright.versions.read_back import reading_back_once
 
 
 @dataclass(frozen=True)
@@ -47,8 +50,14 @@ def prepare(dataset: str, **parameters: Any) -> Prepared:
         dataset: name[/config][:version], a definition file, an image folder or a manifest file.
     """
     options, gate = Options.from_parameters(parameters), GateOptions.from_parameters(parameters)
-    with on_cluster(options):
+    with on_cluster(options), reading_back_once(meanwhile=load_gate):
         return _prepare(dataset, options, gate)
+
+
+def load_gate() -> None:
+    """Import the gate's libraries, which takes seconds."""
+    with loading_fast():
+        preload()
 
 
 def _prepare(dataset: str, options: Options, gate: GateOptions) -> Prepared:

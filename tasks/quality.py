@@ -51,6 +51,7 @@ def validate(
         definition=job.dataset,
         deep=job.options.deep,
         statistics=computed,
+        budget=job.budget,
     )
     artifact = _post_report(reports.title(report), report, built)
     url = artifacts.address(artifact)

@@ -11,10 +11,14 @@ import pytest
 
 import shardwright
 from shardwright import api, catalog, features, quality
+from shardwright.engine.budget import Budget
+from shardwright.engine.executors.pool import LocalPool
 from shardwright.options import GateOptions
 from shardwright.progress import silent
-from shardwright.quality.media import store
+from shardwright.quality.adoption import open_profile
+from shardwright.quality.media import decode, store
 from shardwright.quality.quick import decodes_all
+from shardwright.quality.summary import summarise
 from shardwright.sources.source import SourceRecord
 from shardwright.versions.verdict import read_verdict
 from shardwright.versions.version import Version
@@ -45,6 +49,26 @@ def decoded(folder):
 
     assert quality.validate(folder, None, GateOptions(), progress).passed
     return sum(counts)
+
+
+@pytest.mark.slow
+def test_processes_measure_as_threads_do_within_the_budget(tmp_path, monkeypatch):
+    pools = []
+    monkeypatch.setattr(decode, "LocalPool", lambda size: pools.append(size) or LocalPool(size))
+    monkeypatch.setattr(decode, "_BYTES_WORTH_PROCESSES", 0)
+    monkeypatch.setattr(decode, "_ROWS_PER_TASK", 8)
+
+    def measured(data_dir, seeds, version, budget):
+        folder = built(tmp_path / data_dir, photos(seeds), STATED, version=version)
+        profile = open_profile(Version(folder), silent)
+        measures = decode.measure_media(profile, summarise(profile, silent).splits, budget, silent)
+        return b"".join(block.tobytes() for block in measures.rows.blocks())
+
+    two, tight = Budget.of("4GB", 2), Budget.of("300MB", 8)
+    for seeds, version in ((range(30), "1.0.0"), (range(2, 32), "2.0.0")):
+        assert measured("a", seeds, version, two) == measured(version, seeds, version, tight)
+    assert pools == [2, 2]
+    assert Budget.of("4GB", 16).workers_holding(1_000_000_000) == 3
 
 
 def test_only_what_is_new_is_decoded(tmp_path, root):

@@ -101,7 +101,8 @@ def refuse_if_undecodable(plan: Plan, progress: Progress) -> bool:
 def _inputs(job: Job, profile: Profile, progress: Progress) -> Inputs:
     bucket = reachable_bucket(job) if job.mending.faults else None
     baseline = find_baseline(bucket, profile.manifest)
-    return Inputs(profile, summarise(profile, progress).splits, bucket, baseline, True, progress)
+    summaries = summarise(profile, progress).splits
+    return Inputs(profile, summaries, bucket, baseline, True, progress, job.budget)
 
 
 def _rewrite(

@@ -133,7 +133,12 @@ def _build(job: Job, gate: GateOptions, *, and_publish: bool) -> _Result:
     with loading_fast():
         quality.preload()
     report = api.validate(
-        built.folder, job.bucket, gate, definition=job.dataset, deep=job.options.deep
+        built.folder,
+        job.bucket,
+        gate,
+        definition=job.dataset,
+        deep=job.options.deep,
+        budget=job.budget,
     )
     report.raise_if_failed()
     location, message, should_retry = api.publish_if_complete(job, built.folder)

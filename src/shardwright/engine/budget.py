@@ -26,6 +26,8 @@ class Budget:
     workers: int
     buffer_bytes: int
     sort_rows: int
+    #: The whole budget, in bytes.
+    memory: int | None = None
 
     @classmethod
     def of(cls, memory: str | None, workers: int | None) -> "Budget":
@@ -41,7 +43,12 @@ class Budget:
         fitting = for_workers // (_WORKER_BASE + _BUFFERS_PER_WORKER * smallest)
         count = max(1, min(workers or usable_cores(), fitting))
         buffer = (for_workers // count - _WORKER_BASE) // _BUFFERS_PER_WORKER
-        return cls(count, min(buffer, largest), sorting // _BYTES_PER_SORTED_ROW)
+        return cls(count, min(buffer, largest), sorting // _BYTES_PER_SORTED_ROW, total)
+
+    def workers_holding(self, extra_bytes: int) -> int:
+        """Count the workers that fit if each holds so much, as when it decodes a large picture."""
+        room = self.memory or total_memory() // 2
+        return max(1, min(self.workers, (room - _PARENT_BASE) // (_WORKER_BASE + extra_bytes)))
 
     def peak(self, examples: int) -> int:
         """Estimate the most memory that all processes use, if examples fit a buffer."""

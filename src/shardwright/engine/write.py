@@ -24,6 +24,8 @@ from shardwright.formats import names, profile, sharding
 from shardwright.progress import Progress
 from shardwright.stores import store_for
 from shardwright.stores.hashing import FileRecord, hash_file
+from shardwright.versions import read_back
+from shardwright.versions.verify import verify_ahead
 
 _log = logging.getLogger("shardwright")
 
@@ -81,8 +83,7 @@ def write_all(
         if kept_count := len(shards) - len(unfinished):
             _log.info("%s: resumed; %d shards were already written.", config.split, kept_count)
         _write_plans(config, chunks, shards)
-        # Import pyarrow for the profile now, while this process only waits for the shards.
-        loading = threading.Thread(target=import_module, args=["pyarrow.parquet"])
+        loading = threading.Thread(target=_load_libraries, args=[read_back.current.get()])
         loading.start()
         if config.in_bucket:
             groups = groups_of(unfinished, chunks)
@@ -93,11 +94,20 @@ def write_all(
             written = executor.run(tasks, partial(advance, 0))
         for shard, made in written:
             files.update(made)
+            location = f"{config.staged}/{shard.name}"
+            verify_ahead(location, made[shard.name], config.file_format, shard.examples)
             advance(shard.examples)
     loading.join()
     notes = _write_quality_files(config, chunks, shards, files)
     units = list(dict.fromkeys(chunk.unit for chunk in chunks))
     return WrittenSplit(lengths, sum(chunk.num_bytes for chunk in chunks), files, notes, units)
+
+
+def _load_libraries(once: read_back.ReadBack | None) -> None:
+    """Import what the profile and the gate need, while this process only waits for the shards."""
+    import_module("pyarrow.parquet")
+    if once:
+        once.meanwhile()
 
 
 def _write_plans(config: SplitConfig, chunks: Sequence[Chunk], shards: Sequence[ShardPlan]) -> None:

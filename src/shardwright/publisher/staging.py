@@ -6,6 +6,7 @@ from typing import NamedTuple
 from shardwright.progress import BYTES, Advance, Progress
 from shardwright.stores import is_remote, store_for, transfer
 from shardwright.stores.hashing import FileRecord, hash_bytes, hash_file
+from shardwright.versions import read_back
 
 _REMEDY = "It changed after it was built. Restore it, or delete the build and build again."
 
@@ -39,6 +40,7 @@ class Staging:
         files = {self._key(file): file for file in self._files.values()}
         small = transfer.small_files({name: file.record for name, file in self._files.items()})
         linkable = files.keys() - {self._key(self._files[name]) for name in small}
+        once = read_back.current.get()
 
         def stage(key: str, advance: Advance) -> None:
             (source, record), target = files[key], f"{self._folder}/{key}"
@@ -58,6 +60,7 @@ class Staging:
                     _REMEDY,
                     may_link=key in linkable,
                     checksum=checksum,
+                    is_verified=bool(once and once.is_sound(source, record)),
                 )
 
         # A streamed file is hashed before it appears, but a copied one only afterwards.

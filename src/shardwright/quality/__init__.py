@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from shardwright.definition import Dataset
+from shardwright.engine.budget import Budget
 from shardwright.options import GateOptions
 from shardwright.progress import Progress, console
 from shardwright.quality.report import Report
@@ -44,17 +45,21 @@ def validate(
     deep: bool = False,
     statistics: "Statistics | None" = None,
     again: bool = False,
+    budget: Budget | None = None,
 ) -> Report:
     """Run the gate, and write the report and the verdict. A failed gate returns its report too.
 
     Without `definition`, the version's copy of the definition's suite applies. `statistics` is
     what `compute_statistics` returned; without it, they are computed and written here. `again`
     applies the suites that the last validation was given, as is always done after a failure.
+    `budget` bounds the workers and the memory that decode the media.
     """
     from shardwright.quality.validation import Validation
 
     version, options = Version(location(folder)), options or GateOptions()
-    return Validation(version, bucket, options, progress, definition, deep, statistics, again).run()
+    return Validation(
+        version, bucket, options, progress, definition, deep, statistics, again, budget
+    ).run()
 
 
 def check_suites(locations: Sequence[str]) -> None:

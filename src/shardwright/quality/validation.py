@@ -11,6 +11,7 @@ from functools import partial
 from typing import NamedTuple
 
 from shardwright.definition import Dataset, hooks_of
+from shardwright.engine.budget import Budget
 from shardwright.errors import DamagedError, NotFoundError
 from shardwright.formats import documents, names
 from shardwright.options import GateOptions
@@ -76,6 +77,7 @@ class Validation:
     statistics: Statistics | None
     #: Apply the suites of the last validation, even if that passed.
     again: bool = False
+    budget: Budget | None = None
 
     def run(self) -> Report:
         """Examine the version, and record the report and the verdict."""
@@ -150,7 +152,7 @@ class Validation:
                 find_baseline(self.bucket, profile.manifest),
                 self.deep and not problems,
             )
-            inputs = Inputs(profile, summaries, self.bucket, baseline, deep, progress)
+            inputs = Inputs(profile, summaries, self.bucket, baseline, deep, progress, self.budget)
             results = [finding.find(inputs) for finding in FINDINGS]
             if inputs.measures:
                 write_statistics(profile, summaries, progress, channel_stats(inputs.measures))

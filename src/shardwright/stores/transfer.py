@@ -1,5 +1,6 @@
 """Moving many files at once, each checked against its hash."""
 
+import os
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
@@ -121,11 +122,13 @@ def copy(
     *,
     may_link: bool,
     checksum: str | None = None,
+    is_verified: bool = False,
 ) -> None:
     """Copy a file, within a store or between two. A copy that is not as `expected` is not kept.
 
     With `may_link`, the two may become one read-only file. `checksum` is what the store states for
-    the expected content, if that is known: a copy within the store that has it is not read.
+    the expected content, if that is known: a copy within the store that has it is not read. Nor is
+    a link to a local file that `is_verified`.
     """
     store = store_for(target)
 
@@ -145,7 +148,8 @@ def copy(
         return
     # The bytes do not pass through here, so the copy can only be checked once it has appeared.
     store.copy_apart(source, target, may_link=may_link)
-    if checksum and store.checksum(target) == checksum:
+    is_known = is_verified and os.path.samefile(source, target)
+    if is_known or (checksum and store.checksum(target) == checksum):
         advance(expected.size)
         return
     if (found := hash_file(target, advance)) != expected:

@@ -12,9 +12,11 @@ from shardwright.formats.shards import read_records
 from shardwright.progress import BYTES, Advance, Progress
 from shardwright.stores import store_for
 from shardwright.stores.base import restarting
+from shardwright.stores.cluster import cluster_for
 from shardwright.stores.hashing import FileRecord, hash_file
 from shardwright.stores.ranges import open_ranges
 from shardwright.stores.transfer import in_parallel, mismatch, on_each_file, small_files
+from shardwright.versions import read_back
 from shardwright.versions.feature_table import read_feature_table
 from shardwright.versions.version import Version
 
@@ -54,9 +56,21 @@ def verify(folder: str, progress: Progress) -> list[str]:
         )
         for name in files
     }
+    if (once := read_back.current.get()) and not cluster_for(folder):
+        once.stop()  # What it has yet to do is done here, in more threads.
+        for name, record in records.items():
+            holds = info.file_format, lengths.get(name)
+            checks[name] = partial(once.check, f"{folder}/{name}", record, holds, checks[name])
     with progress("Verifying", sum(sizes.get(name, 0) for name in files), BYTES) as advance:
         found = on_each_file(folder, sizes, checks, advance)
     return problems + [line for lines in found for line in lines]
+
+
+def verify_ahead(location: str, record: FileRecord, file_format: str, length: int) -> None:
+    """Start to read back a shard that was just written, if this run will verify it."""
+    if (once := read_back.current.get()) and not cluster_for(location):
+        check = partial(_check_file, location, record, file_format, length)
+        once.start(location, record, (file_format, length), check)
 
 
 def quick_problems(published: Version) -> list[str]:

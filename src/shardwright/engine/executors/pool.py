@@ -10,7 +10,7 @@ import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from multiprocessing.connection import Connection
 from typing import Any
@@ -61,7 +61,7 @@ class LocalPool:
         self._lock = threading.Lock()
         self._is_closed = False
 
-    def run(self, tasks: Iterable[Task], tick: Callable[[], object]) -> Iterator[Any]:
+    def run(self, tasks: Iterable[Task], tick: Callable[[], object]) -> Generator[Any, None, None]:
         running: set[Future[bytes]] = set()
 
         def until_at_most(count: int) -> Iterator[Any]:

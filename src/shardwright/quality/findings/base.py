@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol
 
+from shardwright.engine.budget import Budget
 from shardwright.progress import Progress
 from shardwright.quality.faults import Fault
 from shardwright.quality.media.decode import measure_media
@@ -32,11 +33,16 @@ class Inputs:
     #: Whether all media are decoded. It is false under --quick.
     deep: bool
     progress: Progress
+    #: The workers and the memory for the decoding pass, if not those of a build by default.
+    budget: Budget | None = None
 
     @cached_property
     def measures(self) -> Measures | None:
         """What decoding each picture, sound and video showed. None if quick, or without media."""
-        return measure_media(self.profile, self.summaries, self.progress) if self.deep else None
+        if not self.deep:
+            return None
+        budget = self.budget or Budget.of(None, None)
+        return measure_media(self.profile, self.summaries, budget, self.progress)
 
 
 @dataclass

@@ -30,20 +30,22 @@ def are_alike(wholes: NDArray[Any], parts: NDArray[Any], crops: NDArray[Any]) ->
     """Tell for each pair whether `part` is `whole`, with a crop near the given one of CROPS."""
     details = thumbnails.detail(wholes["thumbnail"])
     alike = (details >= _LEAST_DETAIL) & _colours_agree(wholes["colours"], parts["colours"])
-    if not alike.any():
+    # Copies that differ only in their metadata need no fitting.
+    unsure = alike & (wholes["thumbnail"] != parts["thumbnail"]).any((1, 2))
+    if not unsure.any():
         return np.asarray(alike)
-    wholes, parts, details = wholes[alike], parts[alike], details[alike]
+    wholes, parts, details = wholes[unsure], parts[unsure], details[unsure]
     whole, part = (filtered(p["thumbnail"].astype(np.float32), _SMOOTH) for p in (wholes, parts))
     tolerances = np.full(len(whole), _TOLERANCE)
     if (rich := thumbnails.is_rich(wholes)).any():
-        whole[rich] = _aligned(whole[rich], part[rich], CROPS[crops[alike][rich]])
+        whole[rich] = _aligned(whole[rich], part[rich], CROPS[crops[unsure][rich]])
         curves = (np.interp(details, *curve) for curve in (_ON_BACKDROP, _OF_SCENES))
         tolerances[rich] = np.where(thumbnails.is_on_backdrop(wholes["thumbnail"]), *curves)[rich]
     differences = _difference(whole, part)
     # Burnt-out highlights and lost sharpness cannot be made up for, so one way round fits better.
     if (near := rich & (differences > tolerances) & (differences < 2 * tolerances)).any():
         differences[near] = _difference(part[near], whole[near])
-    alike[alike] = differences <= tolerances
+    alike[unsure] = differences <= tolerances
     return np.asarray(alike)
 
 

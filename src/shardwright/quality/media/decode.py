@@ -1,54 +1,62 @@
-"""The pass itself: reads the shards, and decodes in threads what has no stored measures yet."""
+"""The pass itself: finds what has no stored measures yet, and shares it among workers."""
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from functools import partial
-from itertools import chain, compress
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from shardwright.engine.budget import Budget
+from shardwright.engine.executors import Task
+from shardwright.engine.executors.pool import LocalPool
 from shardwright.errors import DamagedError
-from shardwright.features import Image
-from shardwright.features.decoder import SlotDecoder
 from shardwright.features.encoder import content_paths
-from shardwright.formats import example, names
-from shardwright.formats.example_columns import parse_columns
 from shardwright.progress import Advance, Progress
-from shardwright.quality.annotations import is_mask
-from shardwright.quality.media import cameras, masks, pictures, sound, store, video
+from shardwright.quality.media import store
+from shardwright.quality.media.decode_worker import (
+    BYTES_PER_BATCH,
+    ROWS_PER_BATCH,
+    SMALL_RECORD,
+    Batch,
+    measure,
+    measure_part,
+    numbered,
+    weight,
+)
 from shardwright.quality.media.kinds import Medium, media_of
 from shardwright.quality.media.measures import Measures, field_of, row_type
 from shardwright.quality.media.store import RowFile
 from shardwright.quality.profile import Profile
-from shardwright.quality.shard_parts import Part, parts_of
+from shardwright.quality.shard_parts import parts_of
 from shardwright.quality.summary import Summaries
-from shardwright.resources import total_memory, usable_cores
-from shardwright.stores.cluster import Cluster, cluster_for
-from shardwright.versions.version import Version
+from shardwright.stores.cluster import cluster_for
 
-_ROWS_PER_BATCH, _BYTES_PER_BATCH = 1024, 1 << 20
-_ROWS_PER_TASK = 1 << 14
-#: Records that are smaller on average are bound by Python, and threads only hinder each other.
-_SMALL_RECORD = 4096
+_ROWS_PER_TASK, _BYTES_PER_TASK = 1 << 14, 16 << 20
+#: Less is decoded in threads, sooner than processes would start.
+_BYTES_WORTH_PROCESSES = 16 << 20
 #: While a picture is measured, with its copies.
 _BYTES_PER_PIXEL = 16
-_MEMORY_SHARE = 0.25
-_SIDE_FILE = f"{names.ASSETS}/".encode()
 
 
-class _Batch(NamedTuple):
-    """Examples that follow each other, with the records of those that have yet to be measured."""
+class _Work(NamedTuple):
+    """The examples of a version, and what is known of them."""
 
-    rows: NDArray[Any]
-    records: dict[int, bytes]
+    profile: Profile
+    hashes: NDArray[Any]
+    #: Each example's place in `earlier`, or -1 if it has yet to be measured.
+    places: NDArray[Any]
+    earlier: RowFile
 
 
-def measure_media(profile: Profile, summaries: Summaries, progress: Progress) -> Measures | None:
+def measure_media(
+    profile: Profile, summaries: Summaries, budget: Budget, progress: Progress
+) -> Measures | None:
     """Measure every picture, sound and video of a version. Gives None if it has none."""
     if not (media := media_of(profile.version.features)):
         return None
@@ -67,15 +75,9 @@ def measure_media(profile: Profile, summaries: Summaries, progress: Progress) ->
     if earlier and np.array_equal(known, hashes):
         return Measures(media, profile.sizes, earlier)
     places, rows = _places(hashes, known), RowFile(dtype)
-    batches = _batches(profile, hashes, places, earlier or RowFile(dtype))
+    work = _Work(profile, hashes, places, earlier or RowFile(dtype))
     with progress("Decoding media", int((places < 0).sum()), "examples") as advance:
-        if cluster := cluster_for(profile.version.folder):
-            blocks = _on_cluster(
-                cluster, profile, hashes, places, earlier or RowFile(dtype), advance
-            )
-        else:
-            blocks = _in_threads(batches, media, _threads(summaries), advance)
-        for measured in blocks:
+        for measured in _measured(work, media, summaries, budget, advance):
             rows.append(measured)
     if location:
         # A slice or a build's draft may hold only some of the examples, so the others' rows stay.
@@ -112,17 +114,44 @@ def _places(hashes: NDArray[np.uint64], known: NDArray[np.uint64]) -> NDArray[An
     return np.where(known[places] == hashes, places, -1)
 
 
-def _batches(
-    profile: Profile, hashes: NDArray[Any], places: NDArray[Any], earlier: RowFile
-) -> Iterator[_Batch]:
+def _measured(
+    work: _Work, media: Sequence[Medium], summaries: Summaries, budget: Budget, advance: Advance
+) -> Iterator[NDArray[Any]]:
+    """Yield all rows in order, from a cluster's workers, from local ones, or from threads."""
+    version = work.profile.version
+    if cluster := cluster_for(version.folder):
+        on_cluster = partial(cluster.map, "decoding media", advance=advance)
+        yield from _in_parts(work, _ROWS_PER_TASK, on_cluster, advance)
+        return
+    features = [feature for split in summaries.values() for feature in split.features.values()]
+    record = max(split.record_bytes.max if split.examples else 0 for split in summaries.values())
+    sides = [[f.numbers.get(side) for side in ("height", "width")] for f in features]
+    pixels = max((h.max * w.max for h, w in sides if h and w and h.count), default=0)
+    each = 4 * max(record, BYTES_PER_BATCH) + _BYTES_PER_PIXEL * pixels
+    workers = budget.workers_holding(int(each))
+    mean = sum(split.num_bytes for split in version.info.splits.values()) / max(len(work.places), 1)
+    # Recordings are decoded in long calls that release Python's lock, so threads serve them well.
+    has_recordings = any(medium.kind in ("sound", "video") for medium in media)
+    is_indexed = version.info.file_format == "tfrecord" and not version.is_from_tfds
+    is_much = mean * (work.places < 0).sum() > _BYTES_WORTH_PROCESSES
+    if workers > 1 and is_much and is_indexed and not has_recordings:
+        rows = int(np.clip(_BYTES_PER_TASK / mean, 1, _ROWS_PER_TASK))
+        yield from _in_parts(work, rows, partial(_in_processes, workers, advance), advance)
+    else:
+        threads = workers if record >= SMALL_RECORD or has_recordings else 1
+        yield from _in_threads(_batches(work), media, threads, advance)
+
+
+def _batches(work: _Work) -> Iterator[Batch]:
     """Go through the shards, and read only those that have something new."""
+    profile, hashes, places, earlier = work
     version, first = profile.version, 0
 
-    def batch(start: int, stop: int, records: dict[int, bytes]) -> _Batch:
+    def batch(start: int, stop: int, records: dict[int, bytes]) -> Batch:
         rows, old = np.zeros(stop - start, earlier.dtype), places[start:stop]
         rows[old >= 0] = earlier.take(old[old >= 0])
         rows["hash"] = hashes[start:stop]
-        return _Batch(rows, records)
+        return Batch(rows, records)
 
     for split, info in version.info.splits.items():
         for shard, length in zip(version.info.shard_names(split), info.shard_lengths, strict=True):
@@ -134,33 +163,32 @@ def _batches(
                     raise DamagedError(f"{version.folder}/{shard} lacks records. Restore it.")
                 if wanted:
                     records[place - start] = record
-                    size += _weight(record)
-                if size >= _BYTES_PER_BATCH or place + 1 in (end, start + _ROWS_PER_BATCH):
+                    size += weight(record)
+                if size >= BYTES_PER_BATCH or place + 1 in (end, start + ROWS_PER_BATCH):
                     yield batch(start, place + 1, records)
                     start, size, records = place + 1, 0, {}
             first = end
 
 
-def _on_cluster(
-    cluster: Cluster,
-    profile: Profile,
-    hashes: NDArray[Any],
-    places: NDArray[Any],
-    earlier: RowFile,
+def _in_parts(
+    work: _Work,
+    most: int,
+    run: Callable[[Iterable[Callable[[], Any]]], Generator[Any, None, None]],
     advance: Advance,
 ) -> Iterator[NDArray[Any]]:
     """Yield the rows in order. The workers read and measure the parts that have something new."""
+    profile, hashes, places, earlier = work
     version, parts, first = profile.version, [], 0
     for split, size in profile.sizes.items():
-        for part in parts_of(version, split, _ROWS_PER_TASK):
+        for part in parts_of(version, split, most):
             parts.append((part, slice(first + part.first, first + part.first + part.piece.size)))
         first += size
     calls = (
-        partial(_measure_part, version.folder, part, places[at] < 0)
+        partial(measure_part, version.folder, part, places[at] < 0)
         for part, at in parts
         if (places[at] < 0).any()
     )
-    with closing(cluster.map("decoding media", calls, advance)) as measured:
+    with closing(run(calls)) as measured:
         for _, at in parts:
             rows, old = np.zeros(len(places[at]), earlier.dtype), places[at]
             rows[old >= 0] = earlier.take(old[old >= 0])
@@ -171,42 +199,26 @@ def _on_cluster(
             yield rows
 
 
-def _measure_part(folder: str, part: Part, is_new: NDArray[np.bool_]) -> NDArray[Any]:
-    """Give a row for each new record of a part. This runs on a worker."""
-    media = media_of(Version(folder).features)
-    rows, records, size = np.zeros(is_new.sum(), row_type(media)), {}, 0
-    for place, record in enumerate(compress(part.records(), is_new)):
-        records[place] = record
-        size += _weight(record)
-        if size >= _BYTES_PER_BATCH or len(records) >= _ROWS_PER_BATCH or place + 1 == len(rows):
-            _measure(_Batch(rows, records), media, lambda: None)
-            records, size = {}, 0
-    return rows
-
-
-def _weight(record: bytes) -> int:
-    """Estimate a record's work in bytes. That of a long recording only names a side file."""
-    return _BYTES_PER_BATCH if _SIDE_FILE in record[:_SMALL_RECORD] else len(record)
-
-
-def _threads(summaries: Summaries) -> int:
-    """Use every core, unless the records are tiny or the pictures too large for the memory."""
-    features = [feature for split in summaries.values() for feature in split.features.values()]
-    record = max(split.record_bytes.max if split.examples else 0 for split in summaries.values())
-    sides = [[f.numbers.get(side) for side in ("height", "width")] for f in features]
-    pixels = max((h.max * w.max for h, w in sides if h and w and h.count), default=0)
-    if record < _SMALL_RECORD and not any("duration" in feature.numbers for feature in features):
-        return 1
-    each = 4 * max(record, _BYTES_PER_BATCH) + _BYTES_PER_PIXEL * pixels
-    return max(1, min(usable_cores(), int(total_memory() * _MEMORY_SHARE / each)))
+def _in_processes(
+    workers: int, advance: Advance, calls: Iterable[Callable[[], Any]]
+) -> Generator[Any, None, None]:
+    """Make the calls in a local pool, and yield their results in order."""
+    tasks = (Task("decoding media", partial(numbered, *each)) for each in enumerate(calls))
+    early, due = dict[int, Any](), 0
+    with closing(LocalPool(workers)) as pool, closing(pool.run(tasks, partial(advance, 0))) as run:
+        for number, result in run:
+            early[number] = result
+            while due in early:
+                yield early.pop(due)
+                due += 1
 
 
 def _in_threads(
-    batches: Iterator[_Batch], media: Sequence[Medium], threads: int, advance: Advance
+    batches: Iterator[Batch], media: Sequence[Medium], threads: int, advance: Advance
 ) -> Iterator[NDArray[Any]]:
     """Yield each batch's rows in order. The decoders release Python's lock."""
     stopped = threading.Event()
-    running: deque[tuple[Future[None], _Batch]] = deque()
+    running: deque[tuple[Future[None], Batch]] = deque()
 
     def tick() -> None:
         if stopped.is_set():
@@ -224,41 +236,9 @@ def _in_threads(
     pool = ThreadPoolExecutor(threads, thread_name_prefix="shardwright-decode")
     try:
         for batch in batches:
-            running.append((pool.submit(_measure, batch, media, tick), batch))
+            running.append((pool.submit(measure, batch, media, tick), batch))
             yield from finished(2 * threads if threads > 1 else 0)
         yield from finished(0)
     finally:
         stopped.set()
         pool.shutdown(cancel_futures=True)
-
-
-def _measure(batch: _Batch, media: Sequence[Medium], tick: Callable[[], object]) -> None:
-    if not batch.records:
-        return
-    for medium, values in zip(media, _values(list(batch.records.values()), media), strict=True):
-        column = batch.rows[field_of(medium)]
-        rows = np.zeros(len(values), column.dtype)
-        for_images = cameras if medium.is_camera else masks if is_mask(medium.slot) else pictures
-        measurer: Any = {"sound": sound, "video": video}.get(medium.kind, for_images)
-        measurer.measure(values, medium.slot.leaf, rows, tick)
-        column[list(batch.records)] = rows
-
-
-def _values(records: list[bytes], media: Sequence[Medium]) -> Iterator[list[list[Any]]]:
-    """Yield for each medium a list of each example's items, as they are stored."""
-    are_plain = all(isinstance(m.slot.leaf, Image) and len(m.slot.lengths) < 2 for m in media)
-    if are_plain and max(map(len, records)) < _SMALL_RECORD:  # Parsing would be most of the work.
-        columns = parse_columns(records, dict.fromkeys((m.path for m in media), "bytes"))
-        yield from (column.to_pylist() for column in columns.values())
-        return
-    parsed = [example.parse(record) for record in records]
-    for slot, *_ in media:
-        decoder = SlotDecoder(slot, slot.leaf.undecoded)
-        yield [_items(decoder.decode(entries), len(slot.lengths)) for entries in parsed]
-
-
-def _items(value: Any, depth: int) -> list[Any]:
-    """Flatten a value that lies in `depth` sequences."""
-    if not depth:
-        return [] if value is None else [value]
-    return list(chain.from_iterable(_items(inner, depth - 1) for inner in value))

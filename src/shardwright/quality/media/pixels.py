@@ -1,6 +1,7 @@
 """Decodes pictures at a small scale, to a grey view of each and the moments of its channels."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -84,6 +85,7 @@ def resized(stack: NDArray[Any], side: int) -> NDArray[np.float32]:
     return np.asarray(_weights(height, side) @ narrow.reshape(count, height, side))
 
 
+@lru_cache(maxsize=256)
 def _weights(old: int, new: int) -> NDArray[np.float32]:
     centres = (np.arange(new, dtype=np.float32) + 0.5) * (old / new) - 0.5
     distances = np.abs(centres[:, None] - np.arange(old, dtype=np.float32))
