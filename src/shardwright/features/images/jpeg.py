@@ -132,13 +132,14 @@ def decoder_warning(data: bytes, header: Header) -> str | None:
 
 def has_hole(data: bytes) -> bool:
     """Tell whether zeros interrupt the coded pixels. Before a marker, they are only padding."""
-    if _ZEROS not in data:
-        return False
     position = 2
     while data[position : position + 1] == b"\xff" and position + 4 <= len(data):
         _, marker, length = _SEGMENT(data, position)
         position += 2 + length
         if marker == _SCAN:
+            # Such a run holds a whole word of zeros, which is far quicker to look for.
+            if np.frombuffer(data, np.uint64, len(data) // 8)[position // 8 :].all():
+                return False
             coded = data[position : data.find(END, position)]
             return re.search(_ZEROS + rb"(?:[^\0\xff]|\xff\0)", coded) is not None
     return False

@@ -133,29 +133,36 @@ def _softness(grey: NDArray[np.uint8]) -> NDArray[Any]:
     It compares second differences over three pixels with those over one, so contrast cancels out.
     A heavy blur leaves only noise at full size, and shows at half the size.
     """
-    full = grey.astype(np.float32)
+    full = grey.astype(np.int16)
     height, width = (side // 2 * 2 for side in full.shape[1:])
     half = full[:, 0:height:2, :width] + full[:, 1:height:2, :width]
-    half = (half[:, :, 0::2] + half[:, :, 1::2]) / 4
-    return np.asarray(np.maximum(_edge_width(full), _edge_width(half)))
+    half = half[:, :, 0::2] + half[:, :, 1::2]
+    return np.asarray(np.maximum(_edge_width(full, 1), _edge_width(half, 4)))
 
 
-def _edge_width(stack: NDArray[Any]) -> NDArray[Any]:
-    ratios = []
-    for lines in (stack, stack.transpose(0, 2, 1)):
-        fine, coarse = (
-            _strongest(lines[:, : -2 * step] + lines[:, 2 * step :] - 2 * lines[:, step:-step])
-            for step in (1, 3)
-        )
+def _edge_width(stack: NDArray[np.int16], scale: int) -> NDArray[Any]:
+    """Measure pictures whose values are `scale` times their brightness."""
+    twice, ratios = stack + stack, []
+    for across in (False, True):
+        fine, coarse = (_strongest(_bends(stack, twice, step, across)) / scale for step in (1, 3))
         ratios.append(coarse / np.maximum(fine - _NOISE / 2, 0.5))
-    return np.asarray(np.minimum(np.mean(ratios, 0), 9))
+    return np.asarray(np.minimum((ratios[0] + ratios[1]) / 2, 9))
+
+
+def _bends(stack: NDArray[Any], twice: NDArray[Any], step: int, across: bool) -> NDArray[Any]:
+    """Give the second differences over `step` pixels, down or across."""
+    if across:
+        stack, twice = stack.transpose(0, 2, 1), twice.transpose(0, 2, 1)
+    bends = stack[:, : -2 * step] + stack[:, 2 * step :]
+    bends -= twice[:, step:-step]
+    return np.asarray(bends.transpose(0, 2, 1) if across else bends)
 
 
 def _strongest(differences: NDArray[Any]) -> NDArray[Any]:
     """Give the fourth-power mean, which a few sharp edges in a soft picture dominate."""
-    differences *= differences
-    sums = np.einsum("nhw,nhw->n", differences, differences)
-    return np.asarray((sums / differences[0].size) ** 0.25)
+    squares = differences.reshape(len(differences), -1).astype(np.float32)
+    squares *= squares
+    return np.asarray((np.vecdot(squares, squares) / squares.shape[1]) ** 0.25)
 
 
 def combine(pictures: NDArray[Any], row: NDArray[Any]) -> None:
