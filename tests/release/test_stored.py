@@ -67,12 +67,18 @@ def test_a_saved_iterator_goes_on_in_the_same_order(stored):
     assert [example["n"] for example in iterator] == saved["rest"]
 
 
+def built_contents():
+    """But for the local report's line on where the version is published, which has moved."""
+    found, report = contents(BUILT), BUILT / "quality/report.html"
+    return found | {report: re.sub(rb'<p class="state published">.*', b"", found[report])}
+
+
 def test_nothing_is_built_or_published_again(stored, run):
-    before = contents(BUILT), contents("bucket")
+    before = built_contents(), contents("bucket")
     assert run("plan specimens.py --offline")["actions"] == {"train": "keep", "test": "keep"}
     assert run("build specimens.py --offline")["outcome"] == "reused"
     assert run("publish specimens")["no_op"]
-    assert (contents(BUILT), contents("bucket")) == before
+    assert (built_contents(), contents("bucket")) == before
 
     assert run("validate specimens")["passed"]
     assert run("publish specimens")["no_op"]
@@ -142,6 +148,7 @@ OTHERS_FORMATS = (
     *("*/dataset_info.json", "*/features.json", "*.labels.txt", "*/.config/metadata.json"),
     *("*.tfrecord-*", "*.parquet-*", "*.array_record-*", "*/LICENSE", "*/assets/*"),
     *("*/README.md", "*/croissant.json", "*/files/*/[!.]*", "*/quality/suite/*"),
+    "*/faults.csv",
 )
 
 
@@ -212,3 +219,18 @@ def test_a_newer_index_is_passed_over(stored):
     index.write_bytes(b"SWOFFS\0\x63" + bytes(index.stat().st_size - 8))
     source = shardwright.data_source("specimens", split="train", features=["n"], download=False)
     assert sorted(source[at]["n"] for at in (3, 0, 2, 1)) == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("stored", ARCHIVES[1:], indirect=True, ids=lambda path: path.name)
+def test_mended_derived_and_robot_datasets_open(stored, run):
+    def published(name):
+        return shardwright.load(name, split="train", data_dir="bucket/datasets", download=False)
+
+    names = sorted(example["file_name"] for example in published("mended"))
+    assert len(names) == 7
+    assert b"b/1.jpg" not in names
+    assert [min(example["image"].shape[:2]) for example in published("small")] == [8] * 7
+    assert len(list(published("robot").windows(1))) == 24
+    for name in ("mended", "small", "robot"):
+        assert run(f"verify {name} --bucket bucket")["problems"] == []
+    assert run("build own/small.yaml --workers 1")["outcome"] == "reused"

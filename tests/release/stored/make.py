@@ -109,6 +109,8 @@ def make(release):
     shutil.rmtree(data / ".shardwright/memo")
     for lock in release.rglob("*.lock"):
         lock.unlink()
+    for report in data.rglob("report.html"):
+        report.write_text(report.read_text().replace(f"{release}/", ""))
 
 
 if __name__ == "__main__":
