@@ -14,6 +14,7 @@ import pytest
 import shardwright
 from shardwright import Dataset, Manual, Split, api, features
 from shardwright.builds.cluster import on_cluster
+from shardwright.engine.budget import Budget
 from shardwright.engine.executors.beam import BeamExecutor
 from shardwright.engine.executors.cluster import BeamCluster
 from shardwright.errors import DamagedError, SourceError
@@ -134,7 +135,9 @@ def test_loose_files_are_read_once_each_and_give_the_local_bytes(gcs, on_dask, t
 
     def measures(version):
         profile = open_profile(version, silent)
-        found = measure_media(profile, summarise(profile, silent).splits, silent)
+        found = measure_media(
+            profile, summarise(profile, silent).splits, Budget.of(None, 1), silent
+        )
         return b"".join(block.tobytes() for block in found.rows.blocks())
 
     with on_cluster(options):
