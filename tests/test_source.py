@@ -68,6 +68,7 @@ def test_no_import_circle():
     assert len(list(graphlib.TopologicalSorter(graph).static_order())) > len(MODULES)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("area", AREAS)
 def test_only_heavy_libraries_are_imported_inside_functions(area):
     needless = [

@@ -42,6 +42,7 @@ def listed(tmp_path, content):
     return str(path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file_format", ["tfrecord", "array_record", "parquet"])
 def test_the_result_is_a_build_of_the_kept_examples(tmp_path, file_format):
     examples, options = planted(), {"file_format": file_format, "num_shards": 3}
@@ -130,6 +131,7 @@ def test_a_dropped_example_takes_its_side_file_along(tmp_path):
     assert list(tree(f"{folder}/assets").values()) == [b"plain" * 100]
 
 
+@pytest.mark.slow
 def test_a_build_that_stops_while_dropping_resumes(tmp_path, monkeypatch):
     options, copied = {"drop": TWINS, "num_shards": 3}, []
     expected = tree(built(tmp_path / "calm", planted(), options=options))

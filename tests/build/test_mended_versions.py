@@ -17,6 +17,8 @@ from support.pictures import png_of, saved
 from support.quality_data import unmet, validated
 from support.scenes import scene
 
+pytestmark = pytest.mark.slow
+
 
 def photo(seed):
     return saved(scene(seed, (96, 72)), "JPEG")

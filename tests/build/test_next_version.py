@@ -17,6 +17,8 @@ from support.packing import put
 from support.pets import Pets
 from support.toys import Numbers, make, tree
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def pets(tmp_path):
@@ -103,7 +105,6 @@ def test_load_passes_over_a_refused_version_unless_it_is_named(pets):
     assert pets.listed("passed") == {"pets:1.0.0": True, "pets:1.1.0": False}
 
 
-@pytest.mark.slow
 def test_load_holds_what_it_builds_to_the_gates_limit(pets):
     for number in range(5):
         put(pets.photos / f"train/cat/broken{number}.jpg", b"no picture")

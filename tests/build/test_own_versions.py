@@ -37,6 +37,7 @@ def build(photos, tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_a_version_whose_stamps_are_lost_is_compared(build, photos, tmp_path):
     build()
     shutil.rmtree(tmp_path / "data/.shardwright")
@@ -61,6 +62,7 @@ def test_a_split_that_is_gone_asks_for_a_new_version(build, photos):
     assert list(build(overwrite=True).info.splits) == ["train", "validation"]
 
 
+@pytest.mark.slow
 def test_a_lost_shard_is_only_replaced_by_its_equal(build, photos):
     whole = tree(folder := build(photos / "train").folder)
     next(Path(folder).glob("*.tfrecord-*")).unlink()
@@ -78,6 +80,7 @@ def test_a_version_is_not_built_over_its_input(build, tmp_path):
     assert tree(inside) == PHOTOS
 
 
+@pytest.mark.slow
 def test_splits_built_apart_share_their_fractions_and_no_path_is_stored(build, photos, tmp_path):
     put(tmp_path / "rows.csv", "\n".join(["file", *PHOTOS]).encode())
 
@@ -93,6 +96,7 @@ def test_splits_built_apart_share_their_fractions_and_no_path_is_stored(build, p
     assert not any(str(tmp_path).encode() in data for data in stored.values())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by_manifest", [False, True])
 def test_a_photo_replaced_during_the_build_is_not_committed(
     build, photos, tmp_path, monkeypatch, by_manifest

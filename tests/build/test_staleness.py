@@ -44,6 +44,7 @@ def scaled(**options):
     return Scaled(**options)
 
 
+@pytest.mark.slow
 def test_other_options_neither_join_a_version_nor_come_from_the_bucket(tmp_path):
     make(scaled(), tmp_path / "a", split=["train"])
     with pytest.raises(StorageError, match="options would now differ"):
@@ -177,6 +178,7 @@ def test_registered_checksums_refuse_another_file(tmp_path):
         make(definition, tmp_path / "second", manual_dir=str(tmp_path))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("elsewhere", [False, True])
 def test_pngs_that_are_only_compressed_differently_are_the_same_content(tmp_path, elsewhere):
     def numbers(level, stamp, shade=0):

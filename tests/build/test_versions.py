@@ -14,6 +14,8 @@ from support.commands import shardwright
 from support.oracle import plain
 from support.toys import Numbers, make, stored_examples, tree
 
+pytestmark = pytest.mark.slow
+
 
 def test_splits_added_later_give_the_bytes_of_one_build(tmp_path):
     assert list(make(Numbers(), tmp_path / "a", split=["test"]).info.splits) == ["test"]

@@ -33,6 +33,7 @@ def as_if_by_tfds(dataset, data_dir):
     return folder
 
 
+@pytest.mark.slow
 def test_what_tfds_cut_short_is_not_published_under_a_known_name(tmp_path):
     as_if_by_tfds(Numbers(name="mnist", version="3.0.1"), tmp_path)
     refused = shardwright("publish", "mnist", "--data-dir", tmp_path, status=1)
@@ -76,6 +77,7 @@ def test_nothing_is_built_where_it_would_be_published(tmp_path):
         make(Numbers(), tmp_path / "datasets", publish=str(tmp_path))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("linked", ["", "numbers"])
 def test_a_link_does_not_open_a_published_version_to_change(tmp_path, linked):
     write_verdict(folder := make(Numbers(), tmp_path / "first").folder, True)

@@ -25,6 +25,7 @@ class Toy(shardwright.Dataset):
 """
 
 
+@pytest.mark.slow
 def test_new_writes_a_definition_whose_own_test_passes(tmp_path):
     shardwright("new", "moods", cwd=tmp_path)
     runpy.run_path(str(tmp_path / "moods/test_moods.py"))["test_moods"]()
@@ -33,6 +34,7 @@ def test_new_writes_a_definition_whose_own_test_passes(tmp_path):
     assert "is there already" in shardwright("new", "moods", cwd=tmp_path, status=2).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("feature", "examples", "message"),
     [

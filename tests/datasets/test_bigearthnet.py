@@ -50,6 +50,7 @@ def built(archive, tmp_path_factory):
     return {config: ours(parent, config, workers=2) for config in ("rgb", "all")}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("config", ["rgb", "all"])
 def test_six_real_patches_are_as_in_tfds(archive, built, tmp_path, config):
     theirs = build_with_tfds(f"bigearthnet/{config}", tmp_path, downloads=archive)
@@ -61,6 +62,7 @@ def test_six_real_patches_are_as_in_tfds(archive, built, tmp_path, config):
     np.testing.assert_equal(found, stock_examples(theirs, "train"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "name"),
     [("folder", ""), ("flat folder", ""), ("tar", ".tar"), ("gz", ".tar.gz"), ("zip", ".zip")],

@@ -81,6 +81,7 @@ def official(images, tmp_path_factory):
     return manual, ours(manual, workers=2)
 
 
+@pytest.mark.slow
 def test_tars_give_what_tfds_gives(official, images, tmp_path):
     manual, folder = official
     theirs = build_with_tfds("imagenet2012", tmp_path, manual_dir=manual)
@@ -102,6 +103,7 @@ def test_only_training_files_are_converted(official, images, split):
     assert "was converted" not in notes(official[1], split)
 
 
+@pytest.mark.slow
 def test_the_test_tar_has_no_pin_under_the_name_that_users_assemble(images, tmp_path):
     released = pack(tmp_path / "manual/ILSVRC2012_img_test_v10102019.tar", images["test"])
     with pytest.raises(SourceError, match="9cf7f824"):
@@ -123,6 +125,7 @@ def test_the_label_tables_are_those_of_tfds():
     assert [synsets[label] for label in found] == theirs
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", ["kaggle", "class folders", "half unpacked", "flat tars"])
 def test_other_layouts_give_the_same_bytes(official, images, tmp_path, monkeypatch, layout):
     monkeypatch.setattr(units, "IMAGES_PER_UNIT", 2)

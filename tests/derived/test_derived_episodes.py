@@ -11,6 +11,7 @@ from support.derived import Shelf, by_key
 from support.robots import rlds_episode, rlds_features
 
 
+@pytest.mark.slow
 def test_resize_changes_the_pictures_in_steps_and_nothing_of_the_robot(tmp_path):
     def tensor(*shape, dtype=np.float32, **more):
         return features.Tensor(shape=shape, dtype=dtype, **more)
@@ -66,6 +67,7 @@ def shelf(tmp_path_factory):
     return shelf
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "where", "kept"),
     [

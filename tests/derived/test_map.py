@@ -80,6 +80,7 @@ def test_features_that_are_added_or_changed(shelf, write):
     assert step == resized | {"y": 1}
 
 
+@pytest.mark.slow
 def test_its_code_and_what_that_imports_are_in_the_fingerprint(shelf, write, tmp_path):
     shelf.pets()
     function, outcomes = write("return e | {'n': helper.N}", "import helper"), []

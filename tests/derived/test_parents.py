@@ -37,6 +37,7 @@ def parents_of(version):
     return [parent.dataset for parent in version.manifest.parents]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file_format", ["tfrecord", "array_record", "parquet"])
 def test_a_plain_copy_has_the_same_bytes_keys_and_order(shelf, file_format):
     stated = {"image": features.Image(), "maybe": features.Scalar(np.int32, optional=True)}
@@ -158,6 +159,7 @@ def test_a_parent_that_is_refused_later_stops_the_publish(shelf):
     assert shelf.publish(shelf.derive("pets")).location.endswith("child/1.1.0")
 
 
+@pytest.mark.slow
 def test_a_parent_is_read_from_a_bucket_by_name_or_by_url(tmp_path, root):
     first, second = Shelf(tmp_path / "a", root), Shelf(tmp_path / "b", root)
     first.publish(parent := first.pets())

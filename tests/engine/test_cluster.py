@@ -217,6 +217,7 @@ def verified(gcs, tmp_path):
     return folder
 
 
+@pytest.mark.slow
 def test_a_verified_version_is_published_without_a_download(gcs, verified):
     published = api.publish(verified, f"{gcs.root}/bucket", silent)
     assert not by_launcher(gcs, r"(tfrecord.*|\.copy\?.*)alt=media")
@@ -237,6 +238,7 @@ def test_damage_after_the_gate_is_not_published(gcs, verified):
         api.publish(verified, root, silent)
 
 
+@pytest.mark.slow
 def test_a_file_that_is_replaced_once_it_was_read_gets_no_checksum(gcs, verified):
     def verify_then_spoil():
         problems = verify(verified, silent)

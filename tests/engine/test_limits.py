@@ -4,6 +4,7 @@ import resource
 import subprocess
 
 import numpy as np
+import pytest
 
 from shardwright import features
 from support.commands import BIN, shardwright
@@ -12,12 +13,14 @@ from support.toys import make, tree
 from support.traced_fixtures import PAYLOADS
 
 
+@pytest.mark.slow
 def test_little_memory_means_fewer_workers(traced, undisturbed):
     shardwright(*traced.arguments("--memory", "300MB", "--workers", 8), env=traced.env)
     assert len({pid for _, pid, _ in traced.made()}) == 1
     assert tree(traced.folder) == undisturbed
 
 
+@pytest.mark.slow
 def test_many_units_and_shards_need_few_open_files(traced):
     traced.source.write_bytes(PAYLOADS * 20)
     subprocess.run(

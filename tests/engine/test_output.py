@@ -42,6 +42,7 @@ def built_by_tfds(dataset, data_dir, **config):
     return builder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("ordered", "options"),
     [
@@ -62,6 +63,7 @@ def test_stock_tfds_reads_what_it_would_have_built(tmp_path, ordered, options):
         assert plain(stock_examples(ours.folder, split)) == plain(expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ordered", [False, True])
 def test_bytes_depend_on_neither_workers_nor_memory_nor_units(tmp_path, monkeypatch, ordered):
     sizes, options = {"train": 700}, {"num_shards": 3}
@@ -87,6 +89,7 @@ def given(pairs_by_unit, stated, **unit):
     return Given()
 
 
+@pytest.mark.slow
 def test_spans_and_bytes_give_the_same_files(tmp_path):
     (source := tmp_path / "source").write_bytes(data := bytes(range(256)) * 20_000)
     bounds = [(0, 0), (5, 10), (100, 5_000_000)]
@@ -140,6 +143,7 @@ def test_a_duplicate_key_names_both_units(tmp_path, split):
         make(given(units, {"n": np.int64}), tmp_path, split=split)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("pairs", "error", "words"),
     [

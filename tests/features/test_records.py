@@ -60,6 +60,7 @@ def stock():
     return tfds.features.FeaturesDict(zoo(tfds.features))
 
 
+@pytest.mark.slow
 @given(example=examples)
 def test_records_are_those_of_tfds(stock, example):
     import tensorflow as tf

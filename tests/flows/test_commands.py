@@ -49,6 +49,7 @@ def states(home, table):
         return dict(database.execute(f"SELECT name, state_type FROM {table}"))
 
 
+@pytest.mark.slow
 def test_a_first_start_that_is_killed_leaves_no_half_made_database(own_home, strings):
     home = Path(own_home["PREFECT_HOME"])
     (home / "prefect.db").unlink()
@@ -60,6 +61,7 @@ def test_a_first_start_that_is_killed_leaves_no_half_made_database(own_home, str
     assert not (home / "prefect.db").exists()
 
 
+@pytest.mark.slow
 def test_a_run_starts_while_the_database_is_busy(prefect_server, tmp_path):
     database = prefect_server.home / "prefect.db"
     with closing(sqlite3.connect(database, timeout=60, check_same_thread=False)) as writer:
@@ -74,6 +76,7 @@ def test_a_run_starts_while_the_database_is_busy(prefect_server, tmp_path):
     assert folders.count(str(tmp_path)) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(900)
 def test_the_demo_runs_twice_and_serve_shows_both_runs(own_home, strings, tmp_path):
     environment = own_home | {"SHARDWRIGHT_BUCKET": str(tmp_path / "production")}
@@ -119,6 +122,7 @@ def test_the_demo_runs_twice_and_serve_shows_both_runs(own_home, strings, tmp_pa
     assert "tensorflow" not in Path(own_home["PYTHONPATH"], "imports.log").read_text()
 
 
+@pytest.mark.slow
 def test_a_failed_gate_exits_with_3(prefect_server, tmp_path):
     (tmp_path / "suite.yaml").write_text(
         "expectations:\n"
@@ -136,6 +140,7 @@ def test_a_failed_gate_exits_with_3(prefect_server, tmp_path):
     assert any("vega" in page.read_text() for page in (tmp_path / "docs").rglob("*.html"))
 
 
+@pytest.mark.slow
 def test_json_is_all_that_goes_to_stdout_and_a_profile_can_name_the_server(
     prefect_server, own_home
 ):
@@ -155,6 +160,7 @@ def test_json_is_all_that_goes_to_stdout_and_a_profile_can_name_the_server(
     assert prefect_server.flow_run(prepared["flow_run_id"])["name"] == "puppet train[:5]"
 
 
+@pytest.mark.slow
 def test_an_absent_server_and_a_taken_port_are_explained(own_home):
     with socket.socket() as taken:
         taken.bind(("127.0.0.1", 0))
@@ -166,6 +172,7 @@ def test_an_absent_server_and_a_taken_port_are_explained(own_home):
     assert f"Cannot listen on port {port}" in refused.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sign", [signal.SIGINT, signal.SIGKILL], ids=lambda sign: sign.name)
 def test_no_process_outlives_prepare(own_home, strings, sign):
     with held(strings, own_home) as process:
@@ -182,6 +189,7 @@ def test_no_process_outlives_prepare(own_home, strings, sign):
         assert states(own_home["PREFECT_HOME"], "task_run")["generate"] == "CANCELLED"
 
 
+@pytest.mark.slow
 def test_a_run_without_a_worker_can_be_cancelled_in_the_ui(prefect_server, strings):
     with held(strings, prefect_server.environment) as process:
         children = wait_until_held(process, strings)
@@ -196,6 +204,7 @@ def test_a_run_without_a_worker_can_be_cancelled_in_the_ui(prefect_server, strin
     assert prefect_server.task_runs(run, last="generate")["generate"]["state_type"] == "CANCELLED"
 
 
+@pytest.mark.slow
 def test_a_run_survives_a_restart_of_the_server(own_home, strings, monkeypatch):
     for name, value in own_home.items():
         monkeypatch.setenv(name, value)

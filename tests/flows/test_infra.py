@@ -65,6 +65,7 @@ def test_hadolint_accepts_the_dockerfile(needs):
     validate(needs("hadolint"), "Dockerfile")
 
 
+@pytest.mark.slow
 def test_compose_accepts_the_stack(needs):
     validate(needs("docker-compose"), "-f", "compose.yaml", "config", "--quiet")
 

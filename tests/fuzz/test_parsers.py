@@ -39,6 +39,7 @@ def strays(target, inputs):
     return found
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:::PIL")
 @pytest.mark.parametrize("name", TARGETS)
 def test_any_bytes_give_a_result_or_an_error_of_our_own(name):
@@ -48,6 +49,7 @@ def test_any_bytes_give_a_result_or_an_error_of_our_own(name):
         assert not strays(target, (mutated(seed, dice) for _ in range(300)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["features", "dataset_info", "manifest", "openpose", "coco", "lerobot_info"]
 )

@@ -47,6 +47,7 @@ def folder(tmp_path, monkeypatch):
     del sys.modules[NAMED]
 
 
+@pytest.mark.slow
 def test_loading_verifying_and_validating_run_nothing_that_the_files_name(folder):
     assert len(list(shardwright.load(folder, split="train"))) == 60
     assert shardwright.data_source(folder, split="test")[0]["text"]
@@ -58,6 +59,7 @@ def test_loading_verifying_and_validating_run_nothing_that_the_files_name(folder
     assert NAMED not in sys.modules
 
 
+@pytest.mark.slow
 def test_a_suite_that_came_with_a_version_may_compare_but_not_call(folder):
     def validated_with(condition):
         kwargs = {"column": "key", "row_condition": condition}

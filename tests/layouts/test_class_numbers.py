@@ -10,6 +10,8 @@ from support.packing import put
 from support.pets import Pets
 from support.toys import make, stored_examples
 
+pytestmark = pytest.mark.slow
+
 
 def classes_by_file(built, path="file_name"):
     names = built.features["label"].names

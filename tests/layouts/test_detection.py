@@ -49,6 +49,7 @@ def written(layout, scenes=SCENES):
     return photos("images/{}.jpg", scenes) | annotations(layout, scenes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_every_layout_and_packing_gives_the_same_boxes(tmp_path, layout):
     trees = []
@@ -70,6 +71,7 @@ def test_a_bucket_gives_the_same_boxes(tmp_path, gcs, layout):
     assert (result.boxes(), result.dataset.changed_file()) == (BOXES, None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_clipped_and_dropped_boxes_are_in_the_notes_of_the_build(tmp_path, layout):
     scenes = SCENES | {"b": [("dog", -1, 0, 8, 4), ("cat", 5, 5, 5, 9)]}
@@ -115,6 +117,7 @@ def test_two_layouts_in_one_folder_need_a_choice(tmp_path):
     assert found(tmp_path, files, layout="yolo").boxes() == BOXES
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("orientation", [3, 6, 7])
 def test_geometry_follows_a_picture_that_is_turned(tmp_path, orientation):
     mask = np.zeros((20, 40), np.uint8)
@@ -191,6 +194,7 @@ def test_large_annotations_are_read_once_until_they_change(tmp_path, monkeypatch
     assert Found(tmp_path / "input").boxes() == changed.boxes()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", [*LAYOUTS, "masks"])
 @pytest.mark.parametrize("seed", range(4))
 def test_everything_found_is_stored_set_aside_or_skipped(tmp_path, layout, seed):

@@ -126,6 +126,7 @@ def test_adding_files_moves_no_example(tmp_path):
     assert 90 < sum(split == "test" for split, _ in after.values()) < 150
 
 
+@pytest.mark.slow
 def test_changed_files_ask_for_a_version_and_only_they_are_checked(tmp_path, caplog):
     photos, data = pack(tmp_path / "photos", PETS, "folder"), tmp_path / "data"
     assert make(photos, data, as_name="pets").outcome == "built"

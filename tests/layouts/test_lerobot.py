@@ -45,6 +45,7 @@ def flaws(example):
     return " ".join(reason for _, _, reason in example.notes)
 
 
+@pytest.mark.slow
 @both_versions
 def test_each_row_gets_its_frame_and_its_values(tmp_path, write):
     draw = random.Random(0)
@@ -205,6 +206,7 @@ def test_splits_come_from_the_metadata_or_from_fractions(tmp_path):
     assert sum(halves[name].num_examples for name in ("train", "val")) == 8
 
 
+@pytest.mark.slow
 def test_a_tar_and_metadata_saved_on_windows_give_the_same_shards(tmp_path):
     folder = write_v2(tmp_path / "clean", [episode(0), episode(1)])
     files = {

@@ -32,6 +32,7 @@ def split_of(dataset, name):
     return {e[name]: split for split, found in examples(dataset).items() for e in found.values()}
 
 
+@pytest.mark.slow
 def test_all_formats_give_the_same_bytes_and_tfds_reads_them(tmp_path, monkeypatch):
     monkeypatch.setattr(parquet, "_MOST_ROWS", 2)
     rows = [
@@ -53,6 +54,7 @@ def test_all_formats_give_the_same_bytes_and_tfds_reads_them(tmp_path, monkeypat
     assert loaded == [r | {"text": r["text"].encode(), "label": r["id"] % 2} for r in rows]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "content"),
     [

@@ -58,6 +58,7 @@ def test_classes_that_speak_of_masks_are_not_claimed(tmp_path, classes):
     assert not masks_layout.claims(list_input({None: pack(tmp_path, files, "folder")}), Options())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("mask", "table", "numbers"),
     [

@@ -51,6 +51,7 @@ FORMS = {
 SKIPPED_LINES = {"dashes between rows": 4, "dashes for units": 2, "joined files": 4}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("chunk", [16, 1 << 20])
 @pytest.mark.parametrize("form", FORMS)
 def test_saved_forms(tmp_path, monkeypatch, form, chunk):
@@ -101,6 +102,7 @@ def test_what_is_ambiguous_is_refused_with_its_line(tmp_path, content, message):
         manifest(tmp_path, content)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("content", "options", "expected"),
     [
@@ -154,6 +156,7 @@ def test_a_late_row_counts_as_much_as_the_first(tmp_path, monkeypatch):
         manifest(tmp_path, f"{rows}7x,a\n")
 
 
+@pytest.mark.slow
 @given(
     rows=st.lists(
         st.tuples(

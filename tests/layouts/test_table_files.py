@@ -69,6 +69,7 @@ def test_a_spooled_piece_travels_alone(monkeypatch):
     assert len(sent) < 200
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["folder", "tar", "zip"])
 def test_a_folder_or_archive_of_tables(tmp_path, kind):
     files = {"train/a.csv": b"n\n1\n2\n", "train/b.csv": b"n\n3\n", "pets_test.csv": b"n\n4\n"}

@@ -165,6 +165,7 @@ def test_hugging_face_classes_that_do_not_fit(tmp_path):
         resolve(tmp_path / "b.parquet")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "content"),
     [
@@ -232,6 +233,7 @@ def test_a_broken_array_is_refused(tmp_path, monkeypatch, content, size):
         manifest(tmp_path, content, "rows.json")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(40))
 def test_every_row_is_stored_set_aside_or_skipped(tmp_path, monkeypatch, seed):
     chance = random.Random(seed)

@@ -76,6 +76,7 @@ def test_no_message_shows_an_ignored_value(tmp_path, content):
     assert "CARD" not in str(error.value).replace(str(tmp_path), "")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("key", [None, "file"])
 def test_absolute_paths_place_rows_and_are_published_nowhere(tmp_path, key):
     files = {f"{kind}/{n}.jpg": jpeg(n) for kind in ("cat", "dog") for n in range(6)}

@@ -60,6 +60,7 @@ def read_whole(stored):
     return whole
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("box", "codec", "options"), SIZED + UNSIZED, ids=str)
 def test_ranges_equal_a_plain_decode(shelf, box, codec, options):
     data = tone(box, codec, **options)

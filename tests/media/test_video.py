@@ -33,6 +33,7 @@ def sample(kind="mp4"):
     return data, plain_decode(data)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_ranges_equal_a_plain_decode(kind, shelf):
     data, frames = sample(kind)

@@ -26,6 +26,7 @@ def run(folder, tmp_path, monkeypatch, capsys):
     return run
 
 
+@pytest.mark.slow
 def test_a_published_version_is_listed_described_and_verified(run, root):
     location = f"{root}/datasets/words/plain/1.0.0"
     assert "Nothing is published" in run("list", "--bucket", root)
@@ -92,6 +93,7 @@ def test_a_claim_is_released_with_no_build_at_hand(run, folder, tmp_path):
     assert "no claim" in run("publish", "words", "--release-claim", *root)
 
 
+@pytest.mark.slow
 def test_exit_statuses(folder, gcs):
     commands.shardwright("publish", folder, "--publish", gcs.root)
     os.unlink(f"{folder}/quality/verdict.json")

@@ -56,6 +56,7 @@ def test_many_small_files_are_not_all_copied():
     assert len(small) < 300
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [SHARD, "label.labels.txt"])
 @pytest.mark.parametrize("harm", ["changed", "cut", "deleted"])
 def test_publishing_again_names_damage(folder, root, large_shards, name, harm):
@@ -93,6 +94,7 @@ def test_another_disk_gets_copies(folder, tmp_path, monkeypatch, large_shards):
     assert verify(location, silent) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOTSUP, errno.EPERM])
 def test_a_mount_like_gcsfuse_is_built_in_and_published_to(builds, tmp_path, monkeypatch, code):
     rename, root = os.rename, str(tmp_path / "bucket")

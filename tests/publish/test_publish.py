@@ -22,6 +22,7 @@ SHARD = "words-train.tfrecord-00000-of-00001"
 EXTRA_FILES = {"README.md", "croissant.json", "provenance.json"}
 
 
+@pytest.mark.slow
 def test_a_version_is_published_whole(folder, root):
     local = contents(folder) | {"quality/report.html": b"<p>report"}
     Path(folder, "quality/report.html").write_text("<p>report, with names")
@@ -43,6 +44,7 @@ def test_a_version_is_published_whole(folder, root):
     assert contents(f"{root}/staging") == {}
 
 
+@pytest.mark.slow
 def test_a_build_in_a_bucket_is_published(gcs, folder, root, tmp_path):
     remote = built(gcs.new_root(), download_dir=str(tmp_path / "downloads"))
     spoil(f"{remote}/{SHARD}")
@@ -73,6 +75,7 @@ def test_what_another_tool_put_there_is_left_alone(folder, root):
     assert len(contents(root)) == 1
 
 
+@pytest.mark.slow
 def test_the_default_config_is_the_definitions(builds, root, tmp_path):
     publish(built(tmp_path / "data", config="other"), root, silent)
     assert visible(f"{root}/datasets") is None
@@ -80,6 +83,7 @@ def test_the_default_config_is_the_definitions(builds, root, tmp_path):
     assert visible(f"{root}/datasets").endswith("plain/1.0.0")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [SHARD, "label.labels.txt"])
 def test_changed_bytes_are_never_committed(folder, builds, root, name):
     spoil(f"{folder}/{name}")
@@ -107,6 +111,7 @@ def test_a_claim_is_released_by_exact_version(tmp_path, version):
         release_claim(Bucket(str(tmp_path)), Reference("words", "plain", version))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "reason"),
     [

@@ -21,6 +21,8 @@ from shardwright.versions.verify import verify
 from shardwright.versions.version import Version
 from support.gcs_publishing import REFERENCE, built, contents, visible, words
 
+pytestmark = pytest.mark.slow
+
 SHARD = "words-train.tfrecord-00000-of-00001"
 
 
@@ -50,7 +52,6 @@ def state(root, whole):
     return tuple(found)
 
 
-@pytest.mark.slow
 def test_a_publish_stopped_at_each_request(gcs, small, one_at_a_time, monkeypatch):
     monkeypatch.setattr(gcs.emulator, "page_size", 12)
     publish(small, gcs.root, silent)
@@ -89,7 +90,6 @@ def stored_files(gcs, root):
     return {n: n.endswith(varying) or gcs.emulator.resource(f"{root}/{n}")["crc32c"] for n in names}
 
 
-@pytest.mark.slow
 def test_a_publish_to_a_folder_stopped_at_each_link(small, tmp_path, one_at_a_time, monkeypatch):
     publish(small, str(tmp_path / "whole"), silent)
     whole, states, link = contents(str(tmp_path / "whole")), set(), os.link

@@ -55,6 +55,7 @@ def test_stock_tfds_loads_a_published_folder(published, tmp_path):
     assert metadata.info.splits["train"].num_examples == SIZES["train"]
 
 
+@pytest.mark.slow
 def test_stock_tfds_reads_the_bucket_through_gcsfs(gcs, builds):
     publish(builds["a"], gcs.root, silent)
     anonymous = json.dumps({"token": "anon"})
@@ -77,6 +78,7 @@ def test_stock_tfds_reads_the_bucket_through_gcsfs(gcs, builds):
     assert json.loads(result.stdout) == ["words/plain/1.0.0", ["even", "odd"], SIZES, shard]
 
 
+@pytest.mark.slow
 def test_mlcroissant_validates_the_metadata(published):
     import mlcroissant
 
@@ -150,6 +152,7 @@ def files_with(root, *texts):
     ]
 
 
+@pytest.mark.slow
 def test_nothing_is_named_that_is_not_in_the_dataset(tmp_path):
     root, examples = str(tmp_path / "bucket"), patches(100, 8)
     train = examples["train"]

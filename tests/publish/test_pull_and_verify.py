@@ -39,6 +39,7 @@ def test_a_pull_keeps_what_is_right_and_mends_the_rest(gcs, builds, tmp_path):
     assert contents(target) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("harm", [spoil, lambda location: store_for(location).delete(location)])
 def test_a_damaged_file_is_not_pulled(folder, root, tmp_path, harm):
     location = publish(folder, root, silent).location
@@ -70,6 +71,7 @@ def test_verify_names_every_problem(folder, root):
     assert f"{SHARD} has" in shard
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file_format", ["array_record", "parquet"])
 def test_other_file_formats_are_verified(gcs, tmp_path, file_format):
     location = publish(built(tmp_path, file_format=file_format), gcs.root, silent).location

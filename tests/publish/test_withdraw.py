@@ -37,6 +37,7 @@ def take_back(pets, name="pets:1.1.0", **more):
     return withdraw(Reference.parse(name), "no consent", Bucket(pets.root), str(pets.data), **more)
 
 
+@pytest.mark.slow
 def test_a_withdrawn_version_is_only_read_by_its_number_and_with_a_warning(pets, tmp_path, caplog):
     before = tree(pets.root)
     take_back(pets)
@@ -52,6 +53,7 @@ def test_a_withdrawn_version_is_only_read_by_its_number_and_with_a_warning(pets,
     assert pets.listed("withdrawn") == {"pets:1.0.0": None, "pets:1.1.0": "no consent"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("erase", [False, True])
 def test_neither_its_number_nor_its_content_is_published_again(pets, erase):
     other = pets.on_another_machine()
@@ -71,6 +73,7 @@ def test_neither_its_number_nor_its_content_is_published_again(pets, erase):
     assert pets.publish().info.version == "1.2.0"
 
 
+@pytest.mark.slow
 def test_a_local_copy_does_not_stand_in_for_a_withdrawn_version(pets):
     other = pets.on_another_machine()
     other.build()
@@ -79,6 +82,7 @@ def test_a_local_copy_does_not_stand_in_for_a_withdrawn_version(pets):
         other.newest(try_gcs=True)
 
 
+@pytest.mark.slow
 def test_erasing_leaves_no_byte_and_names_who_else_has_the_examples(pets, tmp_path):
     secret = (pets.photos / "train/cat/private.jpg").read_bytes()
     twin = pets.publish(as_name="twin")
@@ -127,6 +131,7 @@ def test_only_an_exact_version_that_exists_is_withdrawn(tmp_path):
     assert pets.newest() == "1.0.0"
 
 
+@pytest.mark.slow
 def test_gc_frees_only_old_versions_that_the_bucket_holds_whole(pets):
     for name in ("unpublished", "newest"):
         pets.add(f"train/cat/{name}.jpg")
@@ -174,6 +179,7 @@ def test_a_withdrawn_version_that_lacks_a_split_is_passed_over_too(local):
     assert local.listed("withdrawn") == {"pets:1.0.0": "no consent"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("download", [False, True])
 def test_a_reader_is_told_why_there_is_no_version(local, download):
     local.publish()
@@ -192,6 +198,7 @@ def test_loading_a_folder_heeds_a_withdrawal_from_another_machine(local, monkeyp
         local.newest(local.photos)
 
 
+@pytest.mark.slow
 def test_a_copy_of_a_withdrawn_version_is_withdrawn_too(local, monkeypatch, caplog):
     monkeypatch.setenv("SHARDWRIGHT_BUCKET", local.root)
     local.publish()
@@ -238,6 +245,7 @@ def test_erasing_names_a_version_that_lacks_a_split(local):
     assert take_back(local, "pets:1.0.0", erase=True).also_in == {other.folder: 8}
 
 
+@pytest.mark.slow
 def test_other_classes_than_a_withdrawn_versions_take_a_major_number(local):
     local.publish()
     take_back(local, "pets:1.0.0")
@@ -261,6 +269,7 @@ def test_gc_does_not_take_a_link_to_the_data_dir_for_a_second_copy(local, tmp_pa
     assert local.numbers() == ["1.0.0", "1.1.0"]
 
 
+@pytest.mark.slow
 def test_gc_keeps_a_version_whose_published_copy_is_damaged(local, tmp_path):
     local.publish()
     local.add("train/cat/new.jpg")

@@ -63,6 +63,7 @@ def ours(tmp_path_factory):
     return built(tmp_path_factory.mktemp("ours"), EXAMPLES, stated)
 
 
+@pytest.mark.slow
 def test_it_gets_the_same_statistics_and_can_be_published(original, folder, ours, tmp_path):
     assert unmet(validated(folder)).keys() == {"no_duplicates"}
     quality.compute_statistics(ours, silent)
@@ -77,6 +78,7 @@ def test_it_gets_the_same_statistics_and_can_be_published(original, folder, ours
     assert all(now[name] == was[name] for name in was.keys() - {"splits"})
 
 
+@pytest.mark.slow
 def test_diff_matches_by_content_and_writes_nothing(folder, ours):
     files = tree(folder)
     text = shardwright("diff", folder, ours).stdout

@@ -56,6 +56,7 @@ def scenes(folder, chosen, box, write=None):
     return built(folder, {"train": train}, stated)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", [*FORMATS, None])
 def test_faults_and_statistics_in_each_format(tmp_path, monkeypatch, form):
     monkeypatch.setattr(stored_values, "_ROWS_PER_BATCH", 1 if form else 4)
@@ -72,6 +73,7 @@ def test_faults_and_statistics_in_each_format(tmp_path, monkeypatch, form):
     assert classes == [["cat", "5", "4"], ["dog", "5", "3"]]
 
 
+@pytest.mark.slow
 def test_bad_boxes_block_a_version_that_tfds_built(tmp_path):
     folder = scenes(tmp_path, SCENES, CheckedBoxes())
     shutil.rmtree(Path(folder, "quality"))
@@ -106,6 +108,7 @@ def test_padding_and_a_box_that_stays_through_a_video_are_no_fault(tmp_path):
     assert [found.values[("train", path), "boxes"] for path in example] == [1, 2, 1, 0]
 
 
+@pytest.mark.slow
 def test_a_layout_of_one_class_passes_and_reports_what_it_clipped_and_dropped(tmp_path):
     good = ("cat", 4, 2, 20, 10)
     drawn = {"a": [good, ("cat", 10, 5, 41, 20)], "b": [good, ("cat", 3, 3, 3, 9)], "c": []}

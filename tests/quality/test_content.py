@@ -58,6 +58,7 @@ def table(folder, **splits):
     return built(folder, examples, stated)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by_tfds", [False, True])
 def test_duplicates_in_one_split_disregard_ids_case_and_spacing(tmp_path, monkeypatch, by_tfds):
     monkeypatch.setattr(stored_values, "_ROWS_PER_BATCH", 30)
@@ -112,12 +113,14 @@ def copied_share(folder, kind, copies):
     return result.values[("test",), "copied_share"], result.values[("test",), "leaked"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["common titles", "stock phrases", "customers", "rare flags"])
 def test_rows_that_are_equal_by_chance_are_not_called_copies(tmp_path, kind):
     share, leaked = copied_share(tmp_path, kind, 0)
     assert share == 0 < leaked
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "copies"),
     [("long texts", 2), ("tokens", 2), ("measurements", 2), ("titles", 9), ("flowers", 20)],
@@ -127,6 +130,7 @@ def test_copies_under_other_ids_are_found(tmp_path, monkeypatch, kind, copies):
     assert copied_share(tmp_path, kind, copies)[0] == pytest.approx(copies / 100, abs=0.011)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "row",
     [

@@ -32,6 +32,8 @@ from support.quality_data import (
     validated,
 )
 
+pytestmark = pytest.mark.slow
+
 
 def published(folder, examples, stated=None):
     first = built(folder, examples, stated)
@@ -181,7 +183,6 @@ def test_a_schedule_accepts_for_a_stated_version_only(tmp_path):
         read_schedule(str(file))
 
 
-@pytest.mark.slow
 def test_build_and_a_yaml_definition_accept(tmp_path):
     pets, file = Pets(tmp_path), tmp_path / "pets.yaml"
 

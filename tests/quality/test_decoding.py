@@ -28,6 +28,8 @@ from support.quality_data import built, validated
 from support.scenes import scene
 from support.toys import tree
 
+pytestmark = pytest.mark.slow
+
 STATED = {"image": features.Image(), "label": features.ClassLabel(names=["a", "b"])}
 
 
@@ -51,7 +53,6 @@ def decoded(folder):
     return sum(counts)
 
 
-@pytest.mark.slow
 def test_processes_measure_as_threads_do_within_the_budget(tmp_path, monkeypatch):
     pools = []
     monkeypatch.setattr(decode, "LocalPool", lambda size: pools.append(size) or LocalPool(size))

@@ -34,6 +34,7 @@ def data_dir(tmp_path_factory):
     return data_dir
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows_in_memory", [100, 10_000])
 def test_drift_from_the_last_published_version(data_dir, monkeypatch, rows_in_memory):
     monkeypatch.setattr(hash_sort, "ROWS_IN_MEMORY", rows_in_memory)
@@ -47,6 +48,7 @@ def test_drift_from_the_last_published_version(data_dir, monkeypatch, rows_in_me
     assert {"split": "train", "change": "added", "key": "new"} in report.tables()["changes"]
 
 
+@pytest.mark.slow
 def test_versions_in_a_gcs_bucket_are_compared_and_validated(data_dir, gcs):
     published = publish(f"{data_dir}/listed/1.0.0", gcs.root, silent).location
     assert "few_removed" in unmet(validated(f"{data_dir}/listed/1.1.0", bucket=gcs.root))
@@ -68,6 +70,7 @@ def test_changes_of_schema_and_size(data_dir, tmp_path):
     assert found["stable_sizes"].offenders == ["train: record_bytes"]
 
 
+@pytest.mark.slow
 def test_a_damaged_published_version_does_not_block_its_successor(tmp_path):
     first = built(tmp_path, patches(8, 8))
     validated(first)
@@ -81,6 +84,7 @@ def test_a_damaged_published_version_does_not_block_its_successor(tmp_path):
     assert {"loss_limit", "no_lost_split"} <= {c.name for c in report.with_status("failed")}
 
 
+@pytest.mark.slow
 def test_diff_finds_versions_in_the_data_dir_and_the_bucket(data_dir, tmp_path):
     text = shardwright("diff", "listed:1.0.0", "listed:1.1.0", "--data-dir", data_dir).stdout
     assert ["train", "400", "371", "1", "30", "150"] in map(str.split, text.splitlines())

@@ -91,6 +91,7 @@ def planted(tmp_path_factory):
     return folder, validated(folder)
 
 
+@pytest.mark.slow
 def test_each_planted_fault_is_found_and_no_clean_episode(planted):
     expected = {}
     for key, (name, _) in PLANTED.items():
@@ -110,6 +111,7 @@ def test_what_is_unfit_to_train_on_blocks_and_the_rest_warns(planted):
     assert checks["no_stuck_cameras"].offenders == ["train: stuck"]
 
 
+@pytest.mark.slow
 def test_drop_leaves_the_clean_episodes(tmp_path):
     names = sorted({name for name, _ in PLANTED.values()})
     folder = built(tmp_path, {"train": FAULTY}, rlds_features(), {"drop": names})
@@ -140,6 +142,7 @@ def test_the_report_shows_frames_over_curves_and_names_the_step(planted):
     assert [panel.count('width="284" height="112" href') for panel in panels] == [1, 1]
 
 
+@pytest.mark.slow
 def test_drift_tells_a_changed_episode_from_a_new_one(tmp_path):
     old = episodes({n: {} for n in "abc"})
     first = built(tmp_path / "data", {"train": old}, rlds_features())
@@ -152,12 +155,14 @@ def test_drift_tells_a_changed_episode_from_a_new_one(tmp_path):
     assert [row[name] for name in ("added", "changed", "removed", "duplicates")] == [2, 1, 0, 1]
 
 
+@pytest.mark.slow
 def test_many_idle_episodes_block(tmp_path):
     idle = episodes({n: {"action": actions(n, np.s_[:])} for n in range(2)})
     report = validated(built(tmp_path, {"train": idle}, rlds_features()))
     assert [check.name for check in report.with_status("failed")] == ["idle_episode_limit"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("zeros", "stated", "blank", "unused"),
     [

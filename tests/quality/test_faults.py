@@ -28,6 +28,7 @@ def flip(path, offset):
     path.write_bytes(data)
 
 
+@pytest.mark.slow
 def test_clean_data_passes_and_is_published_as_it_was_checked(tmp_path):
     folder = built(tmp_path, patches())
     report = validated(folder)
@@ -44,6 +45,7 @@ def test_clean_data_passes_and_is_published_as_it_was_checked(tmp_path):
     assert tree(published) == files
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("leaks", "passed"), [(1, True), (3, False)])
 def test_a_leak(tmp_path, leaks, passed):
     examples = patches()
@@ -61,6 +63,7 @@ def test_a_leak(tmp_path, leaks, passed):
             publish(folder, str(tmp_path / "bucket"), silent)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows_in_memory", [50, 10_000])
 def test_duplicates_and_conflicting_labels(tmp_path, monkeypatch, rows_in_memory):
     monkeypatch.setattr(hash_sort, "ROWS_IN_MEMORY", rows_in_memory)
@@ -113,6 +116,7 @@ def test_a_nan_band_blocks_and_one_nan_warns(tmp_path):
     assert set(unmet(report)["finite_values"].offenders) == {"train: train-7", "test: test-9"}
 
 
+@pytest.mark.slow
 def test_a_flipped_byte_in_a_shard_withdraws_the_verdict_and_names_the_example(tmp_path):
     folder = built(tmp_path, patches())
     assert validated(folder).passed
@@ -124,6 +128,7 @@ def test_a_flipped_byte_in_a_shard_withdraws_the_verdict_and_names_the_example(t
     assert "fail their checksum" in Path(report.html_location).read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("harm", [Path.unlink, lambda path: flip(path, -6)])
 @pytest.mark.parametrize("name", ["quality/profile-test.parquet", "features.json"])
 def test_other_damage_fails_with_a_report(tmp_path, name, harm):
@@ -134,6 +139,7 @@ def test_other_damage_fails_with_a_report(tmp_path, name, harm):
     assert name in markdown.render(report)
 
 
+@pytest.mark.slow
 def test_the_limit_on_examples_set_aside_can_be_raised(tmp_path):
     examples = patches(200, 20)
     examples["train"]["train-5"] = SetAside("it is cut")

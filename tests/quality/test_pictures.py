@@ -65,6 +65,7 @@ def test_planted_faults_in_real_photos(tmp_path, shared_data):
     assert flagged == 0
 
 
+@pytest.mark.slow
 def test_a_few_poor_photos_only_warn_and_one_that_does_not_decode_blocks(tmp_path):
     files, random = photos(12), Random(0)
     files |= {
@@ -83,6 +84,7 @@ def test_a_few_poor_photos_only_warn_and_one_that_does_not_decode_blocks(tmp_pat
     ]
 
 
+@pytest.mark.slow
 def test_many_blank_pictures_block_but_swatches_do_not(tmp_path):
     def plain(colours):
         return {str(n): np.full((20 + n, 20, 3), each, np.uint8) for n, each in enumerate(colours)}

@@ -60,6 +60,7 @@ def report(folder, site):
     return validated(folder, suites=[suite_file(site, json.dumps([entry]))], data_docs=str(site))
 
 
+@pytest.mark.slow
 def test_markdown_leads_with_the_verdict_and_keeps_text_as_text(report):
     text = markdown.render(report)
     assert text.startswith("## ✘ listed:1.0.0 failed the quality gate")
@@ -103,6 +104,7 @@ def test_thumbnails_can_be_left_out(folder, report):
     assert "image/jpeg" not in everything + "".join(pictures(everything))
 
 
+@pytest.mark.slow
 def test_the_command_applies_both_suites_and_exits_with_3(tmp_path):
     entry = "type: expect_column_values_to_be_between, kwargs: {column: score:value, max_value: 5}"
     own = suite_file(tmp_path, f"- {{name: low, {entry}}}")

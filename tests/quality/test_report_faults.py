@@ -148,6 +148,7 @@ def test_every_form_gives_the_same_command_for_an_awkward_path(tmp_path):
     assert shlex.split(fence.content.replace("\\\n", "")) == words
 
 
+@pytest.mark.slow
 def test_the_state_follows_publishing_and_withdrawal(tmp_path):
     texts, root = sentences(4), str(tmp_path / "bucket")
     examples = {"train": dict(enumerate([*texts, texts[0]]))}
@@ -191,6 +192,7 @@ def test_a_table_too_wide_for_a_phone_is_turned_or_becomes_a_list(table, expecte
     assert expected in markdown.render(Report("a:1.0.0", [], [Section("A", [table])]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["pictures", "tables"])
 def test_the_artifact_is_bounded_and_says_when_it_was_shortened(leaky, kind):
     card = Card("train", "key", jpeg=bytes(12_000))

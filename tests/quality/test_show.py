@@ -66,6 +66,7 @@ def report(folder):
     return validated(folder, accept=["leak_limit"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("choice", "expected"),
     [
@@ -168,6 +169,7 @@ def test_a_version_with_no_profile_is_shown_and_left_alone(tmp_path):
     assert sorted(folder.rglob("*")) == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("form", "box"),
     [

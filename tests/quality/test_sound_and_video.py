@@ -42,6 +42,7 @@ def found(tmp_path, feature, values):
     return {name: set(keys) for name, keys in faults_of(folder).items() if keys}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("feature", "given"),
     [

@@ -66,6 +66,7 @@ def deciles(histogram):
     return [histogram.buckets[0].low_value, *(bucket.high_value for bucket in histogram.buckets)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("path", "pick", "error"),
     [
@@ -126,6 +127,7 @@ def test_a_second_run_writes_nothing(tmp_path):
     assert feature["numStats"]["commonStats"]["numMissing"] == "2"
 
 
+@pytest.mark.slow
 def test_validation_reuses_statistics_while_they_fit_the_version(tmp_path, monkeypatch):
     examples = patches(8, 4)
     folder = built(tmp_path, examples, options={"split": ["train"]})

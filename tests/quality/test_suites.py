@@ -12,6 +12,8 @@ from shardwright.versions.verdict import read_verdict
 from support.quality_data import CLASSES, FewDigits, built, patches, suite_file, unmet, validated
 from support.toys import make
 
+pytestmark = pytest.mark.slow
+
 BETWEEN = "type: expect_column_values_to_be_between"
 SCORE = "kwargs: {column: 'score:value', max_value: 5}"
 

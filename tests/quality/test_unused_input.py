@@ -23,6 +23,7 @@ def built_from(tmp_path, files, **options):
     return make(str(pack(tmp_path / "input", files, "folder")), tmp_path / "data", option=options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("files", "options", "share"),
     [

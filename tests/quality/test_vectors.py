@@ -36,6 +36,7 @@ def vector(dtype, size=4, **more):
     return features.Tensor(shape=(size,), dtype=dtype, **more)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_large", [False, True])
 def test_every_kind_of_vector_equals_numpy(tmp_path, monkeypatch, is_large):
     if is_large:  # As when a dimension does not fit into memory.

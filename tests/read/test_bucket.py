@@ -255,6 +255,7 @@ def test_info_touches_no_shard(bucket, tmp_path):
     assert not [r.path for r in bucket.requests if "-of-" in r.path]
 
 
+@pytest.mark.slow
 def test_stock_tfds_uses_the_bucket_once_enabled(tmp_path, gcs_utils):
     import tensorflow_datasets as tfds
 

@@ -71,6 +71,7 @@ FILES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["RGB", "L"])
 @pytest.mark.parametrize("kind", FILES)
 def test_each_kind_of_file_is_cut_as_by_pillow(kind, mode, resizer):
@@ -263,6 +264,7 @@ def test_a_source_with_a_decoder_goes_to_other_processes(scenes):
         np.testing.assert_array_equal(pool.apply(first_picture, [source]), here)
 
 
+@pytest.mark.slow
 def test_tf_data_gives_the_same_pixels_and_refuses_a_random_crop(scenes):
     how = {"split": "train", "features": ["image", "mask", "frames"], "batch_size": 4}
     tensors = shardwright.load(scenes, framework="tf", decoders=CROPS[2], **how)

@@ -81,6 +81,7 @@ def stock_shares(stock, spec):
         return None
 
 
+@pytest.mark.slow
 @settings(max_examples=300, phases=NO_SHRINKING)
 @given(SPECS | TERM)
 @example("test[-1%:]")
@@ -99,6 +100,7 @@ def test_split_strings_mean_what_they_do_in_tfds(folder, stock, spec):
     assert (ours or None) == (theirs or None)
 
 
+@pytest.mark.slow
 @settings(max_examples=20, phases=NO_SHRINKING)
 @given(SPECS, st.sampled_from([None, 1, 2, 5]), st.sampled_from([1, 3, 16]))
 @example("train", None, 16)

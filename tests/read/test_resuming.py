@@ -49,6 +49,7 @@ def with_noise(example, generator):
     return {"n": example["n"] * 1000 + generator.integers(1000)}
 
 
+@pytest.mark.slow
 @settings(max_examples=120)
 @given(
     KINDS,
@@ -77,6 +78,7 @@ def test_any_hosts_state_resumes_the_job_on_other_hardware(folder, kind, size, s
     assert Counter(seen) == Counter(numbers(*job(1, None, None)))
 
 
+@pytest.mark.slow
 @given(KINDS, st.integers(1, 3), st.integers(1, 3), st.integers(0, 5))
 def test_dropping_the_remainder_repeats_nothing_and_keeps_hosts_level(
     folder, kind, old, new, steps

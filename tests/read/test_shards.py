@@ -68,6 +68,7 @@ def test_tf_data_reads_every_format(folder):
     assert plain(list(data)) == plain(list(shardwright.load(folder, **arguments)))
 
 
+@pytest.mark.slow
 def test_grain_reads_a_source_in_another_process(tmp_path):
     import grain
     from absl import flags
@@ -90,6 +91,7 @@ def test_deserialize_methods(tmp_path):
     assert example.parse(raw) == {"image": [undecoded["image"]]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file_format", ["array_record", "parquet"])
 def test_stock_tfds_reads_a_build_which_is_the_same_every_time(tmp_path, file_format):
     first, again = (

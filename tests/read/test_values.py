@@ -105,6 +105,7 @@ def arguments_of(case):
     }[case]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "case"),
     [("single", case) for case in ("plain", "batched", "supervised", "ids")]
@@ -123,6 +124,7 @@ def test_values_are_those_of_tfds(folders, name, case):
     assert described(list(tensors)) == expected
 
 
+@pytest.mark.slow
 def test_nested_sequences(folders):
     stock = stock_builder(folders["ragged"]).as_dataset(split="train")
     expected = plain(list(stock))
@@ -170,6 +172,7 @@ def test_own_spellings_for_choosing_and_decoding(folders):
     assert batch["digit"].shape == (3, 2)
 
 
+@pytest.mark.slow
 def test_a_tfds_decoder_runs_in_tf_data_only(folders):
     import tensorflow_datasets as tfds
 

@@ -49,6 +49,7 @@ def shard_of(folder):
     return min(Path(folder).glob("*.tfrecord-*"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(16))
 def test_windows_are_those_of_numpy(tmp_path, monkeypatch, seed):
     draw = np.random.default_rng(seed)
@@ -116,6 +117,7 @@ def test_a_host_mixes_all_episodes_however_small_its_share(shelved):
     assert min(len(dict(share)) for share in shares) >= 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(24))
 def test_a_job_resumes_on_other_hosts_and_batch_sizes(shelved, small_pools, seed):
     draw, state, seen = np.random.default_rng(seed), None, []
@@ -219,6 +221,7 @@ def shelve_films(parent, count, length, **how):
     return shelve(parent, "films:1.0.0", features, {"train": episodes}, **how), episodes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [{}, {"file_format": "array_record"}])
 def test_memory_is_bounded_and_flat(tmp_path, monkeypatch, kind):
     folder, _ = shelve_films(tmp_path, 60, 10, **kind)

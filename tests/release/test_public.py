@@ -10,6 +10,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import pyarrow.parquet as pq
+import pytest
 import typer
 
 import shardwright
@@ -211,6 +212,7 @@ def lacking(wanted, there):
     return {subject: items for subject, items in found.items() if items or subject not in there}
 
 
+@pytest.mark.slow
 def test_the_public_surface_is_the_listed_one(stored, run):
     listing = listed()
     present = actual(run, listing)

@@ -45,6 +45,7 @@ def assert_as_given(data_dir):
             assert example["file"].read_bytes() == b"A note."
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("data_dir", ["data", "bucket/datasets"])
 def test_it_loads_and_verifies(stored, run, data_dir):
     assert_as_given(data_dir)
@@ -53,6 +54,7 @@ def test_it_loads_and_verifies(stored, run, data_dir):
     assert run(f"info specimens --data-dir {data_dir}")["passed"] is True
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("config", ["whole", "parquet", "array_record"])
 def test_each_file_format_is_read_by_position(stored, config):
     source = shardwright.data_source(f"specimens/{config}", split="train", download=False)
@@ -73,6 +75,7 @@ def built_contents():
     return found | {report: re.sub(rb'<p class="state published">.*', b"", found[report])}
 
 
+@pytest.mark.slow
 def test_nothing_is_built_or_published_again(stored, run):
     before = built_contents(), contents("bucket")
     assert run("plan specimens.py --offline")["actions"] == {"train": "keep", "test": "keep"}
@@ -85,6 +88,7 @@ def test_nothing_is_built_or_published_again(stored, run):
     assert contents("bucket") == before[1]
 
 
+@pytest.mark.slow
 def test_the_stored_verdict_publishes_to_a_new_bucket(stored, run):
     assert not run("publish specimens --publish other")["no_op"]
     assert run("verify specimens --bucket other")["problems"] == []
@@ -98,6 +102,7 @@ def test_a_new_machine_takes_it_from_the_bucket(stored, run, caplog):
     assert_as_given("new")
 
 
+@pytest.mark.slow
 def test_the_download_cache_serves_a_new_build(stored, run):
     line = "build specimens.py --offline --no-try-gcs --data-dir new --download-dir data/downloads"
     assert run(f"{line} --workers 1")["outcome"] == "built"
@@ -107,6 +112,7 @@ def test_the_download_cache_serves_a_new_build(stored, run):
     assert drift["splits"]["train"]["keys"]["removed"] == []
 
 
+@pytest.mark.slow
 def test_own_data_is_read_and_split_as_it_was(stored, run):
     """The files have moved, so each is built again and compared."""
     photos = "own/photos --as photos:2.0.0 --option splits=train:0.5,test:0.5"
@@ -134,6 +140,7 @@ def test_a_stored_slice_loads(stored):
     assert len(list(shardwright.load(folder, split="train[:2]"))) == 2
 
 
+@pytest.mark.slow
 def test_a_kept_suite_and_a_schedule_are_read(stored, run):
     from shardwright.flows.schedule import read_schedule
 
@@ -186,6 +193,7 @@ def make_newer(path):
         listing.write_text(json.dumps(document))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("path", "line"),
     [
@@ -207,6 +215,7 @@ def test_a_newer_format_is_refused(stored, run, path, line):
         run(line)
 
 
+@pytest.mark.slow
 def test_a_newer_claim_is_refused(stored, run):
     make_newer(CLAIM)
     shutil.rmtree("bucket/datasets")

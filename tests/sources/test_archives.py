@@ -67,6 +67,7 @@ def test_a_name_that_leads_out_is_refused(tmp_path, name):
         list(stream(pack(tmp_path / "archive", {name: b"x"})))
 
 
+@pytest.mark.slow
 @given(
     files=st.dictionaries(
         st.lists(st.text("abé 中", min_size=1, max_size=40), min_size=1, max_size=5).map("/".join),
@@ -218,6 +219,7 @@ def test_expansion_is_limited(tmp_path, monkeypatch, kind):
         list(stream(pack(tmp_path / "a", {"zeros": bytes(4 << 20)}, kind)))
 
 
+@pytest.mark.slow
 @settings(max_examples=400)
 @given(
     kind=st.sampled_from(KINDS[:-1]),

@@ -66,6 +66,7 @@ def test_showing_deletes_nothing(data):
     assert files(data) == before
 
 
+@pytest.mark.slow
 def test_a_whole_build_makes_its_slices_and_downloads_unneeded(data):
     built = build(Numbers(), Options(data_dir=data, workers=1))
     precious = files(built.folder) | {
@@ -102,6 +103,7 @@ def test_work_in_a_bucket_stays_while_another_machine_builds(gcs, tmp_path):
     assert not store_for(spill).stat(spill)
 
 
+@pytest.mark.slow
 def test_the_command(data):
     assert "Run again with --free" in shardwright("gc", "--data-dir", data).stdout
     report = json.loads(shardwright("gc", "--data-dir", data, "--free", "--json").stdout)

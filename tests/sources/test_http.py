@@ -22,6 +22,7 @@ def fetch(download, source_dirs):
     return Path(download_all([download], source_dirs, silent)[download]).read_bytes()
 
 
+@pytest.mark.slow
 def test_retry_after_is_waited_for(file_server, source_dirs):
     url = file_server.add("a", b"data", Fault(status=429, headers={"Retry-After": 1}))
     started = time.monotonic()
@@ -37,6 +38,7 @@ def test_a_very_long_wait_is_left_to_the_caller(file_server, source_dirs, wait):
     assert len(file_server.requests) == 1
 
 
+@pytest.mark.slow
 def test_a_stalled_connection_times_out_and_resumes(file_server, source_dirs, monkeypatch):
     monkeypatch.setattr("shardwright.sources.transfer.http.TIMEOUT", httpx.Timeout(3))
     assert (

@@ -52,6 +52,7 @@ def test_an_upload_goes_on_from_what_was_kept(gcs, file, fault, chunk):
     assert store.read(file) == DATA
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", ["partial", "corrupt", 410])
 @pytest.mark.parametrize("chunk", range(4))
 def test_a_broken_upload_never_appears_and_starts_again(gcs, file, fault, chunk):
@@ -94,6 +95,7 @@ def test_a_small_upload_that_was_changed_is_sent_again(gcs, file):
     assert store.read(file) == DATA[:9999]
 
 
+@pytest.mark.slow
 def test_an_abandoned_upload_never_appears(gcs, file):
     def interrupted():
         with store.writer(file) as writer:
@@ -217,6 +219,7 @@ def test_a_short_read_after_a_seek_moves_little(gcs, stored):
     assert gcs.bytes_downloaded < 70_000
 
 
+@pytest.mark.slow
 def test_seeks_and_reads_agree_with_bytes(stored):
     @given(st.lists(st.tuples(st.integers(0, len(DATA) + 9), st.integers(0, 200_000)), max_size=4))
     def agrees(steps):
