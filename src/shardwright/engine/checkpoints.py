@@ -5,9 +5,8 @@ from collections.abc import Iterable
 
 import xxhash
 
-from shardwright.errors import NotFoundError
 from shardwright.formats.documents import Json
-from shardwright.stores import store_for
+from shardwright.stores import read_if_exists, store_for
 
 _MAGIC = b"SWCKPT\x00\x01"
 _HEAD_SIZE = len(_MAGIC) + 16
@@ -27,9 +26,7 @@ def save(location: str, header: Json, body: bytes = b"", files: Iterable[str] = 
 
 def load(location: str, *, check_files: bool = True) -> tuple[Json, bytes] | None:
     """Read a checkpoint's header and body, or give None if it is absent or no longer valid."""
-    try:
-        data = store_for(location).read(location)
-    except NotFoundError:
+    if (data := read_if_exists(location)) is None:
         return None
     if data[:16] != _MAGIC + xxhash.xxh3_64_digest(memoryview(data)[16:]):
         return None

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from shardwright.errors import NotFoundError, UsageError
+from shardwright.errors import UsageError
 from shardwright.features.base import Feature
 from shardwright.formats import documents, splits
 from shardwright.formats.channel_stats import ChannelStats, read_channel_stats
@@ -15,7 +15,7 @@ from shardwright.formats.vector_stats import VectorStats, read_vector_stats
 from shardwright.read.records.pieces import pieces_of
 from shardwright.read.split_arguments import as_spec
 from shardwright.sizes import format_size
-from shardwright.stores import store_for
+from shardwright.stores import read_if_exists
 
 
 @dataclass(frozen=True)
@@ -116,9 +116,7 @@ class DatasetInfo:
     def metadata(self) -> Json | None:
         """What a TFDS builder kept in metadata.json, if anything."""
         location = f"{self.data_dir}/metadata.json"
-        try:
-            data = store_for(location).read(location)
-        except NotFoundError:
+        if (data := read_if_exists(location)) is None:
             return None
         with documents.parsing(data, location) as document:
             return document

@@ -3,11 +3,11 @@
 import functools
 import pkgutil
 
-from shardwright.errors import UsageError
+from shardwright.errors import NotFoundError, UsageError
 from shardwright.stores.base import Stat, Store
 from shardwright.stores.local import LocalStore
 
-__all__ = ["SCHEMES", "Stat", "Store", "has_store", "is_remote", "store_for"]
+__all__ = ["SCHEMES", "Stat", "Store", "has_store", "is_remote", "read_if_exists", "store_for"]
 
 #: The store for each URL scheme. It is imported on first use, since clients are slow to load.
 SCHEMES = {
@@ -36,6 +36,14 @@ def store_for(location: str) -> Store:
         known = " or ".join(f"{name}://" for name in SCHEMES)
         raise UsageError(f"Cannot keep files at a {scheme}:// address. Use a folder or {known}.")
     return _instance(SCHEMES[scheme])
+
+
+def read_if_exists(location: str) -> bytes | None:
+    """Read a whole file, or give None if there is none."""
+    try:
+        return store_for(location).read(location)
+    except NotFoundError:
+        return None
 
 
 @functools.cache

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from shardwright.errors import NotFoundError, StorageError, TransientError, WithdrawnError
 from shardwright.formats import documents
 from shardwright.formats.names import Reference, is_version
-from shardwright.stores import is_remote, probe, store_for
+from shardwright.stores import is_remote, probe, read_if_exists, store_for
 from shardwright.versions.finder import all_versions, find_version
 from shardwright.versions.version import Version
 from shardwright.versions.withdrawal import read_withdrawal
@@ -81,9 +81,7 @@ class Bucket:
     def read_claim(self, reference: Reference) -> Claim | None:
         """Read the claim on a version's number, if there is one."""
         location = self.claim_file(reference)
-        try:
-            data = store_for(location).read(location)
-        except NotFoundError:
+        if (data := read_if_exists(location)) is None:
             return None
         with documents.parsing(data, location, newest_format=CLAIM_FORMAT_VERSION) as claim:
             return Claim(claim["fingerprint"], claim["claimed_at"])

@@ -6,10 +6,9 @@ It is read as plain JSON, because `features` refuses the classes that only TFDS 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from shardwright.errors import NotFoundError
 from shardwright.formats import documents, names
 from shardwright.formats.documents import Json
-from shardwright.stores import store_for
+from shardwright.stores import read_if_exists
 
 
 @dataclass(frozen=True)
@@ -34,9 +33,7 @@ class FeatureRow:
 def read_feature_table(folder: str) -> list[FeatureRow]:
     """Read a version's features as rows. A version without features.json has none."""
     location = f"{folder}/{names.FEATURES}"
-    try:
-        data = store_for(location).read(location)
-    except NotFoundError:
+    if (data := read_if_exists(location)) is None:
         return []
     with documents.parsing(data, location) as document:
         return list(_rows(document, "", ()))

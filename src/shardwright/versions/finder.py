@@ -5,10 +5,10 @@ from dataclasses import replace
 from itertools import islice
 
 from shardwright import settings
-from shardwright.errors import NotFoundError, UsageError
+from shardwright.errors import UsageError
 from shardwright.formats import documents, names
 from shardwright.formats.names import Reference
-from shardwright.stores import store_for
+from shardwright.stores import read_if_exists, store_for
 from shardwright.versions import withdrawal
 from shardwright.versions.data_dir import incomplete_dir
 from shardwright.versions.version import Version, is_finished
@@ -79,9 +79,7 @@ def versions_of(parent: str, name: str) -> Iterator[Reference]:
 def default_config(parent: str, name: str) -> str | None:
     """Read which config a name stands for by itself, if one is recorded."""
     location = f"{parent}/{name}/{names.CONFIG_METADATA}"
-    try:
-        data = store_for(location).read(location)
-    except NotFoundError:
+    if (data := read_if_exists(location)) is None:
         return None
     with documents.parsing(data, location) as document:
         return Reference.parse(f"{name}/{document['default_config_name']}").config

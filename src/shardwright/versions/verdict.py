@@ -6,7 +6,7 @@ from typing import Any
 from shardwright.errors import NotFoundError
 from shardwright.formats import documents, names
 from shardwright.formats.documents import typed
-from shardwright.stores import store_for
+from shardwright.stores import read_if_exists, store_for
 from shardwright.versions.manifest import Manifest
 from shardwright.versions.version import Version
 
@@ -52,9 +52,7 @@ def write_verdict(
 def read_verdict(folder: str) -> Verdict | None:
     """Read the verdict, or None when the gate has not run."""
     location = f"{folder}/{VERDICT}"
-    try:
-        data = store_for(location).read(location)
-    except NotFoundError:
+    if (data := read_if_exists(location)) is None:
         return None
     with documents.parsing(data, location, newest_format=FORMAT_VERSION) as document:
         return Verdict(

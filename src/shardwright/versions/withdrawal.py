@@ -2,10 +2,9 @@
 
 from dataclasses import asdict, dataclass, replace
 
-from shardwright.errors import NotFoundError
 from shardwright.formats import documents, names
 from shardwright.formats.names import Reference
-from shardwright.stores import store_for
+from shardwright.stores import read_if_exists, store_for
 
 FORMAT_VERSION = 1
 FOLDER = ".withdrawn"
@@ -35,9 +34,7 @@ def mark_withdrawn(parent: str, withdrawal: Withdrawal) -> None:
 def read_withdrawal(parent: str, reference: Reference) -> Withdrawal | None:
     """Read a version's marker, or None if the version is not withdrawn."""
     location = _marker(parent, reference)
-    try:
-        data = store_for(location).read(location)
-    except NotFoundError:
+    if (data := read_if_exists(location)) is None:
         return None
     with documents.parsing(data, location, newest_format=FORMAT_VERSION) as marker:
         dataset, reason, time = (

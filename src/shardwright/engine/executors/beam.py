@@ -19,8 +19,8 @@ from typing import Any
 from shardwright import installed
 from shardwright.engine.executors import Task
 from shardwright.engine.executors.envelope import dump_task, load_result, run_task
-from shardwright.errors import NotFoundError, ShardwrightError, TransientError, UsageError
-from shardwright.stores import is_remote, store_for
+from shardwright.errors import ShardwrightError, TransientError, UsageError
+from shardwright.stores import is_remote, read_if_exists, store_for
 from shardwright.stores.base import request_scale
 
 _log = logging.getLogger("shardwright")
@@ -69,9 +69,7 @@ def _write_signed(location: str, data: bytes, key: bytes) -> None:
 
 def _read_signed(location: str, key: bytes) -> bytes | None:
     """Read a file if this run wrote it. Anything else in the data dir must not be unpickled."""
-    try:
-        signed = store_for(location).read(location)
-    except NotFoundError:
+    if (signed := read_if_exists(location)) is None:
         return None
     signature, data = signed[:32], signed[32:]
     return data if hmac.compare_digest(signature, _signature(location, data, key)) else None
