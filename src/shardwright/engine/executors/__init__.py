@@ -1,7 +1,9 @@
 """Executors run the engine's tasks in parallel: in a local process pool, or on Beam."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+T = TypeVar("T")
 
 
 class Task(NamedTuple):
@@ -24,3 +26,8 @@ class Executor(Protocol):
 
     def close(self) -> None:
         """Stop the workers and remove temporary files."""
+
+
+def numbered(number: int, call: Callable[[], T]) -> tuple[int, T]:
+    """Give a call's result with its number, since an executor yields results as they finish."""
+    return number, call()

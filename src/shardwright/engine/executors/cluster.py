@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from shardwright.engine.executors import Task
+from shardwright.engine.executors import Task, numbered
 from shardwright.engine.executors.beam import BeamExecutor
 from shardwright.progress import Advance
 
@@ -30,7 +30,7 @@ class BeamCluster:
         self, title: str, calls: Iterable[Callable[[], T]], advance: Advance | None = None
     ) -> Generator[T, None, None]:
         executor = BeamExecutor(f"{self.tasks_folder}/{os.urandom(8).hex()}", self.options)
-        tasks = (Task(title, partial(_numbered, *pair)) for pair in enumerate(calls))
+        tasks = (Task(title, partial(numbered, *pair)) for pair in enumerate(calls))
         due = 0
         with closing(executor), tempfile.TemporaryDirectory(prefix="shardwright-") as early:
             for number, result in executor.run(tasks, lambda: advance and advance(0)):
@@ -40,7 +40,3 @@ class BeamCluster:
                 yield result
                 while (waiting := Path(early, str(due := due + 1))).exists():
                     yield pickle.loads(waiting.read_bytes())
-
-
-def _numbered(number: int, call: Callable[[], T]) -> tuple[int, T]:
-    return number, call()

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shardwright.engine.budget import Budget
-from shardwright.engine.executors import Task
+from shardwright.engine.executors import Task, numbered
 from shardwright.engine.executors.pool import LocalPool
 from shardwright.errors import DamagedError
 from shardwright.features.encoder import content_paths
@@ -26,7 +26,6 @@ from shardwright.quality.media.decode_worker import (
     Batch,
     measure,
     measure_part,
-    numbered,
     weight,
 )
 from shardwright.quality.media.kinds import Medium, media_of

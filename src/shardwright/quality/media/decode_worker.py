@@ -48,11 +48,6 @@ def measure_part(folder: str, part: Part, is_new: NDArray[np.bool_]) -> NDArray[
     return rows
 
 
-def numbered(number: int, call: Callable[[], Any]) -> tuple[int, Any]:
-    """Give a call's result with its number, since a pool yields results as they finish."""
-    return number, call()
-
-
 def _chosen(part: Part, wanted: NDArray[np.bool_]) -> Iterator[bytes]:
     shard = part.piece.shard
     if wanted.mean() > _FEW or is_remote(shard.location) or shard.file_format != "tfrecord":
