@@ -19,7 +19,7 @@ from shardwright.features.image import is_opaque
 from shardwright.features.images.base import MOST_PIXELS, Header
 from shardwright.features.images.header import header_of, read_header
 from shardwright.features.media.content import Content, read_all, read_at
-from shardwright.layouts.listing import File, Listing, location_of
+from shardwright.layouts.listing import File, Listing
 from shardwright.sources import archives
 from shardwright.stores import is_remote
 from shardwright.stores.span import Span
@@ -55,7 +55,7 @@ def for_listing(listing: Listing, files: Sequence[File]) -> Image:
     if listing.form == "stream":
         sample = _streamed(listing.location, {file.name for file in others})
     else:
-        sample = ((file.name, _span(listing, file)) for file in _spread(others))
+        sample = ((file.name, listing.span_of(file)) for file in _spread(others))
     return _choose(_with_headers(sample), len(others) / max(len(files), 1), jpeg)
 
 
@@ -172,12 +172,6 @@ def _is_jpeg(name: str) -> bool:
 def _spread(items: Sequence[_T], most: int = _SAMPLE) -> Sequence[_T]:
     """Pick at most so many items, evenly from first to last."""
     return items if len(items) <= most else [items[n * len(items) // most] for n in range(most)]
-
-
-def _span(listing: Listing, file: File) -> Span:
-    if listing.form == "tar":
-        return Span(listing.location, file.offset, file.size)
-    return Span(location_of(listing.location, file.name), 0, file.size)
 
 
 def _streamed(location: str, names: set[str]) -> Iterator[tuple[str, Content]]:

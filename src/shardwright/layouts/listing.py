@@ -79,6 +79,12 @@ class Listing(NamedTuple):
         """All locations, for a message."""
         return ", ".join(self.paths.values())
 
+    def span_of(self, file: File) -> Span:
+        """Give the span of a file in a folder or a plain tar."""
+        if self.form == "tar":
+            return Span(self.location, file.offset, file.size)
+        return Span(location_of(self.location, file.name), 0, file.size)
+
 
 def is_about_the_data(name: str) -> bool:
     """Tell whether a file is a README, a licence or the like, which no dataset misses."""

@@ -7,9 +7,8 @@ from typing import Any
 from shardwright import features
 from shardwright.features.media.content import Content
 from shardwright.features.media.streams import is_sound_only
-from shardwright.layouts.listing import File, Listing, location_of
+from shardwright.layouts.listing import File, Listing
 from shardwright.sources import archives
-from shardwright.stores.span import Span
 
 _SUFFIXES = {
     "image": "jpg jpeg jpe jfif png gif bmp webp tif tiff ppm pgm pbm pnm avif heic heif jp2 j2k",
@@ -44,18 +43,10 @@ def hold_only_sound(contents: Iterable[Content | None]) -> bool:
 
 
 def _sample(listing: Listing, files: list[File]) -> Iterator[Content]:
-    location = listing.location
     if listing.form == "stream":
         names = {file.name for file in files}
-        return (data for name, data in archives.stream(location) if name in names)
-    return (
-        Span(
-            location if listing.form == "tar" else location_of(location, file.name),
-            file.offset,
-            file.size,
-        )
-        for file in files[:: len(files) // _SAMPLED + 1]
-    )
+        return (data for name, data in archives.stream(listing.location) if name in names)
+    return map(listing.span_of, files[:: len(files) // _SAMPLED + 1])
 
 
 def feature_for(kind: str) -> Any:
