@@ -12,7 +12,7 @@ from shardwright.versions.manifest import describe_dropped
 from shardwright.versions.version import Version
 
 _MOST_NOTES_SHOWN = 5
-_OUTCOMES = {"built": "Built", "reused": "Already built:", "pulled": "Took from the bucket:"}
+OUTCOME_WORDS = {"built": "Built", "reused": "Already built:", "pulled": "Took from the bucket:"}
 
 
 Outcome = Literal["built", "reused", "pulled"]
@@ -60,7 +60,7 @@ def to_json(built: BuildResult) -> dict[str, Any]:
 def describe(built: BuildResult) -> str:
     """Give what `build` prints: each split's size, and its first notes."""
     part = "part of " if built.manifest and built.manifest.partial is not None else ""
-    lines = [f"{_OUTCOMES[built.outcome]} {part}{built.info.reference} in {built.folder}"]
+    lines = [f"{OUTCOME_WORDS[built.outcome]} {part}{built.info.reference} in {built.folder}"]
     for name, split in built.info.splits.items():
         counts = _counts(built, name)
         why = {"dropped": f" ({describe_dropped(_dropped(built, name))})"}

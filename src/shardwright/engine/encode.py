@@ -15,6 +15,7 @@ from shardwright.errors import DefinitionError, SetAside, Skip, brief
 from shardwright.features.base import Context, MisfitError
 from shardwright.features.columns import ColumnEncoder, Columns, Values
 from shardwright.features.encoder import Encoder, Leaves, Noted, Record, Serialized
+from shardwright.features.media.content import read_all
 from shardwright.features.summary import Histograms
 from shardwright.formats.profile import Note
 from shardwright.formats.sharding import Key, key_text, key_texts, ranks_of
@@ -141,7 +142,7 @@ class ChunkEncoder:
         if self._only_checks:
             return SpillEntry(b"", b"", record.size)
         if self._config.spill_all or (self._config.in_bucket and _is_fetched_whole(record)):
-            record.parts[:] = [p.read() if isinstance(p, Span) else p for p in record.parts]
+            record.parts[:] = map(read_all, record.parts)
         entry = make_entry(name, record)
         if not entry.record:
             self.span_files.update(p.location for p in record.parts if isinstance(p, Span))

@@ -14,7 +14,13 @@ from shardwright.errors import DamagedError, DefinitionError, SetAside, UsageErr
 from shardwright.features import dtypes
 from shardwright.features.base import Context, Encoded, Field, Leaf, MisfitError
 from shardwright.features.containers import FeaturesDict
-from shardwright.features.media.content import Content, UnreadableError, file_bytes, size_of
+from shardwright.features.media.content import (
+    Content,
+    UnreadableError,
+    file_bytes,
+    read_all,
+    size_of,
+)
 from shardwright.features.tensor import Tensor
 from shardwright.formats.documents import Json
 from shardwright.stores import is_remote, store_for
@@ -63,8 +69,7 @@ class StoredFile:
 
     def read_bytes(self) -> bytes:
         """Read the whole file into memory."""
-        content = self._content()
-        return content.read() if isinstance(content, Span) else content
+        return read_all(self._content())
 
     def _content(self) -> Content:
         if (path := self.path) is None:

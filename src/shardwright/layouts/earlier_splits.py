@@ -20,12 +20,12 @@ from shardwright.errors import NotFoundError, SetAside, Skip, StorageError
 from shardwright.features.base import Context, MisfitError
 from shardwright.features.containers import as_feature
 from shardwright.features.encoder import Encoder, hashes
+from shardwright.features.media.content import read_all
 from shardwright.formats import names
 from shardwright.formats.sharding import key_text
 from shardwright.layouts import splitting
 from shardwright.layouts.base import Contents
 from shardwright.stores import store_for
-from shardwright.stores.span import Span
 from shardwright.versions.version import Version
 
 _THREADS = 8
@@ -149,5 +149,5 @@ def _content_hash(encoder: Encoder, entry: tuple[str, Unit, Any]) -> tuple[str, 
         record = encoder.encode(example, Context(Assets(None).store))
     except (SetAside, Skip, MisfitError):
         return key, None
-    record.parts[:] = [part.read() if isinstance(part, Span) else part for part in record.parts]
+    record.parts[:] = map(read_all, record.parts)
     return key, hashes(record, b"")[0]

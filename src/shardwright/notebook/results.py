@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from html import escape
 from typing import Any
 
-from shardwright.builds.result import BuildResult
+from shardwright.builds.result import OUTCOME_WORDS, BuildResult
 from shardwright.definition import Dataset
 from shardwright.errors import GateError
 from shardwright.parameter_names import with_parameter_names
@@ -13,8 +13,6 @@ from shardwright.quality import Report
 from shardwright.quality.report.blocks import plural
 from shardwright.sizes import format_size
 from shardwright.versions.version import Version
-
-_OUTCOMES = {"built": "Built", "reused": "Already built:", "pulled": "Took from the bucket:"}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -86,7 +84,7 @@ class Built(Result):
         return f"<Built {self.dataset}: {examples}, {self.outcome}>"
 
     def _repr_html_(self) -> str:
-        return self._html(f"{_OUTCOMES[self.outcome]} {self.dataset}", self.location)
+        return self._html(f"{OUTCOME_WORDS[self.outcome]} {self.dataset}", self.location)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
