@@ -4,7 +4,8 @@ import numpy as np
 import PIL.Image
 import pytest
 
-from shardwright.features.images.strict import damage_of
+from shardwright.errors import SetAside
+from shardwright.features.images.strict import checked_header, decode
 from support.pictures import noise, png_of, saved
 
 PICTURE = PIL.Image.fromarray(noise(30, 40, 3)).resize((320, 240), PIL.Image.Resampling.BICUBIC)
@@ -36,6 +37,15 @@ ODDITIES = {
     "unknown JFIF": lambda data: data.replace(b"JFIF\0\1", b"JFIF\0\3"),
     "scan's range": zeros_for_the_scans_range,
 }
+
+
+def damage_of(data):
+    """Say why an encoded picture does not decode whole, or give None if it does."""
+    try:
+        decode(data, checked_header(data), None, np.dtype(np.uint8), shrink=8)
+    except SetAside as error:
+        return str(error)
+    return None
 
 
 def overwritten(data, start, filling):

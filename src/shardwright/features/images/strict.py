@@ -26,15 +26,6 @@ _LUMA_AC_TABLE, _TABLE_HEAD, _END_OF_BLOCK = 0x10, 17, 0
 _APPLICATIONS = range(0xE0, 0xF0)
 
 
-def damage_of(data: bytes) -> str | None:
-    """Say why an encoded picture does not decode whole, or give None if it does."""
-    try:
-        decode(data, checked_header(data), None, np.dtype(np.uint8), shrink=8)
-    except SetAside as error:
-        return str(error)
-    return None
-
-
 def checked_header(data: bytes) -> Header:
     """Read a header, and raise SetAside if the file fails its checksums or is too large."""
     header = header_of(data, verify=True)

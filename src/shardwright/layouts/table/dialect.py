@@ -78,7 +78,7 @@ def find_dialect(
         raise SourceError(f"{path} holds no rows. Check that it was saved whole.")
     limits.check_columns(len(rows[0].cells), f"{path}, line {rows[0].first_line}")
     notes = []
-    given = options.header or _names_without_header(path, rows, dialect)
+    given = options.header or _names_without_header(rows, dialect)
     if isinstance(given, tuple):
         names = tuple(column_names(given, "In the stated header"))
         dialect = dialect._replace(
@@ -168,7 +168,7 @@ def _is_prose(path: str, text: str, rows: list[_Row]) -> bool:
     return not is_table and all(len(line.split()) > 2 for line in first_lines)
 
 
-def _names_without_header(path: str, rows: list[_Row], dialect: Dialect) -> tuple[str, ...] | None:
+def _names_without_header(rows: list[_Row], dialect: Dialect) -> tuple[str, ...] | None:
     """Name the columns of a file that has no header, where what they hold settles it."""
     if dialect.names:
         return dialect.names
