@@ -10,7 +10,7 @@ from shardwright.read import state as states
 from shardwright.read.config import whole_number
 from shardwright.read.iterator import IterableSplit, check_shard
 from shardwright.read.pipeline import Transform
-from shardwright.read.sampling.position import Position, Progress
+from shardwright.read.sampling.position import Position, ReadProgress
 from shardwright.read.sampling.shares import Layout, Remainder, Share
 
 try:
@@ -24,7 +24,7 @@ except ModuleNotFoundError as error:
         "choose the build for your hardware at https://pytorch.org/get-started/"
     ) from None
 
-from shardwright.read.torch_batches import Batches, Task
+from shardwright.read.torch_batches import Batches, BatchTask
 
 __all__ = ["DataLoader"]
 
@@ -131,7 +131,7 @@ class DataLoader(IterableDataset):  # type: ignore[misc]
             )
         if (description := states.describe(stream)) != self._description:
             self._stream, self._description, self._loader = stream, description, None
-        epoch = Progress(stream.size, position, self._layout()).cursor(rank).epoch
+        epoch = ReadProgress(stream.size, position, self._layout()).cursor(rank).epoch
         epoch = min(whole_number("loader_epoch", state.get("loader_epoch", epoch), 0), epoch)
         self._move(position, epoch)
         self._worker_steps = self._restored_worker_steps = worker_steps
@@ -163,13 +163,13 @@ class DataLoader(IterableDataset):  # type: ignore[misc]
             **self._options,
         )
 
-    def _begin(self, stride: int) -> tuple[Progress, range, Task]:
+    def _begin(self, stride: int) -> tuple[ReadProgress, range, BatchTask]:
         """Give the progress, the numbers of this epoch's remaining batches, and a task for them."""
         layout, rank = self._layout(), self._shard()[0]
-        progress = Progress(self._stream.size, self._position, layout)
+        progress = ReadProgress(self._stream.size, self._position, layout)
         self._position, (epoch, batch) = progress.position, progress.cursor(rank)
         stop = progress.share(epoch, rank).batches if epoch == self._epoch else batch
-        return progress, range(batch, stop), Task(self._position, rank, epoch, batch, stride)
+        return progress, range(batch, stop), BatchTask(self._position, rank, epoch, batch, stride)
 
     def _one_epoch(self) -> Iterator[Any]:
         if self._is_under_way:  # As in PyTorch, a loop that was left early is not taken up again.
@@ -202,7 +202,7 @@ class DataLoader(IterableDataset):  # type: ignore[misc]
         own = numbers[worker::workers][self._worker_steps :]
         return self._counted(Batches(self._stream), task, own)
 
-    def _counted(self, batches: Batches, task: Task, numbers: range) -> Iterator[Any]:
+    def _counted(self, batches: Batches, task: BatchTask, numbers: range) -> Iterator[Any]:
         for number in numbers:
             batch = batches[task._replace(batch=number)]
             self._worker_steps += 1

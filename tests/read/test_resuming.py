@@ -13,7 +13,7 @@ import shardwright
 from shardwright.errors import UsageError
 from shardwright.read.records.reader import Records
 from shardwright.read.sampling import sources
-from shardwright.read.sampling.position import Cursor, Position, Progress
+from shardwright.read.sampling.position import Cursor, Position, ReadProgress
 from shardwright.read.sampling.shares import Layout, Remainder, Share
 from support.shelves import numbers, shelve_numbers
 
@@ -116,7 +116,7 @@ def test_workers_and_level_ranks_lose_and_repeat_nothing(folder, kind, size, sta
     seen, position = Counter(), Position()
     for hosts, workers, batch_size, steps in [*stages, (3, 2, 2, 1000)]:
         layout = Layout(hosts, batch_size, Remainder.SPREAD, workers if stream.blocks else 1)
-        progress = Progress(stream.size, position, layout)
+        progress = ReadProgress(stream.size, position, layout)
         if progress.cursor(0).epoch:
             break
         first = progress.cursor(0).batch
@@ -127,7 +127,7 @@ def test_workers_and_level_ranks_lose_and_repeat_nothing(folder, kind, size, sta
                 count = sum(map(progress.share(0, host).length, batches[worker::workers]))
                 seen.update(islice(records(progress, host, start, workers), count))
         position = progress.position.after(len(batches))
-    alone = Progress(stream.size, Position(), Layout(1, 1, Remainder.KEEP))
+    alone = ReadProgress(stream.size, Position(), Layout(1, 1, Remainder.KEEP))
     assert seen == Counter(records(alone, 0, 0, 1))
 
 

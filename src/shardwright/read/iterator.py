@@ -9,7 +9,7 @@ from shardwright.read import state as states
 from shardwright.read.config import whole_number
 from shardwright.read.pipeline import Pipeline, Transform
 from shardwright.read.records.reader import Run
-from shardwright.read.sampling.position import Cursor, Position, Progress
+from shardwright.read.sampling.position import Cursor, Position, ReadProgress
 from shardwright.read.sampling.shares import Layout, Remainder, Share
 from shardwright.read.stream import Stream
 
@@ -57,7 +57,7 @@ class ExampleIterator(Iterator[Any]):
         return self._stream.runs(self._progress, self._host, self._cursor())
 
     def _move(self, stream: Stream, position: Position) -> None:
-        self._stream, self._progress = stream, Progress(stream.size, position, self._layout)
+        self._stream, self._progress = stream, ReadProgress(stream.size, position, self._layout)
         self._steps = self._steps_at_epoch_end = 0
         self._elements, self._description = None, {}
 

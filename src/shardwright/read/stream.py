@@ -15,7 +15,7 @@ from shardwright.read.pipeline import Pipeline
 from shardwright.read.records.reader import FETCHING_THREADS, Run
 from shardwright.read.records.spans import SpanSource, read_windows
 from shardwright.read.sampling.orders import Interleaved, Order, Pooled, Straight, Windowed
-from shardwright.read.sampling.position import Cursor, Progress
+from shardwright.read.sampling.position import Cursor, ReadProgress
 from shardwright.read.sampling.ranges import Indexes, Ranges
 from shardwright.read.sampling.shares import Share
 from shardwright.read.sampling.sources import Blocks, Draws, Shuffle, Source
@@ -79,13 +79,15 @@ class Stream:
         """The number of examples in an epoch."""
         return sum(source.draws for source in self.sources)
 
-    def elements(self, progress: Progress, host: int, at: Cursor, stride: int = 1) -> Iterator[Any]:
+    def elements(
+        self, progress: ReadProgress, host: int, at: Cursor, stride: int = 1
+    ) -> Iterator[Any]:
         """Yield every `stride`th batch of a host, from `at` to the end of that epoch."""
         share = progress.share(at.epoch, host)
         lengths = map(share.length, range(at.batch, share.batches, stride))
         return self.pipeline.elements(self.runs(progress, host, at, stride), lengths)
 
-    def runs(self, progress: Progress, host: int, at: Cursor, stride: int = 1) -> Iterator[Run]:
+    def runs(self, progress: ReadProgress, host: int, at: Cursor, stride: int = 1) -> Iterator[Run]:
         """Yield the serialized records of `elements`. With several lanes, `stride` is as many."""
         (epoch, batch), order = at, self._order()
         share = progress.share(epoch, host)

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from shardwright.read.sampling.position import Cursor, Position, Progress
+from shardwright.read.sampling.position import Cursor, Position, ReadProgress
 from shardwright.read.stream import Stream
 
 
-class Task(NamedTuple):
+class BatchTask(NamedTuple):
     """A batch to make. It holds all that a worker needs, so workers may outlive an epoch."""
 
     position: Position
@@ -25,11 +25,11 @@ class Task(NamedTuple):
 class Tasks:
     """The sampler of PyTorch's DataLoader, which hands tasks to its workers in turn."""
 
-    def plan(self, task: Task, numbers: range) -> None:
+    def plan(self, task: BatchTask, numbers: range) -> None:
         """Set the batches of the next loop."""
         self._task, self._numbers = task, numbers
 
-    def __iter__(self) -> Iterator[Task]:
+    def __iter__(self) -> Iterator[BatchTask]:
         task = self._task
         return (task._replace(batch=number) for number in self._numbers)
 
@@ -39,10 +39,10 @@ class Batches:
 
     def __init__(self, stream: Stream) -> None:
         self._stream, self.tasks = stream, Tasks()
-        self._expected: Task | None = None
+        self._expected: BatchTask | None = None
         self._elements: Iterator[Any] = iter(())
 
-    def __getitem__(self, task: Task) -> Any:
+    def __getitem__(self, task: BatchTask) -> Any:
         expected, self._expected = self._expected, None
         if task != expected:
             self._elements = self._open(task)
@@ -50,14 +50,14 @@ class Batches:
         self._expected = task._replace(batch=task.batch + task.stride)
         return batch
 
-    def _open(self, task: Task) -> Iterator[Any]:
+    def _open(self, task: BatchTask) -> Iterator[Any]:
         stream, pipeline = self._stream, self._stream.pipeline
         config = pipeline.config
         if torch.utils.data.get_worker_info() and config.num_parallel_calls_for_decode is None:
             # The workers fill the cores already.
             config = replace(config, num_parallel_calls_for_decode=0)
             stream = replace(stream, pipeline=replace(pipeline, config=config))
-        progress = Progress(stream.size, task.position, task.position.stages[-1].layout)
+        progress = ReadProgress(stream.size, task.position, task.position.stages[-1].layout)
         if not progress.share(task.epoch, task.rank).length(task.batch):
             return iter([self._empty()])
         elements = stream.elements(progress, task.rank, Cursor(task.epoch, task.batch), task.stride)

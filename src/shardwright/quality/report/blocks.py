@@ -44,7 +44,7 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Picture:
+class Chart:
     """A chart, as SVG panels that each fit a phone. A wider page puts them side by side."""
 
     title: str
@@ -101,7 +101,7 @@ class Gallery:
         return any(card.jpeg for card in self.cards)
 
 
-Block = Text | Code | Table | Picture | Gallery
+Block = Text | Code | Table | Chart | Gallery
 
 
 @dataclass(frozen=True)

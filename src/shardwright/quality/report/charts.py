@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from shardwright.quality.distributions import Numbers
 from shardwright.quality.preview.class_names import readable
-from shardwright.quality.report.blocks import Picture, format_value, one_line
+from shardwright.quality.report.blocks import Chart, format_value, one_line
 from shardwright.quality.report.svg import INK, WIDTH, panel, text
 from shardwright.sizes import format_size
 
@@ -22,7 +22,7 @@ _BINS = 28
 _BySplit = Mapping[str, NDArray[Any]]
 
 
-def class_chart(feature: str, names: list[str], counts: _BySplit) -> Picture:
+def class_chart(feature: str, names: list[str], counts: _BySplit) -> Chart:
     """Draw each class's share of each split: bars, and lines when there are too many to name."""
     title, total = f"{feature}: share of each class", np.sum(list(counts.values()), axis=0)
     shown = np.flatnonzero(total) if len(names) > _MAX_NAMED else np.arange(len(names))
@@ -46,13 +46,13 @@ def class_chart(feature: str, names: list[str], counts: _BySplit) -> Picture:
     else:
         first, *rest = np.array_split(shown, 2 if len(shown) > 4 else 1)
         panels = [bars(title, first), *(bars("", part, with_legend=False) for part in rest)]
-    return Picture(title, panels)
+    return Chart(title, panels)
 
 
-def histograms(title: str, panels: Mapping[str, Numbers]) -> Picture:
+def histograms(title: str, panels: Mapping[str, Numbers]) -> Chart:
     """Draw histograms. The outer bars also hold the rare values beyond them."""
     height = _TOP + _PLOT + 24
-    return Picture(title, [panel(height, _histogram(*each)) for each in panels.items()])
+    return Chart(title, [panel(height, _histogram(*each)) for each in panels.items()])
 
 
 def _bars(

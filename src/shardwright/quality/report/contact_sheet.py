@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
-from shardwright.quality.report.blocks import Card, Gallery, Group, Picture, data_uri, one_line
+from shardwright.quality.report.blocks import Card, Chart, Gallery, Group, data_uri, one_line
 from shardwright.quality.report.svg import INK, WIDTH, panel, text
 
 _PADDING, _PICTURE_HEIGHT, _LINE = 6, 112, 15
@@ -14,7 +14,7 @@ _TEXT = "#344054"
 _FATES = {"stays": "#15803d", "goes": "#c81e1e"}
 
 
-def contact_sheet(gallery: Gallery) -> Picture:
+def contact_sheet(gallery: Gallery) -> Chart:
     """Draw two cards to a row, twins side by side, and divide the rows between two panels."""
     groups: Sequence[Group] = gallery.groups
     if gallery.is_wide:  # A card fills a row, and its twin is in the other panel.
@@ -33,7 +33,7 @@ def contact_sheet(gallery: Gallery) -> Picture:
             for at in range(column, len(rows), 2)
         ]
         panels.append(panel(tops[len(parts)], parts))
-    return Picture("Examples", panels)
+    return Chart("Examples", panels)
 
 
 def _row(group: Group) -> tuple[int, str]:

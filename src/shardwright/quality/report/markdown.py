@@ -11,9 +11,9 @@ from itertools import pairwise
 from shardwright.quality.report import Check, Issue, Report
 from shardwright.quality.report.blocks import (
     Block,
+    Chart,
     Code,
     Gallery,
-    Picture,
     Table,
     data_uri,
     one_line,
@@ -119,7 +119,7 @@ def _checks(checks: list[Check]) -> str:
 def _block(block: Block, most: int | None) -> str:
     if isinstance(block, Gallery):
         return _gallery(block, most)
-    if isinstance(block, Picture):
+    if isinstance(block, Chart):
         # The UI drops styles. Floated panels stand side by side where there is room, and those
         # inside a <picture> have no wide margins.
         title = html.escape(one_line(block.title))

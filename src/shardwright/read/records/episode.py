@@ -44,7 +44,7 @@ class _Column(NamedTuple):
     hashes: NDArray[np.uint64] | None = None
 
 
-class Window(NamedTuple):
+class StepWindow(NamedTuple):
     """Some steps of an episode."""
 
     episode: "Episode"
@@ -62,7 +62,7 @@ class Episode:
         self._small: list[_Column] = []
         self._large: list[_Column] = []
 
-    def cut(self, record: bytes, slots: dict[Slot, bool], steps: list[int]) -> list[Window]:
+    def cut(self, record: bytes, slots: dict[Slot, bool], steps: list[int]) -> list[StepWindow]:
         """Give the windows at these steps. `slots` tells whether each leaf is one of the steps'."""
         rows_of_large = []
         for name, stored, is_by_step, numbers in _rows(record, slots, self._length):
@@ -81,16 +81,16 @@ class Episode:
                 rows_of_large.append((column, list(map(bytes, rows))))
             self._large.append(column)
         if not rows_of_large:
-            return [Window(self, step) for step in steps]
+            return [StepWindow(self, step) for step in steps]
         return [
-            Window(
+            StepWindow(
                 self, step, [rows[own if c.is_by_step else slice(1)] for c, rows in rows_of_large]
             )
             for step in steps
             for own in [slice(*self._extent(step)[:2])]
         ]
 
-    def parse(self, window: Window) -> dict[str, Values]:
+    def parse(self, window: StepWindow) -> dict[str, Values]:
         """Give a window's entries, as if it were a record of its own."""
         low, high, before, after = self._extent(window.step)
         mask = np.zeros(self._shape.size, np.int64)

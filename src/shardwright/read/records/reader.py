@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from shardwright.read import prefetch
 from shardwright.read.records import order
 from shardwright.read.records.cache import BlockCache
-from shardwright.read.records.episode import Window
+from shardwright.read.records.episode import StepWindow
 from shardwright.read.records.files import FIRST_REQUEST, LARGEST_REQUEST, ShardFile
 from shardwright.read.records.indexed import IndexedShard
 from shardwright.read.records.pieces import Piece, Shard
@@ -35,7 +35,7 @@ class Run(NamedTuple):
     #: In a mixture, the number of its dataset.
     source: int = 0
     #: Stands in for the bytes of the run's one record, which is an episode.
-    window: Window | None = None
+    window: StepWindow | None = None
 
 
 class Records:

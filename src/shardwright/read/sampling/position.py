@@ -34,7 +34,7 @@ class Cursor(NamedTuple):
     batch: int
 
 
-class Progress:
+class ReadProgress:
     """A position, played again so that a job in `layout` can go on from it."""
 
     def __init__(self, epoch_size: int, position: Position, layout: Layout) -> None:
