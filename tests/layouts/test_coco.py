@@ -57,6 +57,12 @@ def test_equal_names_in_two_splits_are_not_mixed_up(tmp_path):
     assert list(result.set_aside) == ["c.jpg"]
 
 
+def test_a_held_out_file_stays_apart_though_the_pictures_share_a_folder(tmp_path):
+    first, second = ({name: SCENES[name] for name in names} for names in ("ab", "c"))
+    files = PICTURES | {"train.json": coco_json(first), "held-out.json": coco_json(second)}
+    assert found(tmp_path, files).keys() == {"train": ["a.jpg", "b.jpg"], "heldout": ["c.jpg"]}
+
+
 def test_a_file_of_all_splits_and_one_without_pictures_are_skipped(tmp_path):
     documents = {
         "all.json": coco_json(),

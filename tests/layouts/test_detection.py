@@ -49,6 +49,42 @@ def written(layout, scenes=SCENES):
     return photos("images/{}.jpg", scenes) | annotations(layout, scenes)
 
 
+def in_two_folders(layout, first, second):
+    parts = {first: {"a": SCENES["a"]}, second: {"b": SCENES["b"]}}
+    files = {
+        f"{folder}/{name}": data
+        for folder, scenes in parts.items()
+        for name, data in written(layout, scenes).items()
+        if name != "classes.txt"
+    }
+    return files | {"classes.txt": "\n".join(CLASSES).encode()}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize(
+    ("first", "second", "split"),
+    [
+        ("train", "holdout", "holdout"),
+        ("train", "Evaluation", "evaluation"),
+        ("entrenamiento", "prueba", "test"),
+        ("训练集", "验证集", "validation"),
+    ],
+)
+def test_rarer_names_of_splits_are_kept_out_of_train(tmp_path, layout, first, second, split):
+    result = found(tmp_path, in_two_folders(layout, first, second))
+    pictures = {name: list(result.boxes(name)) for name in result.splits}
+    assert pictures == {"train": ["a.jpg"], split: ["b.jpg"]}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_pictures_of_no_split_join_a_train_split_only_when_asked(tmp_path, layout):
+    folder = pack(tmp_path / "input", in_two_folders(layout, "train", "hard"), "folder")
+    with pytest.raises(SourceError, match=f"hard/labels.* is in no split.*layout={layout}"):
+        Found(folder)
+    assert len(Found(folder, layout=layout).splits["train"]) == 2
+    assert len(found(tmp_path / "other", in_two_folders(layout, "day1", "day2")).splits) == 1
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_every_layout_and_packing_gives_the_same_boxes(tmp_path, layout):

@@ -118,9 +118,8 @@ def _leave_to_splits(files: Input, whole: Document, located: Located, in_splits:
     """Take from a file such as `trainval.json` the pictures of the splits, and say if all are."""
     found = located[whole]
     shared = {key for key, file in found.items() if file.name in in_splits}
-    is_union = {"trainval", "all", "full"} & set(paths.words(paths.base_of(whole.name)))
     has_news = whole.kinds.keys() - {kind for each in located if each.split for kind in each.kinds}
-    if shared and (has_news or not (is_union or len(shared) == len(found))):
+    if shared and (has_news or not (_is_union(whole) or len(shared) == len(found))):
         raise _ambiguous(files, f"{whole.name} names no split, and shares pictures with one")
     whole.left_to_splits = shared
     for key in shared:
@@ -128,8 +127,14 @@ def _leave_to_splits(files: Input, whole: Document, located: Located, in_splits:
     return not found
 
 
-def _split_of(files: Input, each: Document, picture: File) -> str:
-    return each.split or paths.folder_of(files.inner(picture)).split or "train"
+def _split_of(files: Input, each: Document, picture: File) -> str | None:
+    """Give the split that the input states. What only `trainval.json` lists is for training."""
+    stated = each.split or paths.folder_of(files.inner(picture)).split
+    return stated or ("train" if _is_union(each) else None)
+
+
+def _is_union(each: Document) -> bool:
+    return not {"trainval", "all", "full"}.isdisjoint(paths.words(paths.base_of(each.name)))
 
 
 def _refuse_rivals(files: Input, located: Located) -> None:
@@ -137,7 +142,7 @@ def _refuse_rivals(files: Input, located: Located) -> None:
     seen: dict[tuple[str, str], list[tuple[Document, Id]]] = {}
     for each, found in located.items() if len(located) > 1 else ():
         for key, file in found.items():
-            earlier = seen.setdefault((_split_of(files, each, file), file.name), [])
+            earlier = seen.setdefault((_split_of(files, each, file) or "train", file.name), [])
             for other, other_key in earlier:
                 agree = other_key == key and not other.kinds.keys() & each.kinds.keys()
                 if other is not each and not agree:
@@ -178,7 +183,7 @@ def _add_part(
             missing[each.split, image.path] = None
             continue
         split = _split_of(collector.files, each, file)
-        identity = split, key, file.name
+        identity = split or "train", key, file.name
         if (picture := pictures.get(identity)) is None:
             is_exact = f"/{file.name}".endswith(f"/{image.path}")
             name = image.path if is_exact else paths.short_name(collector.files.inner(file))

@@ -18,8 +18,8 @@ from shardwright.layouts.listing import File
 from shardwright.layouts.options import Options, nfc
 from shardwright.layouts.skips import with_doubt
 
-#: Past this share and this count, bad objects are no slips but another convention.
 _NOT_ANNOTATED = ("no annotation names", "no picture in its folder")
+#: Past this share and this count, bad objects are no slips but another convention.
 _MOST_DROPPED_SHARE, _MOST_DROPPED = 0.1, 20
 
 
@@ -77,7 +77,8 @@ class Collector:
         self._groups = Groups(spool)
         self._keys: dict[str, set[str]] = {}
         self._sizes: Counter[str] = Counter()
-        self._stated_splits: set[str] = set()
+        #: A file of each split that the input states. None stands for those that are in none.
+        self._stated_splits: dict[str | None, File] = {}
         self._accounted: set[str] = set()
         self._pictures: list[File] = []
         self._skipped: dict[str, str] = {}
@@ -104,8 +105,8 @@ class Collector:
             objects = [each for each in objects if "problem" not in each]
         self._observe(picture, objects)
         key = picture.key or picture.name
-        self._stated_splits.add(split := picture.split or "train")
-        split = self._split_of(key, split)
+        self._stated_splits.setdefault(picture.split, [*picture.annotation_files, file][0])
+        split = self._split_of(key, picture.split or "train")
         keys = self._keys.setdefault(split, set())
         if key in keys:
             key = picture.name = nfc(self.files.inner(file))
@@ -153,9 +154,11 @@ class Collector:
                 f"{first} Give the folder that holds both the pictures and their annotations."
             )
         if isinstance(self.options.splits, Mapping):
-            if len(self._stated_splits) > 1:
+            if len({split or "train" for split in self._stated_splits}) > 1:
                 raise self._splits_do_not_suit()
             splitting.refuse_empty(counts, self.options.splits)
+        else:
+            self._refuse_unclear_split()
         self._note_objects()
         names, numbers = self._number_classes()
         skipped = self._leave_out(counts)
@@ -211,6 +214,16 @@ class Collector:
             f"`splits` does not suit {self.files.where}. It takes fractions, such as "
             "train:0.8,test:0.2, for pictures that are not already in several splits."
         )
+
+    def _refuse_unclear_split(self) -> None:
+        """Refuse pictures of no split beside a training split: they may be held out from it."""
+        if {None, "train"} <= self._stated_splits.keys() and not self.options.layout:
+            raise SourceError(
+                f"{self.files.where} has a train split, and "
+                f"{self.files.inner(self._stated_splits[None])} is in no split. Name its folder or "
+                "file for one, such as val or test. To add all such pictures to train, give "
+                f"--option layout={self._layout}."
+            )
 
     def _note_objects(self) -> None:
         drops = Counter({why: n for why, n in self._reasons.items() if why.startswith(DROPPED)})

@@ -25,6 +25,7 @@ def add_pictures(
     `listed` gives the splits of each picture by its name. Without it, the folders do.
     """
     files = collector.files
+    splits: Mapping[str, Sequence[str | None]]
     if listed is None:
         splits = _splits_by_folder(collector, layout, pictures, pairs)
     else:
@@ -61,7 +62,7 @@ def add_pictures(
 
 def _splits_by_folder(
     collector: Collector, layout: str, pictures: Sequence[File], pairs: paths.Pairs
-) -> dict[str, list[str]]:
+) -> dict[str, list[str | None]]:
     """Choose the pictures that belong to the dataset, and give the split of each."""
     files = collector.files
     paired = {*pairs.annotations, *pairs.problems}
@@ -80,7 +81,7 @@ def _splits_by_folder(
                 continue
         # The annotations may be in split folders while the pictures share one.
         beside = files.inner(pairs.annotations.get(file.name, file))
-        splits[file.name] = [folder.split or paths.folder_of(beside).split or "train"]
+        splits[file.name] = [folder.split or paths.folder_of(beside).split]
     if in_doubt > len(paired) and not collector.options.layout:
         raise SourceError(
             f"Only {len(paired):,} of the {len(pictures):,} pictures in {files.where} have a "

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from shardwright.layouts import media
+from shardwright.layouts import media, split_words
 from shardwright.layouts.listing import File
 from shardwright.layouts.options import nfc
 
@@ -16,6 +16,8 @@ _SPLITS = (
     | dict.fromkeys(("val", "valid", "validation", "validate", "eval", "dev"), "validation")
     | dict.fromkeys(("test", "testing"), "test")
 )
+#: These name pictures that other splits have too, or that have no annotations.
+_NO_SPLITS = ("trainval", "traindev", "minival", "unlabeled", "unlabelled")
 _MASK_WORDS = re.compile(
     r"(mask|label|annotation|annot|ann|seg|segmentation|gt|groundtruth|truth|trimap|target)s?"
 )
@@ -41,8 +43,12 @@ def words(name: str) -> list[str]:
 
 
 def split_in(name: str) -> str | None:
-    """Find the one split that a file's name speaks of, under TFDS's name for it."""
-    found = {_SPLITS[word] for word in words(name.replace("test-dev", "test")) if word in _SPLITS}
+    """Find the one split that a file's name speaks of, under TFDS's name if it has one."""
+    given = words(name.replace("test-dev", "test"))
+    found = {_SPLITS[word] for word in given if word in _SPLITS}
+    if not found:
+        rarer = filter(None, map(split_words.find, [name, *given]))
+        found = {each.word for each in rarer if not (each.is_short or each.word in _NO_SPLITS)}
     return found.pop() if len(found) == 1 else None
 
 
