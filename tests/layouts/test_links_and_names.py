@@ -47,3 +47,12 @@ def test_the_locale_changes_nothing(tmp_path):
     assert tree(built.folder) == tree(str(tmp_path / "c/mine/1.0.0"))
     stored = {example["file_name"] for example in stored_examples(built.folder, "train")}
     assert stored == set(map(os.fsencode, names))
+
+
+@pytest.mark.slow
+def test_a_table_is_found_in_any_locale(tmp_path):
+    tables = pack(tmp_path / "tables", {"données.csv": b"id,text\n1,oui\n2,non\n"}, "folder")
+    plain = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    command = [sys.executable, "-m", "shardwright", "build", tables, "--as", "mine"]
+    subprocess.run([*command, "--data-dir", tmp_path / "c"], env=os.environ | plain, check=True)
+    assert len(list(stored_examples(str(tmp_path / "c/mine/1.0.0"), "train"))) == 2

@@ -9,7 +9,7 @@ from typing import BinaryIO, NamedTuple
 from shardwright.errors import SourceError, brief
 from shardwright.layouts import media, split_words
 from shardwright.layouts.base import some
-from shardwright.layouts.listing import File, Listing, is_about_the_data
+from shardwright.layouts.listing import File, Listing, is_about_the_data, location_of
 from shardwright.layouts.options import Options, nfc, split_name
 from shardwright.sources import archives
 from shardwright.sources.archives.compression import open_decompressed
@@ -175,7 +175,7 @@ def find_files(listing: Listing, options: Options) -> list[TableFile]:
 
 
 def _table_file(listing: Listing, file: File, name: str) -> TableFile:
-    location = file.name if listing.form == "files" else f"{listing.location}/{file.name}"
+    location = file.name if listing.form == "files" else location_of(listing.location, file.name)
     span = Span(listing.location if listing.form == "tar" else location, file.offset, file.size)
     if listing.form != "stream":
         return TableFile(location, nfc(name), span, file.revision)
