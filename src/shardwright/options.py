@@ -120,7 +120,7 @@ class GateOptions(OptionGroup):
         "NAME[@VERSION]",
     )
     quick: bool = _option(False, "Do not decode every picture, sound and video in the gate.")
-    thumbnails: bool = _option(True, "Show sample images in the report.")
+    thumbnails: bool = _option(True, "Show pictures and texts in the report.")
     data_docs: str | None = _option(None, "Also write Great Expectations' Data Docs there.", "DIR")
 
 

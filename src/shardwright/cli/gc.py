@@ -18,10 +18,7 @@ def command(
     options: Options,
     free: Annotated[bool, Option("--free", help="Delete what is unneeded.")] = False,
     everything: Annotated[
-        bool,
-        Option(
-            "--all", help="Count slices, unused downloads and work in a bucket as unneeded too."
-        ),
+        bool, Option("--all", help="Count slices and unused downloads as unneeded too.")
     ] = False,
     keep: Annotated[
         int | None,

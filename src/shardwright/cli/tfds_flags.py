@@ -66,7 +66,7 @@ _UNSUPPORTED = {
     "nondeterministic_order": (False, "Leave it out: only keys are sorted here, which is cheap."),
     "num_processes": (True, "Use --workers within a dataset, or run one command for each."),
     "pdb": (False, "An error names the builder's line; to debug it there, use `tfds build --pdb`."),
-    "update_metadata_only": (False, "Build again with --overwrite, or under a new version."),
+    "update_metadata_only": (False, "Leave it out: a rerun updates the description by itself."),
 }
 _VERSION_AT_END = re.compile(r"(.*?)(:[\d*]+\.[\d*]+\.[\d*]+)?", re.DOTALL)
 _NAME = re.compile(r"(?:tfds:)?[A-Za-z]\w*(/[^/]+)?")

@@ -12,6 +12,7 @@ from shardwright.builds.cluster import on_cluster
 from shardwright.builds.run import check_and_run
 from shardwright.catalog.lookup import definition_of, find_built
 from shardwright.definition import Dataset
+from shardwright.engine.budget import Budget
 from shardwright.errors import ShardwrightError, UsageError, brief, from_os_error
 from shardwright.notebook.results import Built, Published, Result, Validated
 from shardwright.options import GateOptions, Options
@@ -28,7 +29,7 @@ R = TypeVar("R")
 _TO_BUILD = [each.name for each in fields(Options)]
 _INHERITED = {*_TO_BUILD} - {"overwrite", "register_checksums"}
 _TO_FIND = ("data_dir", "as_name", "publish", "executor", "beam_pipeline_options")
-_TO_VALIDATE = (*_TO_FIND, "deep", *(each.name for each in fields(GateOptions)))
+_TO_VALIDATE = (*_TO_FIND, "deep", "workers", "memory", *(f.name for f in fields(GateOptions)))
 
 
 def _step(function: Callable[[Given, dict[str, Any]], R]) -> Callable[[Given, dict[str, Any]], R]:
@@ -82,7 +83,12 @@ def _validated(found: Result, gate: GateOptions) -> Validated:
     options = Options.from_parameters(found.options)
     with on_cluster(options, found.location):
         report = api.validate(
-            found.location, _bucket(found), gate, definition=found.definition, deep=options.deep
+            found.location,
+            _bucket(found),
+            gate,
+            definition=found.definition,
+            deep=options.deep,
+            budget=Budget.of(options.memory, options.workers),
         )
     # It is read anew, since a version that TFDS built has only now got its manifest.
     version = Version(found.location)
