@@ -15,16 +15,18 @@ from shardwright.stores.hashing import FileRecord
 
 #: Reads a file, and lists its problems.
 Check = Callable[[Advance], list[str]]
+#: One alone falls behind the writers, since it shares the disk with them.
+_THREADS = 3
 
 
 class ReadBack:
-    """The local files that were found sound, and a thread that checks others ahead of the gate."""
+    """The local files that were found sound, and threads that check others ahead of the gate."""
 
     def __init__(self, meanwhile: Callable[[], object]) -> None:
         #: What this process may do while it only waits for shards.
         self.meanwhile = meanwhile
         self._sound: dict[tuple[object, FileRecord], object] = {}
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="shardwright-read-back")
+        self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="shardwright-read-back")
         self._is_stopped = False
 
     def check(
@@ -43,7 +45,8 @@ class ReadBack:
     def start(self, location: str, record: FileRecord, holds: object, check: Check) -> None:
         """Check a file in the background. The gate checks again what fails here, and reports it."""
         if not self._is_stopped and not is_remote(location):
-            self._thread.submit(self.check, location, record, holds, check, self._raise_if_stopped)
+            advance = self._raise_if_stopped
+            self._threads.submit(self.check, location, record, holds, check, advance)
 
     def is_sound(self, location: str, record: FileRecord) -> bool:
         """Tell whether a file was found to match `record`, and has not been touched since."""
@@ -52,7 +55,7 @@ class ReadBack:
     def stop(self) -> None:
         """End the checks in the background."""
         self._is_stopped = True
-        self._thread.shutdown(cancel_futures=True)
+        self._threads.shutdown(cancel_futures=True)
 
     def _raise_if_stopped(self, amount: int) -> None:
         if self._is_stopped:
