@@ -5,7 +5,7 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 from xxhash import xxh3_128_hexdigest
@@ -16,17 +16,15 @@ from shardwright.errors import SetAside, Skip
 from shardwright.layouts import links, splitting
 from shardwright.layouts.listing import File, Listing, location_of
 from shardwright.layouts.options import nfc
+from shardwright.layouts.prefetch import prefetched
 from shardwright.sources import archives
-from shardwright.stores.read_ahead import ReadAhead
 from shardwright.stores.span import Span
 
 #: Makes an example from a file's content, its stored name and its annotation, in a worker.
 MakeExample = Callable[[Span | bytes, bytes, str], Example]
 
 _FIELDS = 7
-_FILES_AHEAD = 32
 _STRETCH_BYTES = 512 << 20
-_HEAD_BYTES, _PROBE_BYTES, _TAIL_BYTES = 16 << 10, 32, 2 << 10
 #: Ends the item of a file that lies outside the folder.
 _OUTSIDE = True
 _CODEC = ("utf-8", "surrogatepass")
@@ -142,17 +140,7 @@ def _unpack(packed: bytearray) -> Iterator[list[str]]:
 def _listed_items(
     location: str, is_tar: bool, packed: bytearray, outside: frozenset[str]
 ) -> Iterator[tuple[str, Any]]:
-    items = _span_items(location, is_tar, packed, outside)
-    batches = iter(lambda: list(islice(items, _FILES_AHEAD)), [])
-    return chain.from_iterable(ReadAhead().through(batches, _checked_spans))
-
-
-def _checked_spans(batch: list[tuple[str, Any]]) -> Iterator[Span]:
-    """Give what the structural check of each file reads: its head, its middle and its end."""
-    for location, offset, length in (item[0] for _, item in batch if type(item) is tuple):
-        yield Span(location, offset, min(length, _HEAD_BYTES))
-        yield Span(location, offset + length // 2, _PROBE_BYTES)
-        yield Span(location, offset + max(length - _TAIL_BYTES, 0), _TAIL_BYTES)
+    return prefetched(_span_items(location, is_tar, packed, outside), lambda item: item[:1])
 
 
 def _span_items(

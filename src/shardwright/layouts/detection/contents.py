@@ -24,6 +24,7 @@ from shardwright.layouts.detection.spool import Groups, Place, Spool, cached, va
 from shardwright.layouts.earlier_splits import with_kept_splits
 from shardwright.layouts.listing import File, location_of
 from shardwright.layouts.options import Options
+from shardwright.layouts.prefetch import prefetched
 from shardwright.sources import archives
 
 #: Raise this when the same input would be collected differently, so that caches are renewed.
@@ -138,6 +139,11 @@ def _left_out(key: str, kind: str, reason: str) -> tuple[str, Exception]:
 
 
 def _listed_items(location: str, form: str, blocks: Iterable[bytes]) -> Iterator[tuple[str, Any]]:
+    items = _span_items(location, form, blocks)
+    return prefetched(items, lambda item: (item[0], *item[1].values()))
+
+
+def _span_items(location: str, form: str, blocks: Iterable[bytes]) -> Iterator[tuple[str, Any]]:
     for record in values_in(blocks):
         if not _is_picture(record):
             yield _left_out(*record)

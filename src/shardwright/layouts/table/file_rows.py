@@ -15,6 +15,7 @@ from shardwright.definition import Example, Unit
 from shardwright.engine.split_config import digest
 from shardwright.errors import SetAside, brief
 from shardwright.layouts import links, splitting
+from shardwright.layouts.prefetch import prefetched
 from shardwright.layouts.table.blocks import Block, Column, Table
 from shardwright.layouts.table.locator import LocatedFile, Locator
 from shardwright.layouts.table.media_cells import path_of, paths_in, paths_in_field
@@ -22,6 +23,7 @@ from shardwright.layouts.table.other_files import OtherFiles
 from shardwright.layouts.table.split_assignment import SplitRule
 from shardwright.layouts.table.spool import Piece, Spool
 from shardwright.layouts.table.stats import Part, TableStats
+from shardwright.stores.span import Span
 
 _PATH_NAME = re.compile(r"(?:(.+?)_)??(?:file_?name|file_?path|file|path)(s?)")
 
@@ -71,7 +73,7 @@ class FileRows:
         """Give the units of a split."""
         for unit in sorted(self._pieces):
             if unit[0] == split:
-                items, stamp = partial(_items, self._pieces[unit]), self._stamps[unit]
+                items, stamp = partial(_prefetched_items, self._pieces[unit]), self._stamps[unit]
                 yield Unit(f"rows-{unit[1]:02d}", items, _example, stamp=stamp, reusable=True)
 
     def revisions(self) -> Iterator[tuple[str, int]]:
@@ -167,6 +169,15 @@ def _items(pieces: list[Piece]) -> Iterator[tuple[str, Any]]:
         for key, item in pickle.loads(piece.read()):
             repeats[key] += 1
             yield key if key and repeats[key] == 1 else f"{key}#{repeats[key]}", item
+
+
+def _prefetched_items(pieces: list[Piece]) -> Iterator[tuple[str, Any]]:
+    return prefetched(_items(pieces), lambda item: _spans_in(item[0]))
+
+
+def _spans_in(example: dict[str, Any]) -> Iterator[Span]:
+    for value in example.values():
+        yield from (v for v in (value if type(value) is list else [value]) if type(v) is Span)
 
 
 def _example(item: tuple[Any, ...]) -> Example:
