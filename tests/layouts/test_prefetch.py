@@ -10,13 +10,13 @@ from support.detection import SCENES, coco_json, photos
 from support.own_data import resolve
 from support.packing import pack
 
-ROWS = "image,label\n" + "".join(f"images/{name}.jpg,{name}\n" for name in SCENES)
+ROWS = "image,label\n" + "".join(f"{name}.jpg,{name}\n" for name in SCENES)
 BESIDE = {"folder": {}, "coco": {"labels.json": coco_json()}, "table": {"rows.csv": ROWS.encode()}}
 
 
 @pytest.mark.parametrize("layout", BESIDE)
 def test_each_picture_is_asked_for_by_the_time_its_item_is_given(tmp_path, monkeypatch, layout):
-    folder = pack(tmp_path / "input", photos("images/{}.jpg") | BESIDE[layout], "folder")
+    folder = pack(tmp_path / "input", photos("{}.jpg") | BESIDE[layout], "folder")
     dataset = resolve(f"{folder}/rows.csv" if layout == "table" else folder)
     asked = []
     monkeypatch.setattr(read_ahead, "_sectors_read", count().__next__)

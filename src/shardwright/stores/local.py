@@ -47,6 +47,13 @@ def _temporary_beside(location: str) -> Iterator[str]:
             os.unlink(temporary)
 
 
+def _open(location: str, buffering: int = -1) -> BinaryIO:
+    try:
+        return open(location, "rb", buffering=buffering)
+    except (FileNotFoundError, NotADirectoryError):
+        raise NotFoundError(f"There is no file {location}.") from None
+
+
 class LocalStore(Store):
     """The store for absolute paths."""
 
@@ -61,21 +68,18 @@ class LocalStore(Store):
         return self.read_revision(location, offset, length)[0]
 
     def read_revision(self, location: str, offset: int, length: int | None) -> tuple[bytes, object]:
-        with self.open(location) as file:
-            found = os.fstat(file.fileno())
-            revision = found.st_ino, found.st_mtime_ns
+        # A shuffled epoch comes here for each record, and a buffer would double the system calls.
+        with _open(location, buffering=0) as file:
+            found, pieces = os.fstat(file.fileno()), []
             # A length from a damaged file must not decide how much memory is taken.
-            rest = max(found.st_size - offset, 0)
-            if not rest:
-                return b"", revision
-            file.seek(offset)
-            return file.read(rest if length is None else min(length, rest)), revision
+            end = found.st_size if length is None else min(offset + length, found.st_size)
+            while offset < end and (piece := os.pread(file.fileno(), end - offset, offset)):
+                pieces.append(piece)
+                offset += len(piece)
+            return b"".join(pieces), (found.st_ino, found.st_mtime_ns)
 
     def open(self, location: str) -> BinaryIO:
-        try:
-            return open(location, "rb")
-        except (FileNotFoundError, NotADirectoryError):
-            raise NotFoundError(f"There is no file {location}.") from None
+        return _open(location)
 
     @contextmanager
     def writer(self, location: str, *, durable: bool = True) -> Iterator[BinaryIO]:
