@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from shardwright.sources.source import Manual as Manual
     from shardwright.stores.span import Span as Span
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"
 
 # Imported on first use, so that `import shardwright` costs next to nothing.
 _HOMES = {
