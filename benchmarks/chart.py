@@ -7,15 +7,16 @@ from html import escape
 from pathlib import Path
 
 PANELS = {
-    "imagenet": "40,000 JPEGs in a tar of tars",
-    "photo_folders": "40,000 JPEGs in class folders",
+    "whole_flow": "40,000 real photos, which TFDS only builds",
+    "photo_folders": "Building 40,000 JPEGs in class folders",
     "bigearthnet": "4,000 BigEarthNet patches",
     "fashion": "Fashion-MNIST",
     "manifest": "A CSV file of a million rows",
 }
-# These do less than the whole build.
-_LEFT_OUT = ("train[:1%]", "again", "--help")
-_WIDTH, _LEFT, _LONGEST_BAR, _ROW = 720, 190, 460, 22
+# These do another job than the rest of their panel.
+_LEFT_OUT = ("again", "--help", "changed", "marker", "photos")
+_OURS = ("shardwright", "prepare", "build")
+_WIDTH, _LEFT, _LONGEST_BAR, _ROW = 720, 220, 430, 22
 
 
 def panel(title: str, runs: dict, top: int) -> list[str]:
@@ -27,7 +28,7 @@ def panel(title: str, runs: dict, top: int) -> list[str]:
     shapes = [f'<text x="12" y="{top}" font-weight="bold">{escape(title)}</text>']
     for row, name in enumerate(sorted(medians, key=medians.get), 1):
         y, length = top + row * _ROW, medians[name] / max(medians.values()) * _LONGEST_BAR
-        colour = "#1f6feb" if name.startswith("shardwright") else "#afb8c1"
+        colour = "#1f6feb" if name.startswith(_OURS) else "#afb8c1"
         shapes.append(
             f'<text x="{_LEFT - 8}" y="{y}" text-anchor="end">{escape(name)}</text>'
             f'<rect x="{_LEFT}" y="{y - 13}" width="{length:.0f}" height="16" fill="{colour}"/>'

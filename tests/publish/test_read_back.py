@@ -8,7 +8,7 @@ import pytest
 from shardwright.api import publish
 from shardwright.errors import DamagedError
 from shardwright.progress import silent
-from shardwright.stores.local import LocalStore
+from shardwright.stores import local
 from shardwright.versions.read_back import reading_back_once
 from shardwright.versions.verify import verify
 from support.gcs_publishing import built
@@ -19,14 +19,14 @@ SHARD = "words-train.tfrecord-00000-of-00001"
 @pytest.fixture
 def opened(monkeypatch):
     """How often each file was opened, by its inode. Every file counts as large enough to link."""
-    counts, original = Counter(), LocalStore.open
+    counts, original = Counter(), local._open
 
-    def counting(self, location):
-        file = original(self, location)
+    def counting(*given, **named):
+        file = original(*given, **named)
         counts[os.fstat(file.fileno()).st_ino] += 1
         return file
 
-    monkeypatch.setattr(LocalStore, "open", counting)
+    monkeypatch.setattr(local, "_open", counting)
     monkeypatch.setattr("shardwright.stores.transfer._SMALL_FILES_BYTES", 0)
     monkeypatch.setattr("shardwright.stores.local._clone", lambda *_: False)
     return counts
