@@ -69,7 +69,9 @@ def log_lines(title: str, total: int | None, unit: str) -> Iterator[Advance]:
     done = 0
 
     def amount(count: float) -> str:
-        return format_size(count) if unit == BYTES else f"{count:,.0f} {unit}"
+        if unit == BYTES:
+            return format_size(count)
+        return f"{count:,.0f} {unit.removesuffix('s') if round(count) == 1 else unit}"
 
     def advance(count: int) -> None:
         nonlocal done, last_line

@@ -83,6 +83,8 @@ def test_counts_are_shown_and_published_and_names_stay_here(tmp_path):
 
     report = validated(version.folder)
     assert not unmet(report)
+    (splits,) = next(each.blocks for each in report.sections if each.title == "Splits")
+    assert splits.rows[0][splits.head.index("Dropped")] == "6"
     assert "leak-a" in Path(report.html_location).read_text()
     files = tree(api.publish(version.folder, str(tmp_path / "bucket"), silent).location)
     assert b"dropped: 6 (conflicts: 2, excluded: 2, leaks: 2)" in files["README.md"]

@@ -4,10 +4,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from shardwright import Download, Split, api
+from shardwright import Download, Manual, Split, api
 from shardwright.builds import disks
 from shardwright.builds.preflight import preflight
-from shardwright.errors import StorageError
+from shardwright.errors import SourceError, StorageError
 from shardwright.options import Options
 from support.commands import shardwright
 from support.toys import Numbers, make
@@ -49,6 +49,16 @@ def two_mounts(tmp_path, monkeypatch):
         lambda path: SimpleNamespace(free=free[mount_of(path).rsplit("/")[-1]]),
     )
     return free
+
+
+def test_other_files_than_the_pinned_ones_are_not_blamed_on_the_disk(tmp_path, two_mounts):
+    source = Manual("big.bin", size=10 * GB, sha256="0" * 64)
+    dataset = Numbers(splits={"train": Split(100, 9 * GB)}, sources=lambda split: {"big": source})
+    (tmp_path / "big.bin").write_bytes(b"small")
+    two_mounts.update(data=GB, downloads=GB)
+    plan = api.plan(dataset, Options(data_dir=str(tmp_path / "data"), manual_dir=str(tmp_path)))
+    with pytest.raises(SourceError, match=r"(?s)wrong size.*Put the right ones.*--as NAME\.$"):
+        preflight(plan).check()
 
 
 def test_each_mount_is_checked_for_what_remains(tmp_path, two_mounts):

@@ -13,6 +13,7 @@ from PIL import Image, ImageDraw
 
 from shardwright import features
 from shardwright.quality.look_alikes import candidates
+from shardwright.quality.report import describe
 from support.pictures import noise, saved
 from support.quality_data import built, faults_of, unmet, validated
 from support.scenes import scene
@@ -210,3 +211,9 @@ def test_pictures_deep_inside_episodes(tmp_path):
     faults = faults_of(dataset(tmp_path, stated, train=episodes | {"empty": []}))
     found = {name: set(keys) for name, keys in faults.items() if keys}
     assert found == {"blank": {"dropout"}, "undecodable": {"damaged"}}
+
+
+def test_the_terminal_names_the_flag_that_drops_a_warning(tmp_path):
+    black = {"black": planted.encoded(Image.new("RGB", (320, 240)))}
+    (warning,) = validated(dataset(tmp_path, train=photos(12) | black)).with_status("warning")
+    assert describe(warning)[-1].endswith("Or add --drop blank.")

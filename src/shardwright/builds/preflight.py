@@ -41,12 +41,13 @@ class Preflight:
     mounts: list[Mount] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    #: A manual file is missing, or is not the one that the definition pins.
+    lacks_files: bool = False
 
     def check(self) -> None:
         """Raise the problems, if there are any."""
         if self.problems:
-            lacks_files = any(source.state == "supply" for source in self.sources)
-            raise (SourceError if lacks_files else StorageError)("\n".join(self.problems))
+            raise (SourceError if self.lacks_files else StorageError)("\n".join(self.problems))
 
 
 def preflight(plan: Plan) -> Preflight:
@@ -151,8 +152,14 @@ def _remarks(plan: Plan) -> list[str]:
 
 def _problems(job: Job, needs: Preflight, sources: list[Source]) -> list[str]:
     problems = []
+    try:
+        require_manual([s for s in sources if isinstance(s, Manual)], job.source_dirs)
+    except ShardwrightError as error:
+        problems.append(str(error))
+        needs.lacks_files = True
+    # With other files than the pinned ones, the sizes that the definition states say nothing.
+    has_other_files = needs.lacks_files and all(each.state != "supply" for each in needs.sources)
     for check in (
-        lambda: require_manual([s for s in sources if isinstance(s, Manual)], job.source_dirs),
         lambda: commit.check_target_is_safe(job),
         lambda: _check_workers_reach(job, needs, sources),
     ):
@@ -178,7 +185,7 @@ def _problems(job: Job, needs: Preflight, sources: list[Source]) -> list[str]:
         if not os.path.isdir(nearest) or not os.access(nearest, os.W_OK | os.X_OK):
             problems.append(f"{nearest} is not a folder you can write to. Name another --data-dir.")
     for mount in needs.mounts:
-        if mount.firm > mount.free:
+        if mount.firm > mount.free and not has_other_files:
             parts = ", ".join(
                 f"{format_size(size)} of {what}" for what, size in mount.needs.items()
             )

@@ -37,7 +37,8 @@ def require_manual(manuals: Iterable[Manual], dirs: SourceDirs) -> dict[Manual, 
     lines = ["Some files must be supplied by hand, and are not ready:"]
     lines += (f"- {problems[manual]}" for manual in failed)
     lines += dict.fromkeys(manual.instructions.strip() for manual in failed if manual.instructions)
-    lines.append(f"Put them in {dirs.manual_dir}, or name their folder with --manual-dir.")
+    which = "them" if found.keys().isdisjoint(failed) else "the right ones"
+    lines.append(f"Put {which} in {dirs.manual_dir}, or name their folder with --manual-dir.")
     if any(manual in found and manual.size is not None for manual in failed):
         lines.append(OTHER_DATA)
     raise SourceError("\n".join(lines))

@@ -32,6 +32,9 @@ class Integers(Tensor):
     def __init__(self, dtype: Any) -> None:
         super().__init__(shape=(), dtype=dtype)
 
+    def __repr__(self) -> str:
+        return repr(Tensor(shape=(), dtype=self.dtype))
+
     def encode_many(self, values: abc.Sequence[Any], context: Context) -> Encoded:
         if context.as_stored or not values:
             return super().encode_many(values, context)

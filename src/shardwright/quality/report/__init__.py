@@ -282,6 +282,9 @@ def describe(check: Check) -> list[str]:
     lines.append(f"    found     {check.observed}")
     if check.offenders:
         lines.append(f"    such as   {join_offenders(check.offenders, 5)}")
-    if check.remedy:
-        lines.append(f"    to mend   {check.remedy}")
+    remedy = check.remedy
+    if remedy and check.faults and "--drop" not in remedy:
+        remedy += f" Or add --drop {','.join(check.faults)}."
+    if remedy:
+        lines.append(f"    to mend   {remedy}")
     return [one_line(line, 1000) for line in lines]

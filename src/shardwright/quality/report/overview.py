@@ -33,7 +33,7 @@ def make_sections(
 def _splits(tables: Tables) -> Table:
     counts = [
         column
-        for column in ("set_aside", "repaired", "duplicates", "leaked")
+        for column in ("set_aside", "dropped", "repaired", "duplicates", "leaked")
         if any(row.values.get(column) for row in tables["splits"])
     ]
     rows = [
