@@ -34,6 +34,7 @@ def other_disk(tmp_path):
         yield Path(folder)
 
 
+@pytest.mark.slow
 def test_a_commit_to_another_disk_shows_nothing_until_a_rerun_completes_it(
     tmp_path, other_disk, expected, monkeypatch
 ):
@@ -53,6 +54,7 @@ def test_a_commit_to_another_disk_shows_nothing_until_a_rerun_completes_it(
     assert tree(other_disk / "1.0.0") == expected
 
 
+@pytest.mark.slow
 def test_a_commit_crosses_a_bind_mount_of_the_same_disk(tmp_path, expected):
     volume, folder = tmp_path / "volume", tmp_path / "data" / "numbers"
     volume.mkdir()
@@ -66,6 +68,7 @@ def test_a_commit_crosses_a_bind_mount_of_the_same_disk(tmp_path, expected):
     assert tree(volume / "1.0.0") == expected
 
 
+@pytest.mark.slow
 def test_changed_input_is_noticed_after_a_run_that_ended_with_its_commit(tmp_path, monkeypatch):
     def commit_and_end(*args, commit=commit.commit, **kwargs):
         commit(*args, **kwargs)
@@ -79,6 +82,7 @@ def test_changed_input_is_noticed_after_a_run_that_ended_with_its_commit(tmp_pat
         make(Numbers(stamp=lambda: "after", bad=[3]), tmp_path)
 
 
+@pytest.mark.slow
 def test_a_later_run_hashes_the_sources_for_the_provenance_too(tmp_path):
     (tmp_path / "mine.txt").write_bytes(b"mine")
     dataset = Numbers(sources=lambda split: {"mine": Manual("mine.txt")})

@@ -72,6 +72,7 @@ def test_the_result_is_a_build_of_the_kept_examples(tmp_path, file_format):
     assert Version(mended).manifest.dropped == dropped
 
 
+@pytest.mark.slow
 def test_counts_are_shown_and_published_and_names_stay_here(tmp_path):
     dataset = Listed(patch_features(), planted())
     options = {"drop": TWINS, "exclude": listed(tmp_path, "cut\ntrain-77")}
@@ -163,6 +164,7 @@ def test_a_slice_is_one_of_the_mended_whole(tmp_path):
     assert make(dataset, tmp_path, split=["train[:5]"]).folder == version.folder
 
 
+@pytest.mark.slow
 def test_a_lost_shard_comes_back_mended(tmp_path):
     folder = built(tmp_path, planted(), options={"drop": ["leaks"]})
     before = tree(folder)

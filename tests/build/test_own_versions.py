@@ -54,6 +54,7 @@ def test_a_version_that_tfds_built_is_not_taken_for_it(build):
         build()
 
 
+@pytest.mark.slow
 def test_a_split_that_is_gone_asks_for_a_new_version(build, photos):
     build()
     (photos / "val").rename(photos / "validation")
@@ -119,12 +120,14 @@ def test_a_photo_replaced_during_the_build_is_not_committed(
     )
 
 
+@pytest.mark.slow
 def test_a_version_is_compared_in_the_shards_that_it_has(build, photos):
     build(num_shards=3)
     os.utime(photos / "train/cat/0.jpg", (1, 1))
     assert build().outcome == "reused"
 
 
+@pytest.mark.slow
 def test_new_files_that_are_set_aside_are_recorded(build, photos):
     before = (first := build()).manifest
     put(mine := Path(first.folder, "mine.txt"), b"mine")

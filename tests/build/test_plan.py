@@ -15,6 +15,7 @@ from support.toys import Numbers, make
 GB = 10**9
 
 
+@pytest.mark.slow
 def test_plan_names_what_is_missing_and_changes_nothing(tmp_path):
     result = shardwright("plan", "imagenet2012", "--data-dir", tmp_path / "data", status=1)
     for words in ("1,281,167 examples", "147.0 GB", "ILSVRC2012_img_val.tar", "image-net.org"):
@@ -22,6 +23,7 @@ def test_plan_names_what_is_missing_and_changes_nothing(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_plan_scales_to_the_slice(fashion_mirror):
     words = ["fashion_mnist", "--mirror", fashion_mirror, "--split", "train[:1%]", "--json"]
     plan = json.loads(shardwright("plan", *words).stdout)

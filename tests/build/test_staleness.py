@@ -147,6 +147,7 @@ def test_a_folder_named_datasets_is_no_bucket_for_its_neighbours_names(tmp_path)
     assert make(Numbers(), tmp_path / "datasets").outcome == "built"
 
 
+@pytest.mark.slow
 def test_a_pass_does_not_cover_a_split_that_came_during_the_gate(tmp_path):
     examined = make(Numbers(), tmp_path, split=["train"]).manifest
     write_verdict(folder := make(Numbers(), tmp_path).folder, True, examined)
@@ -168,6 +169,7 @@ def test_gc_cannot_claim_downloads_that_a_build_relies_on(tmp_path):
         assert is_idle
 
 
+@pytest.mark.slow
 def test_registered_checksums_refuse_another_file(tmp_path):
     definition = shutil.copy(DEFINITION, tmp_path)
     (source := tmp_path / "payloads.bin").write_bytes(PAYLOADS)

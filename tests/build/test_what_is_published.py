@@ -49,6 +49,7 @@ def test_what_tfds_built_is_held_to_the_definitions_splits(tmp_path):
     assert "lacks the split test" in why_incomplete(Version(folder), Numbers())
 
 
+@pytest.mark.slow
 def test_another_name_keeps_the_config(tmp_path):
     for config in ("rgb", "all"):
         make(Numbers(name="mine", configs={"rgb": "", "all": ""}, config=config), tmp_path)
@@ -56,6 +57,7 @@ def test_another_name_keeps_the_config(tmp_path):
     assert find_built("gone/photos", str(tmp_path), "mine").folder.endswith("mine/rgb/1.0.0")
 
 
+@pytest.mark.slow
 def test_sources_of_one_name_get_their_own_hashes(tmp_path):
     folder = make(Numbers(), tmp_path).folder
     manifest = Version(folder).manifest

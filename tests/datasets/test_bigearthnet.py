@@ -85,6 +85,7 @@ def test_a_slice_of_the_archive_is_that_slice_of_the_whole(archive, built, tmp_p
     np.testing.assert_equal(half, stored_examples(built["all"], "train")[:3])
 
 
+@pytest.mark.slow
 def test_a_stopped_build_encodes_no_patch_again(archive, built, tmp_path, monkeypatch, caplog):
     def stop(*_):
         raise KeyboardInterrupt
@@ -99,6 +100,7 @@ def test_a_stopped_build_encodes_no_patch_again(archive, built, tmp_path, monkey
     assert "6 examples were already encoded" in caplog.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "name"), [("folder", ""), ("zst", ".tar.zst")])
 def test_bad_patches_are_set_aside_with_the_reason(files, tmp_path, kind, name):
     files = dict(files)

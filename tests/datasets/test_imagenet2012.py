@@ -193,6 +193,7 @@ def test_a_folder_needs_the_official_count_and_size(images, tmp_path, monkeypatc
         ours(tmp_path / "manual", as_name=None)
 
 
+@pytest.mark.slow
 def test_a_change_to_an_official_folder_is_noticed(images, tmp_path, monkeypatch):
     val, manual = images["validation"], tmp_path / "manual"
     stated = Split(len(val), sum(map(len, val.values())))

@@ -18,6 +18,7 @@ def places(version):
     return {key: split for split in version.sizes for key in by_key(version, split)}
 
 
+@pytest.mark.slow
 def test_a_cut_keeps_every_example_in_its_split_as_the_parent_grows(shelf):
     parent = shelf.pets(count=40)
     first = shelf.derive("pets", splits=CUT)

@@ -80,6 +80,7 @@ def test_where_chooses_episodes(shelf, name, where, kept):
     assert sorted(by_key(shelf.derive("arm", name, where=where))) == list(kept)
 
 
+@pytest.mark.slow
 def test_the_bridge_sample_is_resized_and_filtered(tmp_path, shared_data):
     shutil.copytree(shared_data / "rlds", tmp_path / "rlds", copy_function=shutil.copyfile)
     where = "count(steps) == 10 and steps/language_instruction contains carrot"

@@ -111,6 +111,7 @@ def test_a_name_stands_for_its_default_config(shelf):
         assert parents_of(shelf.derive(name, f"c{number}")) == ["both/a:1.0.0"]
 
 
+@pytest.mark.slow
 def test_versions_follow_the_newest_parent_that_stands(shelf):
     def due():
         return check_due(

@@ -20,6 +20,7 @@ from support.detection import coco, photos
 from support.packing import pack
 
 
+@pytest.mark.slow
 @given(
     st.integers(1, 300), st.integers(1, 300), st.integers(1, 120), st.sampled_from(["JPEG", "PNG"])
 )

@@ -79,6 +79,7 @@ def encoded(feature, cells):
     return encoder.encode(Columns(range(len(cells)), {"x": cells}), Context(no_assets))
 
 
+@pytest.mark.slow
 @given(st.lists(rows, min_size=1, max_size=5), st.sampled_from([None, ("text", "label")]))
 def test_columns_give_the_records_and_measures_of_single_examples(examples, supervised_keys):
     assert_as_one_by_one(FLAT, by_column(examples), supervised_keys)

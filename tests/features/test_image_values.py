@@ -232,6 +232,7 @@ def test_a_flat_jpeg_that_is_coded_as_zeros_is_kept():
     assert store(Image(), data) == (data, [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file_format", ["JPEG", "PNG", "TIFF", "GIF", "BMP", "WEBP", "PPM"])
 def test_a_damaged_file_is_set_aside_or_can_be_read(file_format):
     sound, chance = (

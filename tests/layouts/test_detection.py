@@ -129,6 +129,7 @@ def test_fractions_and_classes_apply(tmp_path, layout):
         found(tmp_path, files, classes="dog")
 
 
+@pytest.mark.slow
 def test_renamed_pictures_keep_the_splits_of_the_last_version(tmp_path):
     kept = []
     for prefix in ("old", "new"):

@@ -38,6 +38,7 @@ def test_packing_order_and_unicode_form_change_nothing(tmp_path, kind):
     }
 
 
+@pytest.mark.slow
 def test_a_zip_builds_the_bytes_of_its_folder(tmp_path):
     built = [
         make(resolve(pack(tmp_path / kind, PETS, kind)), tmp_path / f"{kind}-data")

@@ -20,6 +20,7 @@ def outside_keys(built):
     return sorted(note["key"] for note in map(json.loads, lines) if note["kind"] == "outside")
 
 
+@pytest.mark.slow
 def test_files_behind_links_that_leave_the_folder_are_built_and_noted(tmp_path):
     photos = tmp_path / "photos"
     pack(photos, {"cat/1.jpg": jpeg(0), "dog/2.jpg": jpeg(1), ".store/3.jpg": jpeg(2)}, "folder")

@@ -181,6 +181,7 @@ def random_tree(seed):
     )
 
 
+@pytest.mark.slow
 def test_every_file_is_an_item_or_the_input_is_refused(tmp_path):
     outcomes = Counter()
     for seed in range(150):

@@ -78,6 +78,7 @@ def test_a_bucket_gives_what_a_disk_gives(tmp_path, gcs, name):
         definition_for(f"{gcs.root}/absent")()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "loaded"), [("photos", []), ("rows.csv", ["pyarrow"])])
 def test_only_the_libraries_that_the_input_needs_are_loaded(tmp_path, name, loaded):
     pack(tmp_path / "photos", PHOTOS, "folder")

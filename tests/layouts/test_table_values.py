@@ -324,6 +324,7 @@ def test_a_number_has_the_format_that_its_own_digits_match():
     assert len(found) > 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["rows.jsonl", "rows.parquet"])
 def test_lists_of_numbers_stay_with_their_rows(tmp_path, name):
     rows = [

@@ -57,6 +57,7 @@ def test_rows_keep_their_splits_when_columns_are_added(tmp_path, versions):
     assert again.folder == built.folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("names", [("id", "n"), ("id", "n", "file")])
 def test_an_ignored_id_places_rows_and_is_published_nowhere(tmp_path, caplog, names):
     pack(tmp_path, {f"{n}.jpg": jpeg(n) for n in range(19)}, "folder")

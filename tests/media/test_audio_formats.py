@@ -83,6 +83,7 @@ def test_64_bit_samples_get_32_bits(shelf):
     np.testing.assert_array_equal(shelf.put(Audio(), tone("wav", "pcm_s64le")), wanted)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("second", "rate", "channels"),
     [({"layout": "stereo"}, 16_000, 2), ({"rate": 8000}, 16_000, 1), ({"rate": 32_000}, 32_000, 1)],

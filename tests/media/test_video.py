@@ -61,6 +61,7 @@ def test_a_part_of_a_thinned_clip_holds_the_clips_frames(tmp_path_factory, first
     np.testing.assert_array_equal(stored.read(skip / 50), frames[wanted])
 
 
+@pytest.mark.slow
 def test_a_real_file(shelf, shared_data):
     path = shared_data / "pose" / "test_video.mp4"
     stored, frames = shelf.put(Video(), path), plain_decode(path.read_bytes())

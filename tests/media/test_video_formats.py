@@ -48,6 +48,7 @@ def check_equal(stored, frames):
     np.testing.assert_array_equal(np.concatenate(parts), frames)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FORMATS)
 def test_dropped_frames_leave_gaps(shelf, name):
     data = made(name, TICKS)

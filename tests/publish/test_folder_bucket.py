@@ -28,6 +28,7 @@ def large_shards(monkeypatch):
     monkeypatch.setattr(local, "_clone", lambda source, target: False)
 
 
+@pytest.mark.slow
 def test_edits_to_a_build_or_a_pulled_copy_leave_the_bucket_alone(folder, tmp_path):
     root = str(tmp_path / "bucket")
     publish(folder, root, silent)
@@ -71,6 +72,7 @@ def test_publishing_again_names_damage(folder, root, large_shards, name, harm):
         publish(folder, root, silent)
 
 
+@pytest.mark.slow
 def test_publishing_again_reads_no_large_file(folder, root, large_shards, monkeypatch):
     publish(folder, root, silent)
     hashed, hash_file = [], verify_module.hash_file

@@ -56,6 +56,7 @@ def test_a_build_in_a_bucket_is_published(gcs, folder, root, tmp_path):
     assert gcs.bytes_uploaded < Path(folder, SHARD).stat().st_size
 
 
+@pytest.mark.slow
 def test_a_published_version_never_changes(builds, root):
     publish(builds["a"], root, silent)
     before = dict(store_for(root).walk(root))
@@ -93,6 +94,7 @@ def test_changed_bytes_are_never_committed(folder, builds, root, name):
     assert verify(publish(builds["a"], root, silent).location, silent) == []
 
 
+@pytest.mark.slow
 def test_an_abandoned_claim_is_released(folder, builds, root):
     os.unlink(f"{folder}/{SHARD}")
     with pytest.raises(NotFoundError, match=SHARD):

@@ -211,6 +211,7 @@ class Fetched(Dataset):
         yield 0, {"n": self.options["n"]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("as_released", [False, True])
 def test_option_values_are_published_as_digests(tmp_path, file_server, as_released):
     cloudpickle.register_pickle_by_value(sys.modules[__name__])

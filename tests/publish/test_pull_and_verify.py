@@ -49,6 +49,7 @@ def test_a_damaged_file_is_not_pulled(folder, root, tmp_path, harm):
     assert not (tmp_path / "pulled" / SHARD).exists()
 
 
+@pytest.mark.slow
 def test_bytes_changed_on_the_way_are_fetched_again(gcs, builds, tmp_path, monkeypatch):
     location = publish(builds["a"], gcs.root, silent).location
     monkeypatch.setattr("shardwright.stores.gcs.download._LARGEST_REQUEST", 20_000)
@@ -59,6 +60,7 @@ def test_bytes_changed_on_the_way_are_fetched_again(gcs, builds, tmp_path, monke
     assert sum(bool(request.fault) for request in gcs.requests) == 2
 
 
+@pytest.mark.slow
 def test_verify_names_every_problem(folder, root):
     location = publish(folder, root, silent).location
     spoil(f"{location}/{SHARD}")

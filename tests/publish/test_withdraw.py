@@ -154,6 +154,7 @@ def local(tmp_path):
     return Pets(tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("erase", [False, True])
 def test_a_number_that_was_withdrawn_unpublished_is_not_built_again(local, erase):
     local.build()
@@ -171,6 +172,7 @@ def test_a_build_that_finds_a_withdrawn_version_says_so(local, caplog):
     assert "no consent" in caplog.text
 
 
+@pytest.mark.slow
 def test_a_withdrawn_version_that_lacks_a_split_is_passed_over_too(local):
     local.build(split=["train"])
     take_back(local, "pets:1.0.0")
@@ -211,6 +213,7 @@ def test_a_copy_of_a_withdrawn_version_is_withdrawn_too(local, monkeypatch, capl
     assert other.newest() == "1.0.0"
 
 
+@pytest.mark.slow
 def test_a_damaged_version_can_be_erased(local, tmp_path):
     local.publish()
     damaged = tmp_path / "bucket/datasets/pets/1.0.0/shardwright.json"
@@ -239,6 +242,7 @@ def test_the_version_that_a_name_reads_is_the_one_erased(local):
         assert [os.path.exists(each) for each in (plain, small)] == [False, True]
 
 
+@pytest.mark.slow
 def test_erasing_names_a_version_that_lacks_a_split(local):
     local.build()
     other = local.build(as_name="others", split=["train"])
@@ -259,6 +263,7 @@ def test_other_classes_than_a_withdrawn_versions_take_a_major_number(local):
     assert local.publish().info.version == "4.0.0"
 
 
+@pytest.mark.slow
 def test_gc_does_not_take_a_link_to_the_data_dir_for_a_second_copy(local, tmp_path):
     local.build()
     local.add("train/cat/new.jpg")

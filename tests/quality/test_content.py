@@ -147,6 +147,7 @@ def test_honest_rows_are_neither_duplicates_nor_blank(tmp_path, row):
     assert not any(found_by("blank", folder).keys.values())
 
 
+@pytest.mark.slow
 def test_blank_texts_and_arrays_of_nan_can_be_dropped(tmp_path):
     examples = patches(8, 4)
     examples["test"]["test-2"]["band"][:] = np.nan

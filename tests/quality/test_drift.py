@@ -60,6 +60,7 @@ def test_a_version_is_not_compared_with_itself(data_dir):
     assert "No earlier version is published" in markdown.render(report)
 
 
+@pytest.mark.slow
 def test_changes_of_schema_and_size(data_dir, tmp_path):
     stated = patch_features(["dog", "cat", "bee", "ant"]) | {"score": np.float32, "text": str}
     train = {key: {**example, "text": "x" * 99} for key, example in patches()["train"].items()}

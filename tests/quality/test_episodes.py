@@ -206,6 +206,7 @@ def test_lerobot_has_no_padding(tmp_path):
     assert found(built(tmp_path, {"train": train}, stated)) == {"blank_cameras": {"0", "1"}}
 
 
+@pytest.mark.slow
 def test_a_lerobot_camera_that_is_black_or_frozen_in_a_lossy_video(tmp_path):
     def faults(name, *cameras):
         given = [robots.episode(n, 20, **{CAMERA: each}) for n, each in enumerate(cameras)]
@@ -285,6 +286,7 @@ def test_a_dict_of_actions_that_tfds_built(tmp_path):
     assert stock.statistics.num_examples == 4
 
 
+@pytest.mark.slow
 def test_an_instruction_of_the_episode_or_in_numbers(tmp_path):
     coded = {"instruction": features.Tensor(shape=(4,), dtype=np.int32)}
     stated = rlds_features(observation=coded, language_instruction=None)

@@ -77,6 +77,7 @@ def test_duplicates_and_conflicting_labels(tmp_path, monkeypatch, rows_in_memory
     assert [{row["key"], row["other_key"]} for row in conflicts] == [{"train-1", "train-2"}]
 
 
+@pytest.mark.slow
 def test_the_order_of_labels_and_absent_content_are_no_fault(tmp_path):
     stated = {
         "band": features.Tensor(shape=(1,), dtype=np.int64, optional=True),
@@ -90,6 +91,7 @@ def test_the_order_of_labels_and_absent_content_are_no_fault(tmp_path):
     }
 
 
+@pytest.mark.slow
 def test_a_missing_class(tmp_path):
     train = {key: value for key, value in patches()["train"].items() if value["label"] != 2}
     found = unmet(validated(built(tmp_path, {"train": train})))
@@ -97,6 +99,7 @@ def test_a_missing_class(tmp_path):
     assert found["every_class_occurs"].offenders == ["train: cat"]
 
 
+@pytest.mark.slow
 def test_a_shifted_label_distribution(tmp_path):
     examples = patches()
     for example in list(examples["test"].values())[:90]:
@@ -106,6 +109,7 @@ def test_a_shifted_label_distribution(tmp_path):
     assert found["splits_alike"].offenders[0] == "test: dog"
 
 
+@pytest.mark.slow
 def test_a_nan_band_blocks_and_one_nan_warns(tmp_path):
     examples = patches()
     examples["train"]["train-7"]["band"][:] = np.nan
@@ -154,6 +158,7 @@ def test_the_limit_on_examples_set_aside_can_be_raised(tmp_path):
     assert validated(folder, suites=[suite]).passed
 
 
+@pytest.mark.slow
 def test_an_image_that_is_damaged_inside_blocks(tmp_path):
     noise = np.random.default_rng(0).integers(256, size=(32, 32, 3), dtype=np.uint8)
     Image.fromarray(noise).save(file := io.BytesIO(), "PNG")
@@ -166,6 +171,7 @@ def test_an_image_that_is_damaged_inside_blocks(tmp_path):
     assert unmet(report)["images_decode"].offenders == ["train: damaged"]
 
 
+@pytest.mark.slow
 def test_a_label_that_is_no_class_blocks(tmp_path):
     """A build refuses one, but a version that TFDS built may have lost a class name since."""
     folder = built(tmp_path, patches(8, 8))

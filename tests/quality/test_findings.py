@@ -22,6 +22,7 @@ def test_each_default_expectation_has_a_remedy():
     assert [rule.name for rule in rules if not tables.remedy_for(rule.table, *rule.columns)] == []
 
 
+@pytest.mark.slow
 def test_a_remedy_is_shown_only_with_an_expectation_that_is_not_met(tmp_path):
     examples = patches(8, 4)
     examples["test"]["test-0"] = examples["train"]["train-0"]

@@ -26,6 +26,7 @@ def segmented(folder, feature, **splits):
     return built(folder, examples, {"image": features.Image(), "mask": feature})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
 def test_faults_and_shares(tmp_path, dtype):
     train = {key: mask(seed, dtype=dtype) for seed, key in enumerate(["good", "edged", "stray"])}
@@ -45,6 +46,7 @@ def test_faults_and_shares(tmp_path, dtype):
     assert [found.values[(s, "mask"), "absent_mask_classes"] for s in ("train", "test")] == [1, 0]
 
 
+@pytest.mark.slow
 def test_what_blocks(tmp_path):
     train = {"stray": mask(0, 9), "small": mask(1, size=(10, 20)), "zeros": mask(2, 1)}
     report = validated(segmented(tmp_path, features.LabeledImage(labels=NAMES), train=train))
@@ -54,6 +56,7 @@ def test_what_blocks(tmp_path):
     assert "| ground |" in markdown.render(report)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("channels", [1, 3])
 def test_a_plain_image_that_is_named_as_a_mask(tmp_path, channels):
     train = {"drawn": mask(0, 2).repeat(channels, 2) * 255, "zeros": mask(0, 1).repeat(channels, 2)}
@@ -76,6 +79,7 @@ def test_masks_in_a_sequence_and_of_a_stated_size(tmp_path):
     assert (found.keys, found.values[(), "undrawn_masks"]) == ({"empty_masks": {"a"}}, 1)
 
 
+@pytest.mark.slow
 def test_a_test_split_without_masks_is_no_fault(tmp_path):
     files = photos("train/images/{}.jpg") | photos("test/images/{}.jpg", "xy")
     files |= {f"train/masks/{name}.png": encoded(mask(0)[..., 0]) for name in "abc"}

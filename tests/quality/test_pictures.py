@@ -50,6 +50,7 @@ def score(folder, files):
     return found, len(flagged) + len(clean_twins) - len(set(clean_twins))
 
 
+@pytest.mark.slow
 def test_planted_faults_are_found_and_clean_pictures_are_not(tmp_path):
     files = planted.with_planted(list(photos(30).values()), 5)
     found, flagged = score(dataset(tmp_path, train=files), files)
@@ -98,6 +99,7 @@ def test_many_blank_pictures_block_but_swatches_do_not(tmp_path):
     assert refusals("c", train=plain(range(0, 250, 40))) == []
 
 
+@pytest.mark.slow
 def test_a_split_of_resaved_training_photos_is_refused(tmp_path):
     train = photos(12)
     copies = {f"copy{n}": planted.encoded(scene(n), 60) for n in range(4)}
@@ -111,6 +113,7 @@ def test_a_split_of_resaved_training_photos_is_refused(tmp_path):
     assert faults_of(folder, dropped=True)["leaks"].keys() == {f"photo{n}" for n in range(4)}
 
 
+@pytest.mark.slow
 def test_a_single_likeness_across_splits_only_warns(tmp_path):
     test = {"copy": planted.encoded(scene(0), 60), "other": planted.encoded(scene(9))}
     report = validated(dataset(tmp_path, train=photos(3), test=test))

@@ -75,6 +75,7 @@ def test_markdown_leads_with_the_verdict_and_keeps_text_as_text(report):
     assert any(words.startswith("<blink>a|b") for words in charts[0].itertext())
 
 
+@pytest.mark.slow
 def test_a_report_that_passed_ends_with_how_to_load(tmp_path):
     text = markdown.render(validated(built(tmp_path, patches(8, 4))))
     assert 'shardwright.load("listed:1.0.0", split="train"' in text

@@ -50,6 +50,7 @@ def leaky(tmp_path_factory):
     return built(tmp_path_factory.mktemp("leaky"), examples, {"text": features.Text()})
 
 
+@pytest.mark.slow
 def test_twins_are_shown_once_and_the_report_says_how_many_are_not(leaky):
     report = validated(leaky)
     (issue,) = (each for each in report.issues if each.fault == "leaks")
@@ -129,6 +130,7 @@ def test_faults_of_one_name_merge(seed):
     assert {(split, row) for split, row, _, drop in fault.examples.tolist() if drop} == dropped
 
 
+@pytest.mark.slow
 def test_every_form_gives_the_same_command_for_an_awkward_path(tmp_path):
     photos = tmp_path / "it's --a ```$HOME <b>"
     for split, numbers in (("train", range(6)), ("test", range(4, 8))):

@@ -202,6 +202,7 @@ def test_a_mask_of_another_size_is_named(tmp_path):
     assert card.facts == "80\u00d740, mask 20\u00d710"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("feature", [features.Audio(sample_rate=8000), features.AudioFile()])
 def test_a_sound_is_drawn_at_full_scale_and_can_be_played(tmp_path, feature):
     samples = np.concatenate([np.zeros(8000), np.tile([32767, -32767], 4000)]).astype("<i2")
@@ -221,6 +222,7 @@ def test_a_sound_is_drawn_at_full_scale_and_can_be_played(tmp_path, feature):
     np.testing.assert_allclose(np.frombuffer(played[44:], "<i2"), samples, atol=2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("feature", [features.Video(), features.VideoFrames()])
 def test_a_video_shows_four_of_its_frames(tmp_path, feature):
     frames = np.stack([np.full((32, 32, 3), 30 * n, np.uint8) for n in range(8)])

@@ -67,12 +67,14 @@ def test_a_clip_is_judged_by_its_own_range(tmp_path):
     }
 
 
+@pytest.mark.slow
 def test_much_silence_blocks(tmp_path):
     rows = {n: {"x": samples(9000 * (n % 2), 200 + n)[n:]} for n in range(10)}
     report = validated(built(tmp_path, {"train": rows}, {"x": features.Audio()}))
     assert [check.name for check in report.with_status("failed")] == ["silence_limit"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("feature", [features.Video, features.VideoFrames])
 def test_a_video_is_blank_only_if_all_of_it_is(tmp_path, feature):
     black = np.zeros((4, 32, 32, 3), np.uint8)

@@ -32,6 +32,7 @@ def groups_by_fault(folder):
     return found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_small", [False, True])
 def test_every_twin_is_named_once_and_the_right_one_stays(tmp_path, monkeypatch, is_small):
     if is_small:

@@ -43,6 +43,7 @@ def test_which_skipped_files_count(tmp_path, files, options, share):
     assert found.values[(), "skipped_examples_share"] == share
 
 
+@pytest.mark.slow
 def test_one_class_with_half_its_files_skipped_blocks(tmp_path):
     files = photos("cat/{}.jpg", "abcd") | junk("{}.cr2")
     folder = built_from(tmp_path, files, layout="label").folder
@@ -50,6 +51,7 @@ def test_one_class_with_half_its_files_skipped_blocks(tmp_path):
     assert blocking == ["skip_limit", "several_classes"]
 
 
+@pytest.mark.slow
 def test_what_a_definition_skips_and_a_constant_side_label_do_not_block(tmp_path):
     train = {key: example | {"site": 0} for key, example in patches(8, 1)["train"].items()}
     train |= {f"{n}.jpg": Skip("it is a draft") for n in range(8)}

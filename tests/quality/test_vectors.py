@@ -95,6 +95,7 @@ def test_no_shard_is_read_without_a_vector_within_the_limit(tmp_path, monkeypatc
     assert measured(folder) == {"train": {}}
 
 
+@pytest.mark.slow
 def test_they_are_measured_once_and_published(tmp_path, monkeypatch):
     rows = np.random.default_rng(0).random((9, 4), np.float32)
     train = {n: {"x": row} for n, row in enumerate(rows)}
@@ -117,6 +118,7 @@ def test_they_are_measured_once_and_published(tmp_path, monkeypatch):
     assert info.splits["train[:2]"].vector_stats == {}
 
 
+@pytest.mark.slow
 def test_a_split_that_is_built_again_is_measured_again(tmp_path):
     for value in (1, 2):
         train = {0: {"x": np.full(4, value, np.float32)}}

@@ -61,6 +61,7 @@ def shard_bytes(gcs):
     return sum(r.downloaded for r in gcs.requests if ".tfrecord-" in r.path and "media" in r.path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "kind", [{}, {"indexed": False}, {"file_format": "parquet"}, {"file_format": "array_record"}]
 )
@@ -96,6 +97,7 @@ def test_lasting_damage_is_named(bucket):
         streamed("train")
 
 
+@pytest.mark.slow
 def test_a_shuffle_makes_few_requests_and_hosts_fetch_only_their_own(bucket):
     shelved(bucket, {"train": [1000] * 4}, padding=500)
     data = shardwright.load("numbers", split="train", try_gcs=True, features=["n"])
@@ -117,6 +119,7 @@ def test_a_block_of_a_large_shard_fetches_only_its_part_of_the_index(bucket, mon
     assert 0 < sum(r.downloaded for r in bucket.requests if ".offsets-" in r.path) < 1100
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "kind", [{}, {"indexed": False}, {"file_format": "parquet"}, {"file_format": "array_record"}]
 )
@@ -132,6 +135,7 @@ def test_a_shuffle_begun_in_a_bucket_goes_on_in_a_local_copy(bucket, tmp_path, k
     assert sorted(seen + rest) == [*range(350)]
 
 
+@pytest.mark.slow
 def test_hosts_do_not_each_scan_every_shard_that_has_no_index(bucket):
     shelved(bucket, {"train": [512] * 8}, padding=0, indexed=False)
     for host in range(8):
@@ -197,6 +201,7 @@ def test_tf_data_streams_without_tensorflows_own_client(bucket, monkeypatch):
     assert numbers(data) == streamed("train[3:]")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", ["absent", "unfinished", "other split", "down", "silent"])
 def test_the_data_dir_is_used_when_the_bucket_fails(
     bucket, no_retries, tmp_path, caplog, monkeypatch, fault
@@ -244,6 +249,7 @@ def test_stock_tfds_falls_back_only_in_an_outage_and_to_an_exact_version(
         gcs_utils.is_dataset_on_gcs("words/1.0.0")
 
 
+@pytest.mark.slow
 def test_info_touches_no_shard(bucket, tmp_path):
     publish(gcs_publishing.built(tmp_path), bucket.root, silent)
     bucket.requests.clear()

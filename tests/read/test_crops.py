@@ -82,6 +82,7 @@ def test_each_kind_of_file_is_cut_as_by_pillow(kind, mode, resizer):
         assert found.max() <= 1 if data.startswith(b"\x89PNG") else found.mean() < 2.5
 
 
+@pytest.mark.slow
 def test_real_photos_are_cut_as_by_pillow(shared_data):
     for path in sorted(shared_data.glob("jpeg/*.jpg")):
         whole = PIL.Image.open(path).convert("RGB")
@@ -90,6 +91,7 @@ def test_real_photos_are_cut_as_by_pillow(shared_data):
             assert found.mean() < 3, (path.name, crop)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["4:2:0", "progressive", "restarts", "both", "CMYK"])
 def test_leaving_out_the_rows_below_a_window_changes_nothing(kind):
     data, crop = FILES[kind](), RandomResizedCrop(160, scale=(0.01, 0.5))
@@ -240,6 +242,7 @@ def test_a_random_crop_depends_only_on_seed_epoch_and_example(scenes):
     assert first < both
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("batch_size", [3, 7, 100, -1])
 def test_a_batch_is_filled_in_place(scenes, batch_size, monkeypatch):
     how = {"split": "train", "features": ["image"], "decoders": Resize((700, 600))}

@@ -163,6 +163,7 @@ def test_a_slice_is_built_apart_and_holds_the_same_examples(counting):
     assert [len(part) for part in sliced] == [10, 3]
 
 
+@pytest.mark.slow
 def test_a_download_config_of_tfds(counting):
     import tensorflow_datasets as tfds
 
@@ -247,6 +248,7 @@ assert not heavy & set(sys.modules), heavy & set(sys.modules)
 """
 
 
+@pytest.mark.slow
 def test_local_loading_imports_nothing_heavy_or_named_and_opens_no_connection(tmp_path, counting):
     for name in ("tfrecord", "array_record", "parquet"):
         extra = {"moduleName": "named_module"}

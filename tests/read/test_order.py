@@ -118,6 +118,7 @@ def test_read_order_is_that_of_tfds(folder, stock, spec, cycle, block):
     np.testing.assert_equal(ours, next(iter(theirs)))
 
 
+@pytest.mark.slow
 @settings(max_examples=12)
 @given(st.sampled_from(["train", "test[3:]+train[:50%]", "all"]), st.integers(1, 9), st.booleans())
 def test_even_splits_are_those_of_tfds(folder, stock, spec, count, drop):
@@ -215,6 +216,7 @@ def test_hosts_share_no_example(folder, hosts, seed, batch_size):
     assert len(set(itertools.chain(*equal))) == hosts * len(equal[0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [None, 5])
 @pytest.mark.parametrize(("batch_size", "shuffle_files"), [(None, False), (7, True)])
 def test_a_position_restores_at_every_step(folder, seed, batch_size, shuffle_files):

@@ -102,6 +102,7 @@ def test_dropping_the_remainder_repeats_nothing_and_keeps_hosts_level(
     assert whole.total() - seen.total() < 3 * new
 
 
+@pytest.mark.slow
 @settings(max_examples=100)
 @given(KINDS, SIZES, st.lists(st.tuples(*[st.integers(1, 4)] * 3, st.integers(0, 6)), max_size=3))
 def test_workers_and_level_ranks_lose_and_repeat_nothing(folder, kind, size, stages):

@@ -61,6 +61,7 @@ def test_a_source_in_use_survives_pickling_and_forking(folder):
     assert source[299]["n"] == 299
 
 
+@pytest.mark.slow
 def test_tf_data_reads_every_format(folder):
     arguments = {"split": "train[280:]", "read_config": {"add_tfds_id": True}}
     data = shardwright.load(folder, framework="tf", **arguments)

@@ -238,6 +238,7 @@ def test_memory_is_bounded_and_flat(tmp_path, monkeypatch, kind):
     assert peaks[-1] < min(5e6, 1.1 * peaks[0])  # Of 12 MB of frames, and 72 MB of windows.
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("indexed", [True, False])
 def test_a_bucket_is_read_by_whole_episodes(gcs, tmp_path, indexed):
     folder, episodes = shelve_films(gcs.root, 4, 60, indexed=indexed, lengths={"train": [3, 1]})

@@ -53,6 +53,7 @@ def test_the_reader_requires_what_the_full_distribution_does():
     assert installed.EXTRAS.keys() == offered
 
 
+@pytest.mark.slow
 def test_each_library_is_the_readers_or_marks_the_full_distribution():
     homes = packages_distributions()
     marks = names(home for module in installed.FULL for home in homes[module])

@@ -42,6 +42,7 @@ def test_uploads_go_a_chunk_at_a_time(gcs, file, size):
     assert max(request.uploaded for request in gcs.requests) < CHUNK + 1000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", [503, 429, 408, "drop", "cut"])
 @pytest.mark.parametrize("chunk", range(4))
 def test_an_upload_goes_on_from_what_was_kept(gcs, file, fault, chunk):
