@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, field
+from functools import partial
 
 from shardwright.builds import commit, disks, inputs
 from shardwright.builds.disks import Mount, Need
@@ -160,8 +161,8 @@ def _problems(job: Job, needs: Preflight, sources: list[Source]) -> list[str]:
     # With other files than the pinned ones, the sizes that the definition states say nothing.
     has_other_files = needs.lacks_files and all(each.state != "supply" for each in needs.sources)
     for check in (
-        lambda: commit.check_target_is_safe(job),
-        lambda: _check_workers_reach(job, needs, sources),
+        partial(commit.check_target_is_safe, job),
+        partial(_check_workers_reach, job, needs, sources),
     ):
         try:
             check()
