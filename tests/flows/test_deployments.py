@@ -11,7 +11,7 @@ from shardwright import catalog
 from support.prefect_servers import until
 from support.processes import is_gone
 
-pytestmark = pytest.mark.usefixtures("empty_import_log")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("empty_import_log")]
 
 
 def run_imagenet(server, status, **parameters):
@@ -41,7 +41,6 @@ def test_every_definition_has_a_deployment(prefect_server):
     assert names >= {*catalog.available(), "imagenet2012", "puppet", "fetched", "any"}
 
 
-@pytest.mark.slow
 def test_imagenet_is_published_and_loads_with_try_gcs(small_imagenet, prefect_server, monkeypatch):
     run, output, bucket = small_imagenet
     assert "finished successfully in 'Completed'" in output
@@ -60,7 +59,6 @@ def test_no_process_imported_tensorflow(small_imagenet, prefect_server):
     assert "tensorflow" not in imports
 
 
-@pytest.mark.slow
 def test_missing_tars_fail_at_once_and_say_what_to_do(prefect_server, tmp_path):
     run, _ = run_imagenet(prefect_server, 1, data_dir=tmp_path)
 
@@ -73,7 +71,6 @@ def test_missing_tars_fail_at_once_and_say_what_to_do(prefect_server, tmp_path):
     assert "Traceback" not in prefect_server.log(run)
 
 
-@pytest.mark.slow
 def test_a_cancelled_run_stops_its_workers_and_two_more_finish_it_once(
     prefect_server, strings, tmp_path
 ):
@@ -104,7 +101,6 @@ def test_a_cancelled_run_stops_its_workers_and_two_more_finish_it_once(
     assert sorted(loaded["number"]) == list(range(400))
 
 
-@pytest.mark.slow
 def test_a_browser_shows_the_verdict_and_the_charts(small_imagenet, prefect_server, page):
     from playwright.sync_api import expect
 

@@ -15,6 +15,8 @@ from shardwright.stores.span import Span
 from support.dgs_media import pose, video, wav
 from support.oracle import plain
 
+pytestmark = pytest.mark.slow
+
 RANDOM = np.random.default_rng(0)
 FRAMES = RANDOM.integers(0, 256, (3, 8, 6, 3), np.uint8)
 CUBE = RANDOM.random((2, 3, 4))

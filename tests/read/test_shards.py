@@ -181,6 +181,7 @@ def test_an_index_that_cannot_be_used_is_done_without(tmp_path, caplog):
     assert "its shard is scanned" in caplog.text
 
 
+@pytest.mark.slow
 def test_tf_data_stops_at_damage_too(tmp_path):
     import tensorflow as tf
 
