@@ -81,9 +81,7 @@ class Listing(NamedTuple):
 
     def span_of(self, file: File) -> Span:
         """Give the span of a file in a folder or a plain tar."""
-        if self.form == "tar":
-            return Span(self.location, file.offset, file.size)
-        return Span(location_of(self.location, file.name), 0, file.size)
+        return span_in(self.location, self.form, file)
 
 
 def is_about_the_data(name: str) -> bool:
@@ -217,6 +215,14 @@ def _walk(top: str, outside: set[str]) -> Iterator[File]:
 def _as_text(name: str) -> str:
     """Read a file's name as UTF-8. Python reads it by the locale, and no dataset may show that."""
     return os.fsencode(name).decode(errors="surrogateescape")
+
+
+def span_in(location: str, form: str, file: tuple[str, int, int, int]) -> Span:
+    """Give a file's span from plain values, for workers, which have no `Listing`."""
+    name, size, _, offset = file
+    if form == "tar":
+        return Span(location, offset, size)
+    return Span(location_of(location, name), 0, size)
 
 
 def location_of(folder: str, name: str) -> str:

@@ -15,7 +15,7 @@ from shardwright.errors import SourceError, UsageError, brief
 from shardwright.formats.text import decode
 from shardwright.layouts import media
 from shardwright.layouts.detection.spool import Place, Spool, cached
-from shardwright.layouts.listing import File, Listing, location_of
+from shardwright.layouts.listing import File, Listing, span_in
 from shardwright.sources import archives
 from shardwright.stores import is_remote, store_for
 from shardwright.stores.ranges import open_ranges
@@ -185,11 +185,5 @@ def is_outside(name: str) -> bool:
 
 def span_of(location: str, form: str, file: tuple[str, int, int, int]) -> Span:
     """Give the span of a file in a folder or a plain tar."""
-    name, size, _, offset = file[:4]
-    if is_outside(name):
-        return Span(name, 0, size)
-    return (
-        Span(location, offset, size)
-        if form == "tar"
-        else Span(location_of(location, name), 0, size)
-    )
+    name, size = file[:2]
+    return Span(name, 0, size) if is_outside(name) else span_in(location, form, file)

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
-from shardwright.layouts.listing import File, Listing, location_of
+from shardwright.layouts.listing import File, Listing
 from shardwright.stores.span import Span
 
 _PLACEHOLDER = re.compile(r"\{(\w+)(?::0?(\d{1,2})d)?\}")
@@ -38,10 +38,7 @@ class Files:
         if (file := self._by_name.get(name)) is None:
             return None
         self._used.add(file.name)
-        location = self.listing.location
-        if self.listing.form == "folder":
-            location = location_of(location, file.name)
-        span = Span(location, file.offset, file.size)
+        span = self.listing.span_of(file)
         return Located(name, span, file.revision, file.name in self.listing.outside)
 
     def below(self, folder: str, suffix: str) -> list[Located]:
