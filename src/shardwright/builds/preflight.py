@@ -1,8 +1,8 @@
 """What a plan would fetch and write, and whether this machine can do it. Nothing is changed."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
 
 from shardwright.builds import commit, disks, inputs
 from shardwright.builds.disks import Mount, Need
@@ -151,23 +151,22 @@ def _remarks(plan: Plan) -> list[str]:
     return remarks
 
 
-def _problems(job: Job, needs: Preflight, sources: list[Source]) -> list[str]:
-    problems = []
+def _errors_of(check: Callable[[], object]) -> list[str]:
     try:
-        require_manual([s for s in sources if isinstance(s, Manual)], job.source_dirs)
+        check()
     except ShardwrightError as error:
-        problems.append(str(error))
-        needs.lacks_files = True
+        return [str(error)]
+    return []
+
+
+def _problems(job: Job, needs: Preflight, sources: list[Source]) -> list[str]:
+    manuals = [source for source in sources if isinstance(source, Manual)]
+    problems = _errors_of(lambda: require_manual(manuals, job.source_dirs))
+    needs.lacks_files = bool(problems)
     # With other files than the pinned ones, the sizes that the definition states say nothing.
     has_other_files = needs.lacks_files and all(each.state != "supply" for each in needs.sources)
-    for check in (
-        partial(commit.check_target_is_safe, job),
-        partial(_check_workers_reach, job, needs, sources),
-    ):
-        try:
-            check()
-        except ShardwrightError as error:
-            problems.append(str(error))
+    problems += _errors_of(lambda: commit.check_target_is_safe(job))
+    problems += _errors_of(lambda: _check_workers_reach(job, needs, sources))
     if job.source_dirs.offline and not is_remote(job.source_dirs.manual_dir):
         absent = [
             planned.name
