@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from shardwright.datasets.bigearthnet.tiff import read_band
 from shardwright.definition import Example
 from shardwright.errors import SetAside, brief
+from shardwright.features.media.content import read_all, size_of
 from shardwright.stores.span import Span
 
 #: Pixels along a side, for bands with 60, 10 and 20 metres to the pixel.
@@ -79,6 +80,6 @@ def _metadata(patch: _Patch) -> dict[str, Any]:
 
 def _bytes(patch: _Patch, part: str) -> bytes:
     file = patch[1][part]
-    if (size := file.length if isinstance(file, Span) else len(file)) > _LARGEST_FILE:
+    if (size := size_of(file)) > _LARGEST_FILE:
         raise SetAside(f"its {part} file has {size:,} bytes, far too many for a patch")
-    return file.read() if isinstance(file, Span) else file
+    return read_all(file)

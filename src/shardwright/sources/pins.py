@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import TypeVar
 
-from shardwright.errors import DefinitionError, NotFoundError, brief
+from shardwright.errors import DefinitionError, brief
 from shardwright.settings import Pathish
 from shardwright.sources.source import Download, Manual, SourceRecord
 from shardwright.sources.urls import is_fetched, public_url
-from shardwright.stores import store_for
+from shardwright.stores import read_if_exists, store_for
 
 FILE_NAME = "checksums.tsv"
 #: Size and SHA-256 by URL and file name. A file with no URL has its name in that place too.
@@ -23,10 +23,9 @@ _LINE = re.compile(r"([^\t]+?)[\t ](\d+)[\t ]([0-9a-fA-F]{64})(?:\t([^\t]*))?")
 def read_pins(path: Pathish) -> Pins:
     """Read a table of pins. An absent file holds none."""
     location = os.path.abspath(path)
-    try:
-        text = store_for(location).read(location).decode("utf-8-sig", "surrogateescape")
-    except NotFoundError:
+    if (data := read_if_exists(location)) is None:
         return {}
+    text = data.decode("utf-8-sig", "surrogateescape")
     pins: Pins = {}
     for number, line in enumerate(map(str.strip, re.split(r"\r\n?|\n", text)), 1):
         if match := _LINE.fullmatch(line):
