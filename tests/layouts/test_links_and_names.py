@@ -37,13 +37,17 @@ def test_files_behind_links_that_leave_the_folder_are_built_and_noted(tmp_path):
         assert outside_keys(built) == ["cat/more/4.jpg", "dog/5.jpg"]
 
 
+def build_in_the_c_locale(folder, data_dir):
+    plain = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    command = [sys.executable, "-m", "shardwright", "build", folder, "--as", "mine"]
+    subprocess.run([*command, "--data-dir", data_dir], env=os.environ | plain, check=True)
+
+
 @pytest.mark.slow
 def test_the_locale_changes_nothing(tmp_path):
     names = ["Käse/é.jpg", "猫/1.jpg", os.fsdecode("猫/".encode() + b"caf\xe9.jpg")]
     photos = pack(tmp_path / "photos", {n: jpeg(i) for i, n in enumerate(names)}, "folder")
-    plain = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    command = [sys.executable, "-m", "shardwright", "build", photos, "--as", "mine"]
-    subprocess.run([*command, "--data-dir", tmp_path / "c"], env=os.environ | plain, check=True)
+    build_in_the_c_locale(photos, tmp_path / "c")
     built = make(resolve(photos), tmp_path / "data")
     assert tree(built.folder) == tree(str(tmp_path / "c/mine/1.0.0"))
     stored = {example["file_name"] for example in stored_examples(built.folder, "train")}
@@ -53,7 +57,5 @@ def test_the_locale_changes_nothing(tmp_path):
 @pytest.mark.slow
 def test_a_table_is_found_in_any_locale(tmp_path):
     tables = pack(tmp_path / "tables", {"données.csv": b"id,text\n1,oui\n2,non\n"}, "folder")
-    plain = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    command = [sys.executable, "-m", "shardwright", "build", tables, "--as", "mine"]
-    subprocess.run([*command, "--data-dir", tmp_path / "c"], env=os.environ | plain, check=True)
+    build_in_the_c_locale(tables, tmp_path / "c")
     assert len(list(stored_examples(str(tmp_path / "c/mine/1.0.0"), "train"))) == 2
